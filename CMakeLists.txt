@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.20)
+project(neap VERSION 0.1.0 LANGUAGES C)
+
+option(NEAP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(NEAP_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-fno-math-errno -fno-trapping-math -ffp-contract=fast
+                    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2)
+if(NEAP_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(NEAP_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_compile_options(-O3 -g1)
+endif()
+
+find_package(PkgConfig REQUIRED)
+include(cmake/Module.cmake)
+
+add_subdirectory(modules/core)
+
+add_subdirectory(runtime)
+add_subdirectory(tests/c)

@@ -1,0 +1,50 @@
+// Differentiable functions of each element. NaN always propagates.
+#pragma once
+
+#include "core/tensor.h"
+
+typedef enum {
+  NEAP_NEGATE,
+  NEAP_ABS,
+  NEAP_SQRT,
+  NEAP_EXP,
+  NEAP_LOG,
+  NEAP_SIN,
+  NEAP_COS,
+  NEAP_TANH,
+  NEAP_SIGMOID,
+  NEAP_LEAKY_RELU, // with the slope below zero as its parameter
+  NEAP_ELU,
+  NEAP_GELU, // the exact one, x Φ(x)
+  NEAP_SILU,
+  NEAP_SOFTPLUS,
+  NEAP_POWER, // with the exponent as its parameter
+  NEAP_UNARY_COUNT
+} NeapUnary;
+
+typedef enum {
+  NEAP_ADD,
+  NEAP_SUBTRACT,
+  NEAP_MULTIPLY,
+  NEAP_DIVIDE,
+  NEAP_MINIMUM,
+  NEAP_MAXIMUM,
+  NEAP_GREATER, // 1 or 0, and a constant to the tape
+  NEAP_BINARY_COUNT
+} NeapBinary;
+
+const char *neap_unary_name(NeapUnary function);
+const char *neap_binary_name(NeapBinary function);
+
+bool neap_unary(NeapTensor *out, NeapUnary function, const NeapTensor *x, float parameter);
+
+// Shapes broadcast as in NumPy: aligned at the last axis, with sizes of 1 stretched.
+bool neap_binary(NeapTensor *out, NeapBinary function, const NeapTensor *a, const NeapTensor *b);
+
+bool neap_scale(NeapTensor *out, const NeapTensor *x, float factor);
+
+// Stretches a tensor to a shape that it broadcasts to.
+bool neap_expand(NeapTensor *out, const NeapTensor *x, NeapShape shape);
+
+// total += addend, unrecorded, over equal counts. An absent total becomes the addend.
+bool neap_accumulate(NeapTensor *total, const NeapTensor *addend);

@@ -1,0 +1,19 @@
+// The list of bindings. NAME is opened by bind_open_NAME, and required as "neap.native.NAME".
+#pragma once
+
+#include <lua.h>
+
+// clang-format off
+#define BIND_MODULES(X) \
+  X(object) \
+  X(random) \
+  X(tape) \
+  X(tensor) \
+// clang-format on
+
+#define BIND_DECLARE(name) int bind_open_##name(lua_State *L);
+BIND_MODULES(BIND_DECLARE)
+#undef BIND_DECLARE
+
+// Puts every binding in package.preload.
+void bind_preload(lua_State *L);

@@ -1,0 +1,43 @@
+-- The public library. Its parts load when they are first used, which keeps start-up and collections short.
+
+---@class neap
+local neap = {}
+
+-- Each public name, with the module that defines it and, unless it is the whole module, its name there.
+---@type table<string, string[]>
+local EXPORTS = {
+  concatenate = { "neap.native.tensor", "concatenate" },
+  grad = { "neap.grad", "grad" },
+  is_tensor = { "neap.native.tensor", "is_tensor" },
+  memory = { "neap.native.tensor", "memory" },
+  ones = { "neap.native.tensor", "ones" },
+  rand = { "neap.native.random", "rand" },
+  randint = { "neap.native.random", "randint" },
+  randn = { "neap.native.random", "randn" },
+  seed = { "neap.native.random", "seed" },
+  stack = { "neap.native.tensor", "stack" },
+  tensor = { "neap.native.tensor", "tensor" },
+  threads = { "neap.native.host", "threads" },
+  version = { "neap.native.host", "version" },
+  zeros = { "neap.native.tensor", "zeros" },
+}
+
+local meta = {}
+
+function meta:__index(name)
+  local export = EXPORTS[name]
+  if export then
+    local module = require(export[1])
+    self[name] = export[2] and module[export[2]] or module
+  end
+  return rawget(self, name)
+end
+
+function meta:__pairs()
+  for name in pairs(EXPORTS) do
+    self[name] = self[name]
+  end
+  return next, self
+end
+
+return setmetatable(neap, meta)

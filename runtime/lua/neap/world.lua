@@ -1,0 +1,63 @@
+-- What every world shares. A world is anything that moves by `state = world:step(state, action)`.
+
+local errors = require "neap.errors"
+local options = require "neap.options"
+local tensor = require "neap.native.tensor"
+
+local world = {}
+
+---@class neap.World
+---@field dt number seconds per step
+---@field actions integer how many numbers a step takes
+---@field initial fun(self: neap.World, values: table?): neap.State
+---@field step fun(self: neap.World, state: neap.State, action: (neap.Tensor|number[])?): neap.State
+
+---Checked numbers as a float32 tensor, which keeps the place of any tensor among them on the tape.
+---@param who string
+---@param what string
+---@param given any a list of numbers and scalar tensors, or a tensor of one axis
+---@param count integer? any, if absent
+---@return neap.Tensor
+function world.vector(who, what, given, count)
+  local is_tensor = tensor.is_tensor(given)
+  local is_list = type(given) == "table" and not getmetatable(given) and (#given > 0 or next(given) == nil)
+  if not (is_list or is_tensor and given:rank() == 1) or count and #given ~= count then
+    local expected = count == 1 and "1 number" or count and count .. " numbers" or "numbers"
+    errors.raise("%s: %s must be a list or tensor of %s, but is %s", who, what, expected, errors.describe(given))
+  end
+  for i = 1, is_list and #given or 0 do
+    local entry = given[i]
+    if type(entry) ~= "number" and not (tensor.is_tensor(entry) and entry:rank() == 0) then
+      errors.raise("%s: entry %d of %s must be a number, but is %s", who, i, what, errors.describe(entry))
+    end
+  end
+  local vector = tensor.tensor(given, "float32")
+  errors.check(vector:is_finite(), "%s: %s holds NaN or infinity", who, what)
+  return vector
+end
+
+---A checked number as a scalar float32 tensor, which keeps a tensor's place on the tape.
+---@param who string
+---@param what string
+---@param given any a number, or a tensor of one element
+---@return neap.Tensor
+function world.scalar(who, what, given)
+  local is_tensor = tensor.is_tensor(given) and given:size() == 1
+  local scalar = tensor.tensor(is_tensor and given:reshape {} or options.expect(who, what, given, "number"), "float32")
+  errors.check(scalar:is_finite(), "%s: %s is NaN or infinite", who, what)
+  return scalar
+end
+
+---A step's action as a float32 tensor of `count` numbers: zeros, if none is given.
+---@param who string
+---@param given (neap.Tensor|number[])?
+---@param count integer
+---@return neap.Tensor
+function world.action(who, given, count)
+  if given == nil then
+    return tensor.zeros { count }
+  end
+  return world.vector(who, "the action", given, count)
+end
+
+return world

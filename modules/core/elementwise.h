@@ -1,4 +1,4 @@
-// Differentiable functions of each element. NaN always propagates.
+// Differentiable functions of each element. NaN propagates.
 #pragma once
 
 #include "core/tensor.h"
@@ -29,7 +29,7 @@ typedef enum {
   NEAP_DIVIDE,
   NEAP_MINIMUM,
   NEAP_MAXIMUM,
-  NEAP_GREATER, // 1 or 0, and a constant to the tape
+  NEAP_GREATER, // 1 or 0, with 0 for NaN; a constant to the tape
   NEAP_BINARY_COUNT
 } NeapBinary;
 

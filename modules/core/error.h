@@ -16,12 +16,12 @@ const char *neap_error(void);
 #define NEAP_FAIL(...) (neap_set_error(__VA_ARGS__), false)
 
 // Returns false or NULL from the enclosing function, with a message, unless the condition holds.
-#define NEAP_REQUIRE(condition, ...) \
-  do { \
-    if (!(condition)) { \
-      neap_set_error(__VA_ARGS__); \
-      return 0; \
-    } \
+#define NEAP_REQUIRE(condition, ...)                                                                         \
+  do {                                                                                                       \
+    if (!(condition)) {                                                                                      \
+      neap_set_error(__VA_ARGS__);                                                                           \
+      return 0;                                                                                              \
+    }                                                                                                        \
   } while (0)
 
 // Asks long loops to stop, or withdraws the request. Safe in a signal handler.

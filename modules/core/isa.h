@@ -25,7 +25,7 @@ bool neap_choose_isa(const char *name);
 #define NEAP_DECLARE_KERNELS(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
 
 #ifdef __x86_64__
-#define NEAP_DISPATCH(name) \
+#define NEAP_DISPATCH(name)                                                                                  \
   (neap_isa() == NEAP_AVX512 ? &name##_avx512 : neap_isa() == NEAP_AVX2 ? &name##_avx2 : &name##_baseline)
 #else
 #define NEAP_DISPATCH(name) (&name##_baseline)

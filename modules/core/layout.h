@@ -3,8 +3,14 @@
 
 #include "core/tensor.h"
 
+// Fails, in the name of the operation, unless the shape has this axis. Messages count from 1.
+bool neap_require_axis(const char *operation, NeapShape shape, int axis);
+
 // A view. One size may be -1, for whatever is left.
 bool neap_reshape(NeapTensor *out, const NeapTensor *x, NeapShape shape);
+
+// A view with a new axis of size 1.
+bool neap_unsqueeze(NeapTensor *out, const NeapTensor *x, int axis);
 
 // The entries from `begin` up to `end` along an axis: a view where they are contiguous, a copy elsewhere.
 bool neap_slice(NeapTensor *out, const NeapTensor *x, int axis, int64_t begin, int64_t end);

@@ -20,8 +20,8 @@ typedef struct {
 typedef bool NeapAdjoint(const NeapBackward *pass);
 
 typedef struct {
-  const char *name;     // static
-  NeapAdjoint *adjoint; // NULL makes differentiating through the operation an error
+  const char *name;                // static
+  NeapAdjoint *adjoint;            // NULL makes differentiating through the operation an error
   const NeapTensor *const *inputs; // an entry may be NULL
   int input_count;
   NeapTensor *const *outputs;
@@ -33,10 +33,11 @@ typedef struct {
 } NeapOperation;
 
 // return NEAP_RECORD("scale", scale_adjoint, NEAP_INPUTS(x), NEAP_OUTPUTS(out), NEAP_OPTIONS(factor));
-#define NEAP_RECORD(name_, adjoint_, ...) \
+#define NEAP_RECORD(name_, adjoint_, ...)                                                                    \
   neap_record(&(NeapOperation){.name = (name_), .adjoint = (adjoint_), __VA_ARGS__})
 #define NEAP_LENGTH(...) (int)(sizeof((const void *[]){__VA_ARGS__}) / sizeof(void *))
-#define NEAP_INPUTS(...) .inputs = (const NeapTensor *[]){__VA_ARGS__}, .input_count = NEAP_LENGTH(__VA_ARGS__)
+#define NEAP_INPUTS(...)                                                                                     \
+  .inputs = (const NeapTensor *[]){__VA_ARGS__}, .input_count = NEAP_LENGTH(__VA_ARGS__)
 #define NEAP_OUTPUTS(...) .outputs = (NeapTensor *[]){__VA_ARGS__}, .output_count = NEAP_LENGTH(__VA_ARGS__)
 #define NEAP_SAVED(...) .saved = (const NeapTensor *[]){__VA_ARGS__}, .saved_count = NEAP_LENGTH(__VA_ARGS__)
 #define NEAP_OPTIONS(value) .options = &(value), .options_size = sizeof(value)

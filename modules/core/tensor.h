@@ -25,7 +25,8 @@ typedef struct {
 } NeapShape;
 
 // NEAP_SHAPE(2, 3). A scalar's shape is (NeapShape){0}.
-#define NEAP_SHAPE(...) ((NeapShape){(int)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), {__VA_ARGS__}})
+#define NEAP_SHAPE(...)                                                                                      \
+  ((NeapShape){(int)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), {__VA_ARGS__}})
 
 typedef struct {
   void *storage; // a block of core/memory.h; NULL when absent
@@ -52,6 +53,9 @@ bool neap_same_shape(NeapShape a, NeapShape b);
 // The product of the sizes of the axes from `begin` up to, but without, `end`.
 int64_t neap_shape_product(NeapShape shape, int begin, int end);
 
+// Fails if a size is negative, or the sizes multiply to more than 2^48.
+bool neap_require_shape(NeapShape shape);
+
 const char *neap_type_name(NeapType type);
 size_t neap_type_size(NeapType type);
 
@@ -63,8 +67,9 @@ static inline size_t neap_bytes(const NeapTensor *tensor) {
   return (size_t)neap_count(tensor) * neap_type_size(tensor->type);
 }
 
-// Uninitialised. Negative sizes, and tensors larger than memory, are refused.
+// Uninitialised, or zeroed. A tensor larger than memory is refused.
 bool neap_empty_as(NeapTensor *out, NeapType type, NeapShape shape);
+bool neap_zeros_as(NeapTensor *out, NeapType type, NeapShape shape);
 
 // These make float32 tensors.
 bool neap_empty(NeapTensor *out, NeapShape shape);

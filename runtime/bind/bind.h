@@ -22,10 +22,15 @@ int bind_return(lua_State *L, bool ok, int results);
 
 double bind_number(lua_State *L, int index, const char *what);
 int64_t bind_integer(lua_State *L, int index, const char *what);
-const char *bind_string(lua_State *L, int index, const char *what); // refuses embedded zeros
+int bind_axis(lua_State *L, int index, int rank, const char *operation); // returned counting from 0
+const char *bind_string(lua_State *L, int index, const char *what);      // refuses embedded zeros
 void bind_table(lua_State *L, int index, const char *what);
+size_t bind_list(lua_State *L, int index, const char *what);     // its length; refuses names and gaps
 NeapShape bind_shape(lua_State *L, int index, const char *what); // a list of sizes
 void bind_push_shape(lua_State *L, NeapShape shape);
+
+// A stack index that stays right as values are pushed.
+int bind_absolute(lua_State *L, int index);
 
 // Raises "WHAT must be EXPECTED, but is ...".
 _Noreturn void bind_mismatch(lua_State *L, int index, const char *what, const char *expected);

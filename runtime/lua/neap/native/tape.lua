@@ -2,7 +2,7 @@
 
 local tape = {}
 
----Calls `fn` while recording, and returns its one-element result as a constant, with its gradient for each variable.
+---Calls `fn` while recording, and returns its one-element result, with its gradient for each variable.
 ---@param who string names the caller in errors
 ---@param fn fun(): neap.Tensor
 ---@param variables neap.Tensor[] distinct

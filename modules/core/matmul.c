@@ -1,0 +1,62 @@
+// C = A B, with adjoints Ā = C̄ Bᵀ and B̄ = Aᵀ C̄.
+#include "core/matmul.h"
+
+#include <cblas.h>
+#include <limits.h>
+#include <string.h>
+
+#include "core/tape.h"
+#include "core/threads.h"
+
+// `pairs` products of an m×k matrix by a k×n one.
+typedef struct {
+  int64_t pairs, m, k, n;
+} Sizes;
+
+static bool multiply(NeapTensor *out, NeapShape shape, Sizes sizes, const NeapTensor *a, bool transpose_a,
+                     const NeapTensor *b, bool transpose_b) {
+  if (sizes.k == 0 || sizes.m == 0 || sizes.n == 0) return neap_zeros(out, shape);
+  if (!neap_empty(out, shape)) return false;
+  neap_threads(); // OpenBLAS follows OpenMP's count, which the first call of this sets
+  int m = (int)sizes.m, k = (int)sizes.k, n = (int)sizes.n;
+  for (int64_t pair = 0; pair < sizes.pairs; pair++)
+    cblas_sgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
+                transpose_b ? CblasTrans : CblasNoTrans, m, n, k, 1, a->floats + pair * m * k,
+                transpose_a ? m : k, b->floats + pair * k * n, transpose_b ? k : n, 0,
+                out->floats + pair * m * n, n);
+  return true;
+}
+
+static bool matmul_adjoint(const NeapBackward *pass) {
+  Sizes s = *(const Sizes *)pass->options;
+  const NeapTensor *a = &pass->saved[0], *b = &pass->saved[1], *seed = &pass->seeds[0];
+  return (!pass->wanted[0] ||
+          multiply(&pass->gradients[0], a->shape, (Sizes){s.pairs, s.m, s.n, s.k}, seed, false, b, true)) &&
+         (!pass->wanted[1] ||
+          multiply(&pass->gradients[1], b->shape, (Sizes){s.pairs, s.k, s.m, s.n}, a, true, seed, false));
+}
+
+static bool match_sizes(Sizes *sizes, NeapShape a, NeapShape b) {
+  if (a.rank < 1 || b.rank < 1) return false;
+  int batch = b.rank > 2 ? b.rank - 2 : 0;
+  if (batch && (a.rank != b.rank || memcmp(a.size, b.size, (size_t)batch * sizeof *a.size) != 0))
+    return false;
+  *sizes = (Sizes){neap_shape_product(a, 0, batch), neap_shape_product(a, batch, a.rank - 1), b.size[batch],
+                   b.rank > 1 ? b.size[b.rank - 1] : 1};
+  return a.size[a.rank - 1] == sizes->k;
+}
+
+bool neap_matmul(NeapTensor *out, const NeapTensor *a, const NeapTensor *b) {
+  if (!neap_require_float("matmul", a) || !neap_require_float("matmul", b)) return false;
+  Sizes sizes;
+  NEAP_REQUIRE(match_sizes(&sizes, a->shape, b->shape), "matmul: the shape %s cannot multiply %s",
+               neap_shape_text(a->shape).text, neap_shape_text(b->shape).text);
+  NEAP_REQUIRE(sizes.m <= INT_MAX && sizes.k <= INT_MAX && sizes.n <= INT_MAX,
+               "matmul: a matrix has at most %d rows and columns", INT_MAX);
+  NeapShape shape = a->shape;
+  shape.size[shape.rank - 1] = sizes.n;
+  if (b->shape.rank == 1) shape.rank--;
+  return multiply(out, shape, sizes, a, false, b, false) &&
+         NEAP_RECORD("matmul", matmul_adjoint, NEAP_INPUTS(a, b), NEAP_OUTPUTS(out), NEAP_SAVED(a, b),
+                     NEAP_OPTIONS(sizes));
+}

@@ -1,0 +1,269 @@
+// All open tapes share one list of nodes and one table of values; a tape is the stretch since it began.
+//
+// Each value has a mask, with a bit for every tape whose variables it depends on. Ids only ever grow, so a
+// tensor that outlives its tape is a constant again without being touched. A reshaped tensor keeps its id:
+// gradients are dense, and take the shape of whoever receives them.
+#include "core/tape.h"
+
+#include <string.h>
+
+#include "core/elementwise.h"
+#include "core/memory.h"
+
+enum { MAX_DEPTH = 32 };
+
+// One block: the struct, and then the arrays that it points to.
+typedef struct Node {
+  struct Node *previous;
+  const char *name;
+  NeapAdjoint *adjoint;
+  int input_count, output_count, saved_count;
+  uint64_t first_output; // the outputs' ids are consecutive
+  uint64_t *input_ids;
+  NeapShape *shapes; // of the inputs, then of the outputs
+  NeapTensor *saved;
+  void *options;
+} Node;
+
+typedef struct {
+  uint32_t tapes;
+  NeapTensor gradient;
+} Value;
+
+typedef struct {
+  NeapTensor *tensor;
+  uint64_t id, outer_id;
+} Variable;
+
+typedef struct {
+  Node *before; // the last node that is not this tape's
+  size_t first_value, first_variable;
+  uint32_t outer_recording;
+} Tape;
+
+typedef struct {
+  void *items;
+  size_t count, capacity;
+} List;
+
+static Tape tapes[MAX_DEPTH];
+static int depth;
+static uint32_t recording; // the tapes that are open and not paused
+static Node *last_node;
+static List values, variables;
+static uint64_t first_id = 1; // of values[0]
+
+static bool reserve(List *list, size_t more, size_t item_size) {
+  if (list->count + more <= list->capacity) return true;
+  size_t capacity = 2 * (list->count + more);
+  void *items = neap_allocate(capacity * item_size);
+  if (!items) return false;
+  if (list->count) memcpy(items, list->items, list->count * item_size);
+  neap_free(list->items);
+  list->items = items;
+  list->capacity = capacity;
+  return true;
+}
+
+// Valid until the next value is added.
+static Value *value_of(uint64_t id) {
+  return (Value *)values.items + (id - first_id);
+}
+
+static uint32_t tapes_of(uint64_t id) {
+  return id >= first_id ? value_of(id)->tapes : 0;
+}
+
+// There must be room.
+static uint64_t add_value(uint32_t mask) {
+  uint64_t id = first_id + values.count++;
+  *value_of(id) = (Value){.tapes = mask};
+  return id;
+}
+
+static uint32_t innermost(void) {
+  return depth ? 1U << (depth - 1) : 0;
+}
+
+bool neap_is_tracked(const NeapTensor *tensor) {
+  return tensor && (tapes_of(tensor->value_id) & recording);
+}
+
+bool neap_is_recording(void) {
+  return recording != 0;
+}
+
+static bool add_node(const NeapOperation *operation, uint32_t mask) {
+  size_t inputs = (size_t)operation->input_count, outputs = (size_t)operation->output_count;
+  size_t saved = (size_t)operation->saved_count;
+  if (!reserve(&values, outputs, sizeof(Value))) return false;
+  Node *node =
+      neap_allocate(sizeof(Node) + inputs * sizeof(uint64_t) + (inputs + outputs) * sizeof(NeapShape) +
+                    saved * sizeof(NeapTensor) + operation->options_size);
+  if (!node) return false;
+  *node = (Node){.previous = last_node,
+                 .name = operation->name,
+                 .adjoint = operation->adjoint,
+                 .input_count = operation->input_count,
+                 .output_count = operation->output_count,
+                 .saved_count = operation->saved_count,
+                 .first_output = first_id + values.count,
+                 .input_ids = (uint64_t *)(node + 1)};
+  node->shapes = (NeapShape *)(node->input_ids + inputs);
+  node->saved = (NeapTensor *)(node->shapes + inputs + outputs);
+  node->options = node->saved + saved;
+  for (size_t i = 0; i < inputs; i++) {
+    const NeapTensor *input = operation->inputs[i];
+    node->input_ids[i] = input ? input->value_id : 0;
+    node->shapes[i] = input ? input->shape : (NeapShape){0};
+  }
+  for (size_t i = 0; i < outputs; i++) {
+    operation->outputs[i]->value_id = add_value(mask);
+    node->shapes[inputs + i] = operation->outputs[i]->shape;
+  }
+  for (size_t i = 0; i < saved; i++)
+    node->saved[i] = operation->saved[i] ? neap_detach(operation->saved[i]) : (NeapTensor){0};
+  if (operation->options_size) memcpy(node->options, operation->options, operation->options_size);
+  last_node = node;
+  return true;
+}
+
+bool neap_record(const NeapOperation *operation) {
+  uint32_t mask = 0;
+  for (int i = 0; recording && i < operation->input_count; i++)
+    if (operation->inputs[i]) mask |= tapes_of(operation->inputs[i]->value_id) & recording;
+  return !mask || add_node(operation, mask);
+}
+
+static void release_saved(Node *node) {
+  for (int i = 0; i < node->saved_count; i++) neap_release(&node->saved[i]);
+}
+
+bool neap_tape_begin(void) {
+  NEAP_REQUIRE(depth < MAX_DEPTH, "gradients nest at most %d deep", MAX_DEPTH);
+  tapes[depth++] = (Tape){last_node, values.count, variables.count, recording};
+  recording |= innermost();
+  return true;
+}
+
+static bool identity_adjoint(const NeapBackward *pass) {
+  pass->gradients[0] = neap_share(&pass->seeds[0]);
+  return true;
+}
+
+// A variable gets an id of its own, which leads on to the one that it has on the outer tapes.
+bool neap_tape_watch(NeapTensor *variable) {
+  if (!neap_require_float("a variable of a gradient", variable)) return false;
+  if (!reserve(&variables, 1, sizeof(Variable))) return false;
+  uint64_t outer_id = variable->value_id;
+  NeapOperation link = {
+      .name = "variable", .adjoint = identity_adjoint, NEAP_INPUTS(variable), NEAP_OUTPUTS(variable)};
+  if (!add_node(&link, (tapes_of(outer_id) & recording) | innermost())) return false;
+  ((Variable *)variables.items)[variables.count++] = (Variable){variable, variable->value_id, outer_id};
+  return true;
+}
+
+// Takes a value's gradient off the tape.
+static bool take_gradient(NeapTensor *out, uint64_t id, NeapShape shape) {
+  Value *value = value_of(id);
+  if (!value->gradient.storage) return neap_zeros(out, shape);
+  *out = value->gradient;
+  out->shape = shape;
+  value->gradient = (NeapTensor){0};
+  return true;
+}
+
+static bool pass_gradients_on(const Node *node, const NeapBackward *pass) {
+  for (int i = 0; i < node->input_count; i++) {
+    if (!pass->wanted[i]) continue;
+    const NeapTensor *gradient = &pass->gradients[i];
+    NEAP_REQUIRE(gradient->storage && neap_count(gradient) == neap_shape_count(node->shapes[i]),
+                 "%s: its adjoint gave no gradient of shape %s", node->name,
+                 neap_shape_text(node->shapes[i]).text);
+    if (!neap_accumulate(&value_of(node->input_ids[i])->gradient, gradient)) return false;
+  }
+  return true;
+}
+
+static bool run_adjoint(const Node *node) {
+  NEAP_REQUIRE(node->adjoint, "%s cannot be differentiated; use :detach() to treat it as a constant",
+               node->name);
+  int count = node->output_count + node->input_count;
+  NeapTensor *seeds = neap_allocate((size_t)count * (sizeof(NeapTensor) + sizeof(bool)));
+  if (!seeds) return false;
+  memset(seeds, 0, (size_t)count * sizeof(NeapTensor));
+  bool *wanted = (bool *)(seeds + count), ok = true;
+  for (int i = 0; i < node->input_count; i++) wanted[i] = tapes_of(node->input_ids[i]) & innermost();
+  for (int i = 0; ok && i < node->output_count; i++)
+    ok = take_gradient(&seeds[i], node->first_output + (uint64_t)i, node->shapes[node->input_count + i]);
+  NeapBackward pass = {
+      seeds, node->saved, node->options, node->input_count, node->shapes, wanted, seeds + node->output_count};
+  ok = ok && node->adjoint(&pass) && pass_gradients_on(node, &pass);
+  for (int i = 0; i < count; i++) neap_release(&seeds[i]);
+  neap_free(seeds);
+  return ok;
+}
+
+// Whether the node lies between the innermost tape's variables and the value being differentiated.
+static bool carries_gradient(const Node *node) {
+  bool seeded = false, wanted = false;
+  for (int i = 0; i < node->output_count; i++)
+    seeded |= value_of(node->first_output + (uint64_t)i)->gradient.storage != NULL;
+  for (int i = 0; i < node->input_count; i++) wanted |= (tapes_of(node->input_ids[i]) & innermost()) != 0;
+  return seeded && wanted;
+}
+
+static bool sweep(const Tape *tape, const NeapTensor *value) {
+  if (!(tapes_of(value->value_id) & innermost())) return true;
+  if (!neap_full(&value_of(value->value_id)->gradient, value->shape, 1)) return false;
+  for (Node *node = last_node; node != tape->before; node = node->previous) {
+    if (!neap_proceed() || (carries_gradient(node) && !run_adjoint(node))) return false;
+    if (tapes_of(node->first_output) == innermost()) release_saved(node);
+  }
+  return true;
+}
+
+bool neap_tape_backward(const NeapTensor *value, NeapTensor *const *gradients) {
+  NEAP_REQUIRE(depth > 0, "no tape is open");
+  NEAP_REQUIRE(neap_count(value) == 1, "a gradient needs a single number, but the value has shape %s",
+               neap_shape_text(value->shape).text);
+  const Tape *tape = &tapes[depth - 1];
+  recording = 0;
+  bool ok = sweep(tape, value);
+  recording = tape->outer_recording;
+  for (size_t i = tape->first_variable; ok && i < variables.count; i++) {
+    const Variable *variable = (Variable *)variables.items + i;
+    NeapTensor *gradient = gradients[i - tape->first_variable];
+    ok = take_gradient(gradient, variable->id, variable->tensor->shape) &&
+         NEAP_RECORD("a gradient", NULL, NEAP_INPUTS(value), NEAP_OUTPUTS(gradient));
+  }
+  return ok;
+}
+
+void neap_tape_end(void) {
+  const Tape *tape = &tapes[depth - 1];
+  while (variables.count > tape->first_variable) {
+    const Variable *variable = (Variable *)variables.items + --variables.count;
+    variable->tensor->value_id = variable->outer_id;
+  }
+  for (size_t i = tape->first_value; i < values.count; i++) {
+    Value *value = (Value *)values.items + i;
+    value->tapes &= ~innermost();
+    neap_release(&value->gradient);
+  }
+  for (Node **link = &last_node; *link != tape->before;) {
+    Node *node = *link;
+    if (tapes_of(node->first_output)) { // an outer tape still needs it
+      link = &node->previous;
+      continue;
+    }
+    *link = node->previous;
+    release_saved(node);
+    neap_free(node);
+  }
+  recording = tape->outer_recording;
+  if (--depth == 0) {
+    first_id += values.count;
+    values.count = 0;
+  }
+}

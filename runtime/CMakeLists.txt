@@ -1,0 +1,23 @@
+pkg_check_modules(LUAJIT REQUIRED IMPORTED_TARGET luajit)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
+neap_embed(${embedded} runtime/lua/neap/*.lua scenes/*.lua scripts/experiments/*.lua)
+
+file(GLOB bindings CONFIGURE_DEPENDS bind/*.c)
+add_executable(neap ${bindings} ${embedded} host/main.c host/host.c host/interrupt.c host/library.c)
+get_property(modules GLOBAL PROPERTY NEAP_MODULES)
+target_link_libraries(neap PRIVATE ${modules} PkgConfig::LUAJIT)
+target_include_directories(neap PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(neap PRIVATE NEAP_VERSION="${PROJECT_VERSION}")
+set_target_properties(neap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# This library has to run before libgomp does. Libraries initialise in the reverse of their link order, so it
+# is named after all the others, and kept although nothing calls it.
+add_library(neap_environment SHARED host/environment.c)
+target_link_libraries(neap PRIVATE neap_last)
+add_library(neap_last INTERFACE)
+target_link_libraries(neap_last INTERFACE -Wl,--no-as-needed neap_environment)
+foreach(module IN LISTS modules)
+  target_link_libraries(${module} INTERFACE neap_last)
+endforeach()

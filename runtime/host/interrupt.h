@@ -1,0 +1,14 @@
+// Ctrl-C. The first raises the Lua error "interrupted" and cancels long C loops, unless it is deferred; a
+// second exits, since no hook stops a JIT-compiled loop.
+#pragma once
+
+#include <lua.h>
+#include <stdbool.h>
+
+void host_catch_interrupts(lua_State *L);
+
+// Returns the previous setting.
+bool host_defer_interrupts(bool deferred);
+
+bool host_interrupted(void);
+void host_clear_interrupt(void);

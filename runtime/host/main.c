@@ -1,0 +1,70 @@
+// Sets up Lua, and hands the command line to neap/cli.lua.
+#include <lauxlib.h>
+#include <lualib.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "bind/modules.h"
+#include "core/error.h"
+#include "core/isa.h"
+#include "core/threads.h"
+#include "host/host.h"
+#include "host/interrupt.h"
+#include "host/library.h"
+
+enum { EXIT_WRONG_CALL = 2 };
+
+typedef struct {
+  int count;
+  char **words;
+  int status;
+} Call;
+
+static void require(lua_State *L, const char *module) {
+  lua_getglobal(L, "require");
+  lua_pushstring(L, module);
+  lua_call(L, 1, 1);
+}
+
+static int run(lua_State *L) {
+  Call *call = lua_touserdata(L, 1);
+  luaL_openlibs(L);
+  bind_preload(L);
+  host_preload_library(L);
+  luaL_findtable(L, LUA_GLOBALSINDEX, "package.preload", 0);
+  lua_pushcfunction(L, host_open);
+  lua_setfield(L, -2, "neap.native.host");
+  host_catch_interrupts(L);
+  require(L, "neap.prelude");
+  require(L, "neap.cli");
+  lua_getfield(L, -1, "main");
+  lua_createtable(L, call->count, 1);
+  for (int i = 0; i < call->count; i++) {
+    lua_pushstring(L, call->words[i]);
+    lua_rawseti(L, -2, i);
+  }
+  lua_call(L, 1, 1);
+  call->status = (int)lua_tointeger(L, -1);
+  return 0;
+}
+
+int main(int count, char **words) {
+  const char *isa = getenv("NEAP_ISA");
+  if (isa && *isa && !neap_choose_isa(isa)) {
+    fprintf(stderr, "neap: NEAP_ISA: %s\n", neap_error());
+    return EXIT_WRONG_CALL;
+  }
+  neap_set_threads(neap_threads());
+  lua_State *L = luaL_newstate();
+  if (!L) {
+    fputs("neap: there is not enough memory to start\n", stderr);
+    return EXIT_FAILURE;
+  }
+  Call call = {count, words, EXIT_FAILURE};
+  if (lua_cpcall(L, run, &call) != 0)
+    fprintf(stderr, "neap: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "an error without a message");
+  host_defer_interrupts(true); // no hook may be set on a state that is closing
+  host_clear_interrupt();
+  lua_close(L);
+  return call.status;
+}

@@ -1,0 +1,14 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+get_property(modules GLOBAL PROPERTY NEAP_MODULES)
+
+add_library(test_support STATIC EXCLUDE_FROM_ALL support.c)
+target_link_libraries(test_support PUBLIC ${modules} PkgConfig::CMOCKA)
+
+add_custom_target(c_tests)
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_dependencies(c_tests ${name})
+endforeach()

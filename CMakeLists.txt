@@ -25,6 +25,7 @@ find_package(PkgConfig REQUIRED)
 include(cmake/Module.cmake)
 
 add_subdirectory(modules/core)
+add_subdirectory(modules/io)
 add_subdirectory(modules/nn)
 
 add_subdirectory(runtime)

@@ -1,4 +1,5 @@
 pkg_check_modules(LUAJIT REQUIRED IMPORTED_TARGET luajit)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
@@ -7,7 +8,7 @@ neap_embed(${embedded} runtime/lua/neap/*.lua scenes/*.lua scripts/experiments/*
 file(GLOB bindings CONFIGURE_DEPENDS bind/*.c)
 add_executable(neap ${bindings} ${embedded} host/main.c host/host.c host/interrupt.c host/library.c)
 get_property(modules GLOBAL PROPERTY NEAP_MODULES)
-target_link_libraries(neap PRIVATE ${modules} PkgConfig::LUAJIT)
+target_link_libraries(neap PRIVATE ${modules} PkgConfig::LUAJIT PkgConfig::CJSON)
 target_include_directories(neap PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(neap PRIVATE NEAP_VERSION="${PROJECT_VERSION}")
 set_target_properties(neap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -5,8 +5,11 @@
 
 // clang-format off
 #define BIND_MODULES(X) \
+  X(hdf5) \
+  X(json) \
   X(object) \
   X(random) \
+  X(system) \
   X(tape) \
   X(tensor) \
 // clang-format on

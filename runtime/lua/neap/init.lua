@@ -7,13 +7,16 @@ local neap = {}
 ---@type table<string, string[]>
 local EXPORTS = {
   concatenate = { "neap.native.tensor", "concatenate" },
+  dataset = { "neap.dataset", "open" },
   grad = { "neap.grad", "grad" },
   is_tensor = { "neap.native.tensor", "is_tensor" },
+  load = { "neap.files", "load" },
   memory = { "neap.native.tensor", "memory" },
   ones = { "neap.native.tensor", "ones" },
   rand = { "neap.native.random", "rand" },
   randint = { "neap.native.random", "randint" },
   randn = { "neap.native.random", "randn" },
+  save = { "neap.files", "save" },
   seed = { "neap.native.random", "seed" },
   stack = { "neap.native.tensor", "stack" },
   tensor = { "neap.native.tensor", "tensor" },

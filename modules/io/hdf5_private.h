@@ -1,0 +1,25 @@
+// What this module's users of the HDF5 library share.
+#pragma once
+
+#include <hdf5.h>
+
+#include "io/hdf5_file.h"
+
+// Sets the message "PATH: cannot ACTION 'NAME' (the library's reason)", and is false. Call it straight after
+// the call that failed, since the next one erases the reason.
+bool hdf5_fail(const char *path, const char *action, const char *name);
+
+// Closes an identifier of any kind. Invalid ones are ignored.
+void hdf5_release(hid_t id);
+
+hid_t hdf5_native_type(NeapType type);
+
+// Opens a group or array. Negative on failure.
+hid_t hdf5_open_object(const NeapHdf5 *file, const char *name);
+
+// Opens an array of numbers, and gives its shape and the type that holds them. Negative on failure.
+hid_t hdf5_open_array(const NeapHdf5 *file, const char *name, NeapShape *shape, NeapType *type);
+
+// Creates an array with these creation properties, which it closes. Negative on failure.
+hid_t hdf5_create_array(const NeapHdf5 *file, const char *name, NeapType type, NeapShape shape,
+                        hid_t properties);

@@ -1,0 +1,111 @@
+-- Whole files, written so that a crash leaves the old contents or the new.
+
+local errors = require "neap.errors"
+local system = require "neap.native.system"
+
+local disk = {}
+
+---The version of every format that Neap writes.
+disk.FORMAT_VERSION = 1
+
+---Raises if a file is of a later format than this program knows.
+---@param path string
+---@param version any
+function disk.check_version(path, version)
+  if type(version) == "number" and version > disk.FORMAT_VERSION then
+    local format = "%s: the file has format_version %s, but this Neap reads up to %d; use a newer Neap"
+    errors.raise(format, path, version, disk.FORMAT_VERSION)
+  end
+end
+
+---@param path string
+---@return string
+function disk.folder_of(path)
+  return path:match "^(.+)/[^/]*$" or (path:find "^/" and "/" or ".")
+end
+
+---In lower case and with its dot, or "".
+---@param path string
+---@return string
+function disk.extension(path)
+  return (path:match "%.[^./]*$" or ""):lower()
+end
+
+---@param path string
+---@param mode openmode
+---@return file*
+function disk.open(path, mode)
+  errors.check(not path:find "%z", "a path cannot hold a zero byte")
+  errors.check(system.kind(path) ~= "folder", "%s: is a folder, not a file", path)
+  local file, problem = io.open(path, mode)
+  return errors.check(file, "%s", problem)
+end
+
+---Raises unless an operation of `io` succeeded: `disk.check(path, file:write(text))`.
+---@param path string
+---@param ok any
+---@param problem string?
+function disk.check(path, ok, problem)
+  errors.check(ok, "%s: %s", path, problem)
+end
+
+---@param path string
+---@param limit integer? a file of more bytes is refused
+---@return string
+function disk.read(path, limit)
+  local file = disk.open(path, "rb")
+  local contents, problem = file:read(limit and limit + 1 or "*a")
+  file:close()
+  disk.check(path, not problem, problem)
+  contents = contents or ""
+  errors.check(#contents <= (limit or math.huge), "%s: the file is larger than the limit of %s bytes", path, limit)
+  return contents
+end
+
+---Raises unless a file may be put at this path. Renaming would replace a device or pipe too.
+---@param path string
+function disk.check_target(path)
+  local kind = system.kind(path)
+  errors.check(
+    kind == nil or kind == "file",
+    "%s: is %s, not a file",
+    path,
+    kind == "folder" and "a folder" or "special"
+  )
+  errors.check(system.kind(disk.folder_of(path)) == "folder", "%s: its folder does not exist", path)
+end
+
+---Whether a name is that of a file that `disk.replace` was killed over.
+---@param name string
+---@return boolean
+function disk.is_temporary(name)
+  return name:find "%.neap%-%d+%.tmp$" ~= nil
+end
+
+---Has `write` make the file under a temporary name, then syncs and renames it.
+---@param path string
+---@param write fun(temporary: string)
+function disk.replace(path, write)
+  disk.check_target(path)
+  local suffix = (".neap-%d.tmp"):format(system.process_id())
+  local ok, problem = pcall(function()
+    write(path .. suffix)
+    system.commit(path .. suffix, path)
+  end)
+  if not ok then
+    os.remove(path .. suffix)
+    error(type(problem) == "string" and problem:gsub(suffix:gsub("%p", "%%%0"), "") or problem, 0)
+  end
+end
+
+---@param path string
+---@param contents string
+function disk.write(path, contents)
+  disk.replace(path, function(temporary)
+    local file = disk.open(temporary, "wb")
+    disk.check(path, file:write(contents))
+    disk.check(path, file:close())
+  end)
+end
+
+return disk

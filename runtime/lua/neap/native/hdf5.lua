@@ -1,0 +1,83 @@
+---@meta
+
+---An array shaped [sequence, frame, ...]. NaN and infinity pass in neither direction.
+---@class neap.Frames
+local Frames = {}
+
+---@param sequence integer
+---@param first integer
+---@param last integer
+---@return neap.Tensor
+function Frames:read(sequence, first, last) end
+
+---@param sequences integer[]
+---@param frames integer[]
+---@return neap.Tensor
+function Frames:gather(sequences, frames) end
+
+function Frames:cache() end
+
+---@param sequence integer
+---@param first integer
+---@param values neap.Tensor one frame, or a block of them
+function Frames:write(sequence, first, values) end
+
+function Frames:close() end
+
+---@class neap.Hdf5Entry
+---@field name string from the root, as in "params/seed"
+---@field is_group boolean
+---@field type string? as in "float16", for an array of numbers
+---@field shape integer[]? for an array of numbers
+
+---@alias neap.Attributes table<string, any> strings, numbers and booleans
+
+---@class neap.Hdf5File
+local File = {}
+
+---Every group and array, parents first.
+---@return neap.Hdf5Entry[]
+function File:list() end
+
+---@param owner string a group or array; the root is "/"
+---@return neap.Attributes
+function File:attributes(owner) end
+
+---@param owner string
+---@param name string
+---@param value string|number|boolean
+function File:set_attribute(owner, name, value) end
+
+---@param name string
+function File:add_group(name) end
+
+---@param name string
+---@param values neap.Tensor
+function File:write(name, values) end
+
+---@param name string
+---@return neap.Tensor
+function File:read(name) end
+
+---@param name string
+---@return neap.Frames
+function File:open_frames(name) end
+
+---@param name string
+---@param type neap.TensorType
+---@param shape integer[]
+---@return neap.Frames
+function File:create_frames(name, type, shape) end
+
+function File:flush() end
+
+function File:close() end
+
+local hdf5 = {}
+
+---@param path string
+---@param mode "read"|"update"|"create"|"create live"|nil
+---@return neap.Hdf5File
+function hdf5.open(path, mode) end
+
+return hdf5

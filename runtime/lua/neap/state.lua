@@ -31,6 +31,14 @@ function state.new(entries, derived)
   return setmetatable({ [ENTRIES] = entries, [DERIVED] = derived or false, [CACHE] = derived and {} or false }, meta)
 end
 
+---A state with other entries, which derives what this one does.
+---@param model neap.State
+---@param entries table<string, any>
+---@return neap.State
+function state.rebuild(model, entries)
+  return state.new(entries, model[DERIVED] or nil)
+end
+
 ---@param value any
 ---@return boolean
 function state.is_state(value)

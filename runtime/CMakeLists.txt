@@ -13,12 +13,9 @@ target_include_directories(neap PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(neap PRIVATE NEAP_VERSION="${PROJECT_VERSION}")
 set_target_properties(neap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# This library has to run before libgomp does. Libraries initialise in the reverse of their link order, so it
-# is named after all the others, and kept although nothing calls it.
+# This library has to run before libgomp does, and libraries initialise in the reverse of their link order.
+# Behind an interface target it follows what the modules bring in.
 add_library(neap_environment SHARED host/environment.c)
-target_link_libraries(neap PRIVATE neap_last)
-add_library(neap_last INTERFACE)
-target_link_libraries(neap_last INTERFACE -Wl,--no-as-needed neap_environment)
-foreach(module IN LISTS modules)
-  target_link_libraries(${module} INTERFACE neap_last)
-endforeach()
+add_library(neap_linked_last INTERFACE)
+target_link_libraries(neap_linked_last INTERFACE -Wl,--no-as-needed neap_environment)
+target_link_libraries(neap PRIVATE neap_linked_last)

@@ -27,6 +27,7 @@ include(cmake/Module.cmake)
 add_subdirectory(modules/core)
 add_subdirectory(modules/io)
 add_subdirectory(modules/nn)
+add_subdirectory(modules/optim)
 
 add_subdirectory(runtime)
 add_subdirectory(tests/c)

@@ -7,7 +7,9 @@
 #define BIND_MODULES(X) \
   X(hdf5) \
   X(json) \
+  X(nn) \
   X(object) \
+  X(optim) \
   X(random) \
   X(system) \
   X(tape) \

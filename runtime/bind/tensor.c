@@ -115,6 +115,12 @@ static int is_finite(lua_State *L) {
   return 1;
 }
 
+static int same_shape(lua_State *L) {
+  lua_pushboolean(
+      L, neap_same_shape(bind_self(L)->shape, bind_tensor(L, 2, "same_shape: the other value")->shape));
+  return 1;
+}
+
 static int equals(lua_State *L) {
   const NeapTensor *a = bind_self(L), *b = bind_tensor(L, 2, "equals: the other value");
   lua_pushboolean(L, a->type == b->type && neap_same_shape(a->shape, b->shape) &&
@@ -170,6 +176,7 @@ void bind_fill_tensor_metatable(lua_State *L) {
                               {"detach", detach},
                               {"copy", copy},
                               {"is_finite", is_finite},
+                              {"same_shape", same_shape},
                               {"equals", equals},
                               {0}});
   bind_add_tensor_math(L);

@@ -67,8 +67,9 @@ function State:with(changes)
       new = old_meta.__replace(old, new, name)
     elseif tensor.is_tensor(old) then
       new = tensor.is_tensor(new) and new or tensor.tensor(new)
-      local has, needs = errors.describe(new), errors.describe(old)
-      errors.check(has == needs, "state:with: '%s' must be %s, but is %s", name, needs, has)
+      if not new:same_shape(old) then
+        errors.raise("state:with: '%s' must be %s, but is %s", name, errors.describe(old), errors.describe(new))
+      end
     elseif type(old) == "number" then
       options.expect("state:with", ("'%s'"):format(name), new, "number")
     end

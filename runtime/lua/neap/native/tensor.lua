@@ -57,6 +57,10 @@ function Tensor:copy(source) end
 ---@return boolean
 function Tensor:is_finite() end
 
+---@param other neap.Tensor
+---@return boolean
+function Tensor:same_shape(other) end
+
 ---Whether two tensors have the same type, shape and bits.
 ---@param other neap.Tensor
 ---@return boolean

@@ -1,0 +1,10 @@
+// Batch normalisation over every axis but the last.
+#pragma once
+
+#include "core/tensor.h"
+
+// out = weight · (x − mean) / √(variance + epsilon) + bias, with the batch's own statistics. These are also
+// returned, as constants, for a layer's running averages: the variance unbiased. It needs two samples or
+// more.
+bool neap_batch_norm(NeapTensor *out, NeapTensor *mean, NeapTensor *variance, const NeapTensor *x,
+                     const NeapTensor *weight, const NeapTensor *bias, float epsilon);

@@ -1,0 +1,1 @@
+neap_module(optim neap_core)

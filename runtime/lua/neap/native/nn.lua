@@ -1,0 +1,34 @@
+---@meta
+
+local nn = {}
+
+---@param input neap.Tensor
+---@param weight neap.Tensor
+---@param bias neap.Tensor?
+---@param stride integer
+---@param upsample boolean? whether the input is first doubled by nearest neighbour
+---@param slope number? of a leaky ReLU on the output
+---@return neap.Tensor
+function nn.convolve(input, weight, bias, stride, upsample, slope) end
+
+---@param input neap.Tensor
+---@param factor integer
+---@param linear boolean
+---@return neap.Tensor
+function nn.upsample(input, factor, linear) end
+
+---@param potential neap.Tensor
+---@param staggered boolean
+---@return neap.Tensor
+function nn.curl(potential, staggered) end
+
+---@param input neap.Tensor
+---@param weight neap.Tensor
+---@param bias neap.Tensor
+---@param epsilon number
+---@return neap.Tensor output
+---@return neap.Tensor mean
+---@return neap.Tensor variance unbiased
+function nn.batch_norm(input, weight, bias, epsilon) end
+
+return nn

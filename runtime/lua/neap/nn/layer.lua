@@ -1,0 +1,131 @@
+-- The layer: a userdata that is called like a function, and holds tensors and other layers.
+
+local errors = require "neap.errors"
+local object = require "neap.native.object"
+local options = require "neap.options"
+local tree = require "neap.tree"
+
+local layer = {}
+
+---@class neap.Layer
+---@field weight neap.Tensor?
+---@field bias neap.Tensor?
+---@field [integer] neap.Layer the layers inside a block
+---@overload fun(input: neap.Tensor): neap.Tensor
+local Layer = {}
+
+---@class neap.LayerDefinition
+---@field name string
+---@field details string? what printing shows in brackets
+---@field forward fun(input: neap.Tensor, self: neap.LayerDefinition): neap.Tensor
+---@field tensors table<string, neap.Tensor>? `weight` and `bias` are trained; any others are only saved
+---@field children (neap.Layer|function)[]?
+---@field training boolean?
+---@field fused (fun(input: neap.Tensor, upsample: boolean?, slope: number?): neap.Tensor)? a convolution's pass, with its neighbours' work
+---@field doubles boolean? true of a layer that a following convolution can stand in for
+---@field slope number? that of a rectifier, which a preceding convolution can apply
+
+local meta = { __name = "layer", __metatable = "layer" }
+
+---@param definition neap.LayerDefinition
+---@return neap.Layer
+function layer.new(definition)
+  definition.tensors, definition.children = definition.tensors or {}, definition.children or {}
+  definition.training = true
+  return object.new(meta, definition)
+end
+
+---@param value any
+---@return neap.LayerDefinition?
+function layer.definition(value)
+  return object.fields(meta, value)
+end
+
+---Raises unless an input's last axis has the size that a layer takes.
+---@param name string
+---@param input neap.Tensor
+---@param channels integer
+function layer.expect_channels(name, input, channels)
+  local has = input:rank() > 0 and input:size(-1) or 0
+  if has ~= channels then
+    local shape = table.concat(input:shape(), "x")
+    errors.raise("%s: the input has %d channels (shape %s), but the layer takes %d", name, has, shape, channels)
+  end
+end
+
+---Calls `visit` on a layer's definition, and then on those inside it.
+---@param self neap.Layer
+---@param visit fun(definition: neap.LayerDefinition, depth: integer)
+---@param depth integer?
+local function walk(self, visit, depth)
+  local definition = errors.check(layer.definition(self), "a layer's method needs a colon, as in net:parameters()")
+  visit(definition, depth or 0)
+  for _, child in ipairs(definition.children) do
+    if layer.definition(child) then
+      walk(child --[[@as neap.Layer]], visit, (depth or 0) + 1)
+    end
+  end
+end
+
+---The tensors that training changes: layer by layer, each weight before its bias, and each once.
+---@return neap.Tensor[]
+function Layer:parameters()
+  local list, seen = {}, {}
+  walk(self, function(definition)
+    if not seen[definition] then
+      seen[definition] = true
+      list[#list + 1] = definition.tensors.weight
+      list[#list + 1] = definition.tensors.bias
+    end
+  end)
+  return list
+end
+
+local function set_training(self, training)
+  walk(self, function(definition)
+    definition.training = training
+  end)
+  return self
+end
+
+---Makes dropout drop, and batch norm use and track each batch's statistics. New layers start so.
+---@return neap.Layer self
+function Layer:train()
+  return set_training(self, true)
+end
+
+---Turns dropout off, and makes batch norm use the statistics that it tracked.
+---@return neap.Layer self
+function Layer:eval()
+  return set_training(self, false)
+end
+
+function meta:__call(input)
+  local definition = object.fields(meta, self) --[[@as neap.LayerDefinition]]
+  return definition.forward(options.expect(definition.name, "the input", input, "tensor"), definition)
+end
+
+function meta:__index(key)
+  local definition = object.fields(meta, self) --[[@as neap.LayerDefinition]]
+  return Layer[key] or definition.tensors[key] or definition.children[key]
+end
+
+function meta.__newindex(_, key)
+  errors.raise("a layer's '%s' cannot be replaced; layer.weight:copy(values) changes its numbers", tostring(key))
+end
+
+function meta:__tree()
+  local definition = object.fields(meta, self) --[[@as neap.LayerDefinition]]
+  return tree.merge(definition.tensors, definition.children)
+end
+
+function meta:__tostring()
+  local lines = {}
+  walk(self, function(definition, depth)
+    local details = definition.details and ("(%s)"):format(definition.details) or ""
+    lines[#lines + 1] = ("  "):rep(depth) .. definition.name .. details
+  end)
+  return table.concat(lines, "\n")
+end
+
+return layer

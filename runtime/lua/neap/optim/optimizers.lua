@@ -1,0 +1,145 @@
+-- Optimizers: userdata that hold their parameters' moments, and change the parameters in place.
+
+local errors = require "neap.errors"
+local native = require "neap.native.optim"
+local object = require "neap.native.object"
+local options = require "neap.options"
+local tape = require "neap.native.tape"
+local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
+
+local optim = {}
+
+---@class neap.Optimizer
+local Optimizer = {}
+
+local meta = { __name = "optimizer", __metatable = "optimizer", __index = Optimizer }
+
+---@class neap.OptimizerOptions
+---@field lr (number|neap.Schedule)? the rate, or a function that gives it for each step
+---@field weight_decay number?
+---@field clip number? the longest that the whole gradient may be; a longer one is scaled down
+---@field momentum number? SGD's
+---@field betas number[]? Adam's
+---@field epsilon number? Adam's
+
+local SHARED = { lr = { default = 1e-3 }, weight_decay = { "nonnegative", default = 0 }, clip = { "positive" } }
+local SGD = tree.merge(SHARED, { momentum = { "fraction", default = 0 } })
+local ADAM =
+  tree.merge(SHARED, { betas = { "table", default = { 0.9, 0.999 } }, epsilon = { "positive", default = 1e-8 } })
+local ADAMW = tree.merge(ADAM, { weight_decay = { "nonnegative", default = 0.01 } })
+
+---@param who string
+---@param parameters any
+---@return neap.Tensor[]
+local function distinct_tensors(who, parameters)
+  local list, seen = {}, {}
+  for _, parameter in ipairs(select(2, tree.flatten(parameters))) do
+    errors.check(parameter:type() == "float32", "%s: a parameter is %s, not float32", who, parameter:type())
+    list[#list + 1], seen[parameter] = not seen[parameter] and parameter or nil, true
+  end
+  errors.check(#list > 0, "%s: the parameters must hold tensors, but are %s", who, errors.describe(parameters))
+  return list
+end
+
+---@param who string
+---@param parameters any
+---@param o table checked options
+---@param rule { apply: function, moments: integer, update: table<string, number> }
+---@return neap.Optimizer
+local function new(who, parameters, o, rule)
+  if type(o.lr) ~= "function" then
+    options.expect(who, "'lr'", o.lr, "nonnegative")
+  end
+  local list, moments = distinct_tensors(who, parameters), {}
+  for i, parameter in ipairs(list) do
+    moments[i] = {}
+    for k = 1, rule.moments do
+      moments[i][k] = tensor.zeros(parameter:shape())
+    end
+  end
+  local state = { parameters = list, moments = moments, steps = tensor.zeros({ 1 }, "int64") }
+  return object.new(meta, { who = who, lr = o.lr, clip = o.clip or math.huge, rule = rule, state = state })
+end
+
+---Stochastic gradient descent, with momentum if asked.
+---@param parameters any a list of tensors, such as `layer:parameters()`, or nested tables of them
+---@param settings neap.OptimizerOptions?
+---@return neap.Optimizer
+function optim.sgd(parameters, settings)
+  local o = options.read("neap.optim.sgd", settings, SGD)
+  local update = { momentum = o.momentum, weight_decay = o.weight_decay }
+  return new("neap.optim.sgd", parameters, o, { apply = native.sgd, moments = 1, update = update })
+end
+
+local function adam(who, parameters, o, decay_name)
+  errors.check(#o.betas == 2, "%s: 'betas' must be two numbers", who)
+  local update = {
+    momentum = options.expect(who, "the first beta", o.betas[1], "fraction"),
+    second_momentum = options.expect(who, "the second beta", o.betas[2], "fraction"),
+    epsilon = o.epsilon,
+    [decay_name] = o.weight_decay,
+  }
+  return new(who, parameters, o, { apply = native.adam, moments = 2, update = update })
+end
+
+---Adam. Its weight decay is added to the gradient.
+---@param parameters any
+---@param settings neap.OptimizerOptions?
+---@return neap.Optimizer
+function optim.adam(parameters, settings)
+  return adam("neap.optim.adam", parameters, options.read("neap.optim.adam", settings, ADAM), "weight_decay")
+end
+
+---Adam whose weight decay shrinks the parameters directly.
+---@param parameters any
+---@param settings neap.OptimizerOptions?
+---@return neap.Optimizer
+function optim.adamw(parameters, settings)
+  return adam("neap.optim.adamw", parameters, options.read("neap.optim.adamw", settings, ADAMW), "shrink")
+end
+
+---Takes one step down the gradient of the loss that `fn` computes. If the loss or its gradient is not finite, it
+---raises and changes no parameter.
+---@param fn fun(): neap.Tensor
+---@return number loss before the step
+function Optimizer:step(fn)
+  local fields = errors.check(object.fields(meta, self), "an optimizer's step needs a colon, as in opt:step(fn)")
+  local who, state, rule = fields.who, fields.state, fields.rule
+  options.expect(who, "the argument of step", fn, "function")
+  local step = state.steps[1] + 1
+  local value, gradients = tape.differentiate(who, function()
+    local loss = errors.call(fn)
+    if tensor.is_tensor(loss) and not tape.is_tracked(loss) then
+      errors.raise("%s: the loss depends on no parameter; compute it inside the function given to step", who)
+    end
+    return loss
+  end, state.parameters)
+
+  local loss, squares = value:item(), 0
+  errors.check(value:is_finite(), "%s: the loss is %s at step %d", who, loss ~= loss and "NaN" or "infinite", step)
+  for i, gradient in ipairs(gradients) do
+    squares = squares + native.squared_norm(gradient)
+    errors.check(squares < math.huge, "%s: the gradient of parameter %d is NaN or infinite at step %d", who, i, step)
+  end
+
+  local rate = type(fields.lr) == "function" and errors.call(fields.lr, step) or fields.lr
+  rule.update.rate = options.expect(who, "the scheduled rate", rate, "nonnegative")
+  rule.update.step, rule.update.gradient_scale = step, math.min(1, fields.clip / math.sqrt(squares))
+  for i, parameter in ipairs(state.parameters) do
+    rule.apply(rule.update, parameter, gradients[i], unpack(state.moments[i]))
+  end
+  state.steps[1] = step
+  return loss
+end
+
+function meta:__tree()
+  return assert(object.fields(meta, self)).state
+end
+
+function meta:__tostring()
+  local fields = assert(object.fields(meta, self))
+  return ("%s of %d tensors, after %d steps"):format(fields.who, #fields.state.parameters, fields.state.steps[1])
+end
+
+return optim

@@ -25,6 +25,8 @@ find_package(PkgConfig REQUIRED)
 include(cmake/Module.cmake)
 
 add_subdirectory(modules/core)
+add_subdirectory(modules/geometry)
+add_subdirectory(modules/grid)
 add_subdirectory(modules/io)
 add_subdirectory(modules/nn)
 add_subdirectory(modules/optim)

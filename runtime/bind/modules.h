@@ -5,6 +5,8 @@
 
 // clang-format off
 #define BIND_MODULES(X) \
+  X(geometry) \
+  X(grid) \
   X(hdf5) \
   X(json) \
   X(nn) \

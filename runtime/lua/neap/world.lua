@@ -60,4 +60,27 @@ function world.action(who, given, count)
   return world.vector(who, "the action", given, count)
 end
 
+---@alias neap.Varying fun(t: number, action: neap.Tensor): any
+
+---An option that is a constant or a `function(t, action)`, as a function that gives its checked value. A constant is
+---checked at once. One that holds tensors is read again each time, since a gradient may be watching them by then.
+---@param given any
+---@param read fun(value: any): any checks and converts a value
+---@return neap.Varying
+---@return any constant the value, unless a function was given
+function world.varying(given, read)
+  if type(given) == "function" then
+    return function(t, action)
+      return read((errors.call(given, t, action)))
+    end
+  end
+  local constant, is_live = read(given), tensor.is_tensor(given)
+  for _, entry in ipairs(type(given) == "table" and given or {}) do
+    is_live = is_live or tensor.is_tensor(entry)
+  end
+  return function()
+    return is_live and read(given) or constant
+  end, constant
+end
+
 return world

@@ -1,0 +1,1 @@
+neap_module(geometry neap_core)

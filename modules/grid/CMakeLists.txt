@@ -1,0 +1,1 @@
+neap_module(grid neap_core neap_geometry)

@@ -1,0 +1,81 @@
+// Semi-Lagrangian advection (Stam 1999), and its MacCormack correction (Selle et al. 2008). With linear
+// interpolation, and d = u(x) dt:
+//
+//   prediction(x) = φ(x - d)
+//   result(x)     = prediction(x) + (φ(x) - prediction(x + d)) / 2
+//
+// The correction also cancels the error of tracing along a straight line, so no midpoint velocity is needed.
+// The result is clamped to the range of the samples that the prediction was interpolated from.
+
+#include "grid/advect.h"
+
+#include <math.h>
+
+#include "core/tape.h"
+#include "core/threads.h"
+#include "grid/kernels.h"
+
+// Traces may reach the ghosts, or along a face's normal the sides.
+static void set_reach(NeapTrace *trace) {
+  for (int axis = 0; axis < trace->lattice.grid->dim; axis++) {
+    trace->reach[axis][0] = axis == trace->lattice.normal ? 0 : -1;
+    trace->reach[axis][1] = (float)trace->lattice.grid->cells[axis];
+  }
+}
+
+// Ghosts beyond an open side tell what flows in. They know nothing of what has flowed out.
+static void exclude_open_ghosts(NeapTrace *trace) {
+  const NeapGrid *grid = trace->lattice.grid;
+  for (int axis = 0; axis < grid->dim; axis++) {
+    if (axis == trace->lattice.normal) continue;
+    if (grid->sides[axis][0] == NEAP_OPEN) trace->reach[axis][0]++;
+    if (grid->sides[axis][1] == NEAP_OPEN) trace->reach[axis][1]--;
+  }
+}
+
+static void run(NeapLoopBody *pass, NeapTrace *trace, float *result) {
+  const NeapLattice *lattice = &trace->lattice;
+  neap_parallel_for(neap_row_count(lattice), (lattice->grid->dim == 3 ? 3.0 : 1.5) * lattice->count[0], pass,
+                    trace);
+  neap_fill_sides(lattice, result);
+}
+
+// `scratch` holds two components for MacCormack, and is absent otherwise.
+static void advect_component(NeapTensor *out, NeapField field, int component, NeapField velocity, double dt,
+                             const NeapTensor *scratch) {
+  const NeapGrid *grid = field.grid;
+  const NeapAdvectKernels *kernels = NEAP_DISPATCH(neap_advect_kernels);
+  NeapTrace trace = {.lattice = neap_lattice(grid, field.kind, component),
+                     .staggered = velocity.kind == NEAP_FACE_VECTOR,
+                     .cells_per_speed = (float)(dt / grid->dx),
+                     .velocity = neap_component(grid, velocity.samples, 0),
+                     .source = neap_component(grid, field.samples, component),
+                     .result = neap_component(grid, out, component)};
+  set_reach(&trace);
+  if (!scratch->storage) {
+    run(kernels->carry, &trace, trace.result);
+    return;
+  }
+  trace.prediction = neap_component(grid, scratch, 0);
+  trace.lowest = neap_component(grid, scratch, 1);
+  run(kernels->predict, &trace, trace.prediction);
+  exclude_open_ghosts(&trace);
+  run(kernels->correct, &trace, trace.result);
+}
+
+bool neap_advect(NeapTensor *out, NeapField field, NeapField velocity, double dt, NeapAdvection scheme) {
+  const NeapGrid *grid = field.grid;
+  if (!neap_field_check("advect", field, grid) || !neap_field_check("advect", velocity, grid)) return false;
+  NEAP_REQUIRE(velocity.kind != NEAP_CELL_SCALAR, "advect: the velocity must be a vector field");
+  NEAP_REQUIRE(fabs(dt / grid->dx) < 1e30, "advect: the time step cannot be %g s on cells of %g m", dt,
+               grid->dx);
+  NeapTensor scratch = {0};
+  bool ok = neap_field_empty(out, grid, field.kind) &&
+            (scheme != NEAP_MACCORMACK || neap_empty(&scratch, NEAP_SHAPE(2, grid->size)));
+  for (int component = 0; ok && component < neap_components(grid, field.kind); component++) {
+    advect_component(out, field, component, velocity, dt, &scratch);
+    ok = neap_proceed();
+  }
+  neap_release(&scratch);
+  return ok && NEAP_RECORD("advect", NULL, NEAP_INPUTS(field.samples, velocity.samples), NEAP_OUTPUTS(out));
+}

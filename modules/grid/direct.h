@@ -1,0 +1,12 @@
+// Inside the module: the direct solver behind poisson.h.
+#pragma once
+
+#include "grid/grid.h"
+
+typedef struct NeapDirect NeapDirect;
+
+NeapDirect *neap_direct_new(const NeapGrid *grid);
+void neap_direct_free(NeapDirect *direct);
+
+// In place. Whatever is not a cell must be zero, and stays so.
+bool neap_direct_solve(const NeapDirect *direct, const NeapTensor *values);

@@ -1,0 +1,153 @@
+// The passes of advection, whose equations are in ../advect.c.
+//
+// A trace is kept as a displacement from its own sample, so its precision does not depend on the grid's size.
+// The velocity is smooth, so most lanes of a vector are displaced by the same whole number of cells, and
+// plain loads at that offset fetch the corners of all of them. That takes far fewer loads than gathering lane
+// by lane.
+
+#include "grid/kernels.h"
+#include "grid/kernels/lanes.h"
+
+typedef enum { CARRY, PREDICT, CORRECT } Pass;
+
+// The correction fades out as its trace overshoots the reach by this many cells. Cutting it off at once would
+// let rounding decide the order of accuracy beside an open side.
+static const float FADE = 1.0F / 16;
+
+// Where the lanes' traces end.
+typedef struct {
+  NeapIntVector offset;   // from each lane's own sample to the lowest corner of the cell that it ends in
+  NeapVector fraction[3]; // within that cell
+  NeapVector overshoot;   // how far the reach cut it short
+} Ends;
+
+// One component of the velocity, at samples on faces normal to `normal` or at cell centres.
+NEAP_INLINE NeapVector velocity_at(const NeapTrace *trace, const NeapGrid *grid, int64_t at, int axis,
+                                   int normal) {
+  const float *low = trace->velocity + axis * grid->size + at;
+  const float *high = low + (trace->staggered ? grid->stride[axis] : 0);
+  if (axis == normal && trace->staggered) return neap_load(low);
+  NeapVector sum = neap_load(low) + neap_load(high);
+  if (normal == NEAP_NO_AXIS) return 0.5F * sum;
+  return 0.25F * (sum + (neap_load(low - grid->stride[normal]) + neap_load(high - grid->stride[normal])));
+}
+
+// The clamps turn a NaN into the low end of the reach, so no velocity can lead outside the field.
+NEAP_INLINE Ends follow(const NeapTrace *trace, const NeapGrid *grid, NeapRow row, int x, float scale,
+                        int dim, int normal) {
+  Ends ends = {.offset = {0}, .overshoot = {0}};
+#pragma GCC unroll 3
+  for (int axis = 0; axis < dim; axis++) {
+    NeapVector start = axis == 0 ? __builtin_convertvector(LANE_NUMBERS + x, NeapVector)
+                                 : neap_splat((float)row.index[axis]);
+    NeapVector low = trace->reach[axis][0] - start, high = trace->reach[axis][1] - start;
+    NeapVector wanted = scale * velocity_at(trace, grid, row.offset + x, axis, normal);
+    NeapVector shift = lanes_min(lanes_max(wanted, low), high);
+    NeapVector whole = lanes_min(lanes_floor(shift), high - 1);
+    ends.fraction[axis] = shift - whole;
+    ends.overshoot += lanes_abs(wanted - shift);
+    ends.offset +=
+        __builtin_convertvector(whole, NeapIntVector) * (axis == 0 ? 1 : (int32_t)grid->stride[axis]);
+  }
+  return ends;
+}
+
+NEAP_INLINE int64_t corner_offset(const NeapGrid *grid, int corner) {
+  return (corner & 1) + (corner & 2 ? grid->stride[1] : 0) + (corner & 4 ? grid->stride[2] : 0);
+}
+
+NEAP_INLINE void load_corners(NeapVector corners[8], const float *samples, const NeapGrid *grid,
+                              NeapIntVector offsets, LaneSet pending, int dim) {
+  int32_t offset = offsets[0];
+#pragma GCC unroll 8
+  for (int c = 0; c < 1 << dim; c++) corners[c] = neap_load(samples + offset + corner_offset(grid, c));
+  while ((pending &= ~lanes_equal(offsets, offset))) {
+    offset = offsets[__builtin_ctz(pending)];
+#pragma GCC unroll 8
+    for (int c = 0; c < 1 << dim; c++)
+      corners[c] = lanes_load_where(offsets, offset, samples + offset + corner_offset(grid, c), corners[c]);
+  }
+}
+
+// Overwrites the corners.
+NEAP_INLINE NeapVector interpolate(NeapVector corners[8], const NeapVector fraction[3], int dim) {
+#pragma GCC unroll 3
+  for (int axis = 0; axis < dim; axis++)
+#pragma GCC unroll 4
+    for (int64_t c = 0; c < 1 << (dim - 1 - axis); c++)
+      corners[c] = corners[2 * c] + fraction[axis] * (corners[2 * c + 1] - corners[2 * c]);
+  return corners[0];
+}
+
+NEAP_INLINE void store_range(const NeapTrace *trace, int64_t at, const NeapVector corners[8], int dim) {
+  NeapVector lowest = corners[0], highest = corners[0];
+#pragma GCC unroll 8
+  for (int c = 1; c < 1 << dim; c++) {
+    lowest = lanes_min(lowest, corners[c]);
+    highest = lanes_max(highest, corners[c]);
+  }
+  neap_store(trace->lowest + at, lowest);
+  neap_store(trace->result + at, highest);
+}
+
+NEAP_INLINE NeapVector corrected(const NeapTrace *trace, int64_t at, NeapVector returned,
+                                 NeapVector overshoot) {
+  NeapVector share = lanes_max(0.5F - overshoot * (0.5F / FADE), neap_splat(0));
+  NeapVector value = neap_load(trace->prediction + at) + share * (neap_load(trace->source + at) - returned);
+  return lanes_min(neap_load(trace->result + at), lanes_max(neap_load(trace->lowest + at), value));
+}
+
+NEAP_INLINE void trace_rows(const NeapTrace *shared, int64_t begin, int64_t end, Pass pass, int dim,
+                            int normal) {
+  // Copies, which the compiler knows that no store changes.
+  const NeapGrid grid = *shared->lattice.grid;
+  const NeapTrace trace = *shared;
+  const float *from = pass == CORRECT ? trace.prediction : trace.source;
+  float scale = pass == CORRECT ? trace.cells_per_speed : -trace.cells_per_speed;
+  int count = trace.lattice.count[0];
+  for (NeapRow row = neap_row(&trace.lattice, begin); row.number < end; neap_next_row(&trace.lattice, &row)) {
+    for (int x = 0; x < count; x += NEAP_LANES) {
+      int64_t at = row.offset + x;
+      Ends ends = follow(&trace, &grid, row, x, scale, dim, normal);
+      NeapVector corners[8];
+      load_corners(corners, from + at, &grid, ends.offset, lanes_first(count - x), dim);
+      if (pass == PREDICT) store_range(&trace, at, corners, dim);
+      NeapVector value = interpolate(corners, ends.fraction, dim);
+      if (pass == CORRECT) value = corrected(&trace, at, value, ends.overshoot);
+      neap_store((pass == PREDICT ? trace.prediction : trace.result) + at, value);
+    }
+  }
+}
+
+NEAP_INLINE void trace_in(const NeapTrace *trace, int64_t begin, int64_t end, Pass pass, int dim) {
+  switch (trace->lattice.normal) {
+  case 0: trace_rows(trace, begin, end, pass, dim, 0); break;
+  case 1: trace_rows(trace, begin, end, pass, dim, 1); break;
+  case 2: trace_rows(trace, begin, end, pass, 3, 2); break;
+  default: trace_rows(trace, begin, end, pass, dim, NEAP_NO_AXIS);
+  }
+}
+
+NEAP_INLINE void run(const NeapTrace *trace, int64_t begin, int64_t end, Pass pass) {
+  if (trace->lattice.grid->dim == 2)
+    trace_in(trace, begin, end, pass, 2);
+  else
+    trace_in(trace, begin, end, pass, 3);
+}
+
+static void carry(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  run(context, begin, end, CARRY);
+}
+
+static void predict(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  run(context, begin, end, PREDICT);
+}
+
+static void correct(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  run(context, begin, end, CORRECT);
+}
+
+const NeapAdvectKernels NEAP_KERNELS(neap_advect_kernels) = {carry, predict, correct};

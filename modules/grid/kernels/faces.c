@@ -1,0 +1,65 @@
+// The stencils between cells and faces that ../faces.h describes.
+
+#include "grid/kernels.h"
+#include "grid/kernels/lanes.h"
+
+NEAP_INLINE void push_rows(const NeapPush *shared, int64_t begin, int64_t end, bool along_x) {
+  const NeapPush push = *shared;
+  const NeapGrid grid = *push.lattice.grid;
+  int axis = push.lattice.normal;
+  NeapVector first = neap_splat(neap_side_weight(grid.sides[0][0])),
+             last = neap_splat(neap_side_weight(grid.sides[0][1]));
+  for (NeapRow row = neap_row(&push.lattice, begin); row.number < end; neap_next_row(&push.lattice, &row)) {
+    float row_weight = along_x ? 1 : neap_face_weight(&grid, axis, axis == 1 ? row.index[1] : row.index[2]);
+    for (int x = 0; x < push.lattice.count[0]; x += NEAP_LANES) {
+      int64_t at = row.offset + x;
+      NeapVector weight = neap_splat(row_weight);
+      NeapIntVector face = LANE_NUMBERS + x;
+      if (along_x) weight = neap_blend(face == 0, first, neap_blend(face == grid.cells[0], last, weight));
+      NeapVector change = push.below * neap_load(push.cells + at - grid.stride[axis]) +
+                          push.above * neap_load(push.cells + at);
+      neap_store(push.result + at, neap_load(push.velocity + at) + weight * change);
+    }
+  }
+}
+
+static void push(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const NeapPush *shared = context;
+  if (shared->lattice.normal == 0)
+    push_rows(shared, begin, end, true);
+  else
+    push_rows(shared, begin, end, false);
+}
+
+NEAP_INLINE NeapExtremes inflow_rows(const NeapInflow *shared, int64_t begin, int64_t end, int dim) {
+  const NeapInflow inflow = *shared;
+  const NeapGrid grid = *inflow.cells.grid;
+  NeapVector largest = {0}, fastest = {0};
+  for (NeapRow row = neap_row(&inflow.cells, begin); row.number < end; neap_next_row(&inflow.cells, &row)) {
+    for (int x = 0; x < grid.cells[0]; x += NEAP_LANES) {
+      NeapVector sum = {0}, speed = {0};
+#pragma GCC unroll 3
+      for (int axis = 0; axis < dim; axis++) {
+        const float *faces = inflow.velocity + axis * grid.size + row.offset + x;
+        NeapVector low = neap_load(faces), high = neap_load(faces + grid.stride[axis]);
+        sum += low - high;
+        speed = lanes_widen(lanes_widen(speed, low), high);
+      }
+      NeapIntVector inside = LANE_NUMBERS + x < grid.cells[0];
+      sum = lanes_keep(inside, sum);
+      neap_store(inflow.result + row.offset + x, sum);
+      largest = lanes_widen(largest, sum);
+      fastest = lanes_widen(fastest, lanes_keep(inside, speed));
+    }
+  }
+  return (NeapExtremes){lanes_largest(largest), lanes_largest(fastest)};
+}
+
+static void inflow(void *context, int64_t begin, int64_t end, int worker) {
+  const NeapInflow *shared = context;
+  shared->shares[worker] =
+      shared->cells.grid->dim == 2 ? inflow_rows(shared, begin, end, 2) : inflow_rows(shared, begin, end, 3);
+}
+
+const NeapFaceKernels NEAP_KERNELS(neap_face_kernels) = {push, inflow};

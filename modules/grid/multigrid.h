@@ -1,0 +1,12 @@
+// Inside the module: the iterative solver behind poisson.h.
+#pragma once
+
+#include "grid/grid.h"
+
+typedef struct NeapMultigrid NeapMultigrid;
+
+NeapMultigrid *neap_multigrid_new(const NeapGrid *grid);
+void neap_multigrid_free(NeapMultigrid *multigrid);
+
+// As neap_poisson_solve, for values that are zero outside the cells.
+bool neap_multigrid_solve(const NeapMultigrid *multigrid, NeapTensor *values, double target, int *iterations);

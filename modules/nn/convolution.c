@@ -14,7 +14,8 @@
 enum { INPUT, WEIGHT, BIAS };
 
 // The first method that accepts a convolution computes it. The last accepts all.
-static const NeapConvolutionMethod *const METHODS[] = {&neap_onednn_convolution};
+static const NeapConvolutionMethod *const METHODS[] = {&neap_thin_convolution, &neap_winograd_convolution,
+                                                       &neap_onednn_convolution};
 
 static const NeapConvolutionMethod *method_for(const NeapConvolutionSizes *sizes) {
   const NeapConvolutionMethod *const *method = METHODS;

@@ -240,7 +240,7 @@ static void finish_cells(void *context, int64_t begin, int64_t end, int worker) 
   (void)worker;
   const Loop *loop = context;
   const int64_t channels = loop->sizes->out_channels;
-  const float slope = loop->sizes->options.rectify ? loop->sizes->options.slope : 1;
+  const float slope = neap_slope_of(loop->sizes);
   for (int64_t cell = begin; cell < end; cell++) {
     float *restrict to = loop->to + cell * channels;
     for (int64_t c = 0; c < channels; c++) {

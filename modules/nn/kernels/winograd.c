@@ -1,0 +1,287 @@
+// The transforms and products of winograd.c. A vector holds neighbouring channels of one cell or point.
+#include "nn/kernels/channels.h"
+#include "nn/kernels/winograd_lines.h"
+#include "nn/winograd_kernels.h"
+
+enum { MAX = NEAP_WINOGRAD_MAX };
+
+// A transform works on the image column by column, so that each column is checked against the edges once.
+// Between its two halves, a tile is indexed by cell along x and by point along y.
+typedef NeapVector HalfTile[MAX][MAX];
+
+NEAP_INLINE bool is_inside(int64_t x, int64_t width) {
+  return __builtin_expect((uint64_t)x < (uint64_t)width, 1);
+}
+
+NEAP_INLINE float *points_of(const NeapPanels *panels, int64_t row, int64_t column) {
+  return panels->data + (size_t)column / NEAP_LANES * panels->panel_stride + row * NEAP_LANES;
+}
+
+// Transforms along x and stores the points. Returns the common one.
+NEAP_INLINE NeapVector store_points(const Lines *lines, Line *line, int cells, HalfTile half, float *to,
+                                    int64_t stride) {
+  NeapVector common = {0};
+  UNROLLED for (int j = 0; j < lines->points; j++) {
+    NeapVector row[MAX], points[MAX];
+    UNROLLED for (int i = 0; i < cells; i++) row[i] = half[i][j];
+    line(points, row);
+    UNROLLED for (int i = 0; i < lines->points; i++, to += stride) neap_store(to, points[i]);
+    if (j == lines->common_point) common = points[j];
+  }
+  return common;
+}
+
+// Loads the points, adds the bias (if any) to the common one, and transforms along x.
+NEAP_INLINE void load_points(const Lines *lines, Line *line, int cells, HalfTile half, const float *from,
+                             int64_t stride, const NeapVector *bias) {
+  UNROLLED for (int j = 0; j < lines->points; j++) {
+    NeapVector row[MAX], points[MAX];
+    UNROLLED for (int i = 0; i < lines->points; i++, from += stride) points[i] = neap_load(from);
+    if (bias && j == lines->common_point) points[j] += *bias;
+    line(row, points);
+    UNROLLED for (int i = 0; i < cells; i++) half[i][j] = row[i];
+  }
+}
+
+NEAP_INLINE void read_input(const Lines *lines, const NeapStrip input, const NeapPanels to) {
+  for (int64_t tile = 0, x = input.x; tile < input.tiles; tile++, x += lines->step) {
+    for (int64_t c = 0; c < input.channels; c += NEAP_LANES) {
+      HalfTile half;
+      x = opaque(x);
+      UNROLLED for (int i = 0; i < lines->inputs; i++) {
+        NeapVector column[MAX] = {0};
+        if (is_inside(x + i, input.width)) {
+          const int64_t at = opaque(x * input.channels + c + i * input.channels);
+          UNROLLED for (int j = 0; j < lines->inputs; j++) column[j] = neap_load(input.rows[j] + at);
+        }
+        lines->input(half[i], column);
+      }
+      store_points(lines, lines->input, lines->inputs, half, points_of(&to, tile, c), to.point_stride);
+    }
+  }
+}
+
+NEAP_INLINE void add_input_gradient(const Lines *lines, const NeapStrip gradient, const NeapPanels from) {
+  for (int64_t tile = 0, x = gradient.x; tile < gradient.tiles; tile++, x += lines->step) {
+    for (int64_t c = 0; c < gradient.channels; c += NEAP_LANES) {
+      HalfTile half;
+      x = opaque(x);
+      load_points(lines, lines->input_adjoint, lines->inputs, half, points_of(&from, tile, c),
+                  from.point_stride, NULL);
+      UNROLLED for (int i = 0; i < lines->inputs; i++) {
+        if (!is_inside(x + i, gradient.width)) continue;
+        const int64_t at = opaque(x * gradient.channels + c + i * gradient.channels);
+        NeapVector column[MAX];
+        lines->input_adjoint(column, half[i]);
+        UNROLLED for (int j = 0; j < lines->inputs; j++) column[j] += neap_load(gradient.rows[j] + at);
+        UNROLLED for (int j = 0; j < lines->inputs; j++)
+            store_up_to(gradient.rows[j] + at, column[j], gradient.channels - c);
+      }
+    }
+  }
+}
+
+NEAP_INLINE void write_output(const Lines *lines, const NeapStrip output, const NeapPanels from,
+                              const float *bias, float slope) {
+  for (int64_t tile = 0, x = output.x; tile < output.tiles; tile++, x += lines->outputs) {
+    for (int64_t c = 0; c < output.channels; c += NEAP_LANES) {
+      HalfTile half;
+      x = opaque(x);
+      const NeapVector offset = neap_load(bias + c);
+      load_points(lines, lines->output, lines->outputs, half, points_of(&from, tile, c), from.point_stride,
+                  &offset);
+      UNROLLED for (int i = 0; i < lines->outputs; i++) {
+        if (!is_inside(x + i, output.width)) continue;
+        const int64_t at = opaque(x * output.channels + c + i * output.channels);
+        NeapVector column[MAX];
+        lines->output(column, half[i]);
+        UNROLLED for (int j = 0; j < lines->outputs; j++)
+            store_up_to(output.rows[j] + at, leak(column[j], column[j], slope), output.channels - c);
+      }
+    }
+  }
+}
+
+NEAP_INLINE void read_seed(const Lines *lines, const NeapStrip seed, const NeapStrip output,
+                           const NeapPanels to, float *bias_gradient, float slope) {
+  for (int64_t tile = 0, x = seed.x; tile < seed.tiles; tile++, x += lines->outputs) {
+    for (int64_t c = 0; c < seed.channels; c += NEAP_LANES) {
+      HalfTile half;
+      x = opaque(x);
+      UNROLLED for (int i = 0; i < lines->outputs; i++) {
+        NeapVector column[MAX] = {0};
+        if (is_inside(x + i, seed.width)) {
+          const int64_t at = opaque(x * seed.channels + c + i * seed.channels);
+          UNROLLED for (int j = 0; j < lines->outputs; j++) column[j] =
+              leak(neap_load(seed.rows[j] + at), neap_load(output.rows[j] + at), slope);
+        }
+        lines->output_adjoint(half[i], column);
+      }
+      const NeapVector sum = store_points(lines, lines->output_adjoint, lines->outputs, half,
+                                          points_of(&to, tile, c), to.point_stride);
+      neap_store(bias_gradient + c, neap_load(bias_gradient + c) + sum);
+    }
+  }
+}
+
+#define DEFINE_TRANSFORMS(name, lines)                                                                       \
+  static void name##_read_input(const NeapStrip *input, const NeapPanels *to) {                              \
+    read_input(&(lines), *input, *to);                                                                       \
+  }                                                                                                          \
+  static void name##_write_output(const NeapStrip *output, const NeapPanels *from, const float *bias,        \
+                                  float slope) {                                                             \
+    write_output(&(lines), *output, *from, bias, slope);                                                     \
+  }                                                                                                          \
+  static void name##_read_seed(const NeapStrip *seed, const NeapStrip *output, const NeapPanels *to,         \
+                               float *bias_gradient, float slope) {                                          \
+    read_seed(&(lines), *seed, *output, *to, bias_gradient, slope);                                          \
+  }                                                                                                          \
+  static void name##_add_input_gradient(const NeapStrip *gradient, const NeapPanels *from) {                 \
+    add_input_gradient(&(lines), *gradient, *from);                                                          \
+  }
+#define TRANSFORMS(name) name##_read_input, name##_write_output, name##_read_seed, name##_add_input_gradient
+
+DEFINE_TRANSFORMS(plain, PLAIN)
+DEFINE_TRANSFORMS(upsampling, UPSAMPLING)
+DEFINE_TRANSFORMS(striding, STRIDING)
+
+static void read_weight(const NeapWinogradTile *tile, const float *weight, int64_t rows, int64_t columns,
+                        const NeapPanels *to) {
+  const int64_t stride = to->point_stride;
+  for (int64_t c = 0; c < columns; c += NEAP_LANES) {
+    for (int64_t row = 0; row < rows; row++) {
+      NeapVector g[9];
+      UNROLLED for (int k = 0; k < 9; k++) g[k] = neap_load(weight + (k * rows + row) * columns + c);
+      float *point = points_of(to, row, c);
+      for (int j = 0; j < tile->points; j++) {
+        const float *y = tile->taps[j];
+        NeapVector half[3];
+        UNROLLED for (int k = 0; k < 3; k++) half[k] = y[0] * g[k] + y[1] * g[3 + k] + y[2] * g[6 + k];
+        for (int i = 0; i < tile->points; i++, point += stride) {
+          const float *x = tile->taps[i];
+          neap_store(point, x[0] * half[0] + x[1] * half[1] + x[2] * half[2]);
+        }
+      }
+    }
+  }
+}
+
+static void write_weight_gradient(const NeapWinogradTile *tile, float *gradient, int64_t rows,
+                                  int64_t columns, const NeapPanels *from) {
+  for (int64_t c = 0; c < columns; c += NEAP_LANES) {
+    for (int64_t row = 0; row < rows; row++) {
+      NeapVector g[9] = {0};
+      const float *point = points_of(from, row, c);
+      for (int j = 0; j < tile->points; j++) {
+        NeapVector half[3] = {0};
+        for (int i = 0; i < tile->points; i++, point += from->point_stride)
+          UNROLLED for (int k = 0; k < 3; k++) half[k] += tile->taps[i][k] * neap_load(point);
+        UNROLLED for (int k = 0; k < 9; k++) g[k] += tile->taps[j][k / 3] * half[k % 3];
+      }
+      UNROLLED for (int k = 0; k < 9; k++)
+          store_up_to(gradient + (k * rows + row) * columns + c, g[k], columns - c);
+    }
+  }
+}
+
+// A product at one point, from one column of the result onwards.
+typedef struct {
+  NeapPanels a, b, c;
+  int64_t rows, depth;
+} Columns;
+
+NEAP_INLINE NeapPanels panels_from(const NeapPanels *panels, int point, int64_t column) {
+  return (NeapPanels){points_of(panels, 0, column) + point * panels->point_stride, 0, panels->panel_stride};
+}
+
+NEAP_INLINE Columns columns_from(const NeapProduct *product, int point, int64_t column) {
+  return (Columns){panels_from(product->a, point, 0), panels_from(product->b, point, column),
+                   panels_from(product->c, point, column), product->rows, product->depth};
+}
+
+NEAP_INLINE void fetch_line(NeapPrefetch *ahead) {
+  if (ahead->next >= ahead->end) return;
+  prefetch(ahead->next, 0);
+  ahead->next += LINE;
+}
+
+NEAP_INLINE void store_patch(const NeapPanels *c, int64_t row, Patch sums, int rows, int vectors, bool add) {
+  UNROLLED for (int64_t v = 0; v < vectors; v++) {
+    float *to = points_of(c, opaque(row), v * NEAP_LANES);
+    UNROLLED for (int r = 0; r < rows; r++, to += NEAP_LANES)
+        neap_store(to, add ? neap_load(to) + sums[r][v] : sums[r][v]);
+  }
+}
+
+NEAP_INLINE void multiply_columns(int vectors, Columns p, bool add, NeapPrefetch *ahead) {
+  enum { FETCH_PERIOD = NEAP_LANES == 16 ? 1 : 4, PANEL = NEAP_LANES * NEAP_LANES };
+  for (int64_t row = 0; row < p.rows; row += ROWS) {
+    Patch sums = {0};
+    const float *a = points_of(&p.a, row, 0), *b = p.b.data;
+    int64_t k = p.depth;
+    for (; k >= NEAP_LANES; k -= NEAP_LANES, a += p.a.panel_stride, b += PANEL) {
+      UNROLLED for (int64_t lane = 0; lane < NEAP_LANES; lane++) {
+        if (lane % FETCH_PERIOD == 0) fetch_line(ahead);
+        add_outer_product(sums, ROWS, vectors, a + lane, NEAP_LANES, b + lane * NEAP_LANES, p.b.panel_stride);
+      }
+    }
+    ROLLED for (; k > 0; k--, a++, b += NEAP_LANES)
+        add_outer_product(sums, ROWS, vectors, a, NEAP_LANES, b, p.b.panel_stride);
+    if (add)
+      store_patch(&p.c, row, sums, ROWS, vectors, true);
+    else
+      store_patch(&p.c, row, sums, ROWS, vectors, false);
+  }
+}
+
+static void multiply(const NeapProduct *product, int point, bool add, NeapPrefetch *ahead) {
+  NeapPrefetch lines = *ahead;
+  for (int64_t column = 0; column < product->columns; column += PAIR) {
+    const Columns columns = columns_from(product, point, column);
+    if (product->columns - column > NEAP_LANES)
+      multiply_columns(2, columns, add, &lines);
+    else
+      multiply_columns(1, columns, add, &lines);
+  }
+  *ahead = lines;
+}
+
+// The rows of a patch here are lanes of one vector of a, so their number divides the vector's.
+NEAP_INLINE void add_transposed_columns(int rows, int vectors, Columns p, NeapPrefetch *ahead) {
+  for (int64_t row = 0; row < p.rows; row += rows) {
+    Patch sums = {0};
+    const float *a = points_of(&p.a, 0, row) + (size_t)row % NEAP_LANES, *b = p.b.data;
+    int64_t k = p.depth;
+    ROLLED for (; k >= 4; k -= 4) {
+      fetch_line(ahead);
+      UNROLLED for (int i = 0; i < 4; i++, a += NEAP_LANES, b += NEAP_LANES)
+          add_outer_product(sums, rows, vectors, a, 1, b, p.b.panel_stride);
+    }
+    ROLLED for (; k > 0; k--, a += NEAP_LANES, b += NEAP_LANES)
+        add_outer_product(sums, rows, vectors, a, 1, b, p.b.panel_stride);
+    store_patch(&p.c, row, sums, rows, vectors, true);
+  }
+}
+
+static void add_transposed_product(const NeapProduct *product, int point, NeapPrefetch *ahead) {
+  NeapPrefetch lines = *ahead;
+  for (int64_t column = 0; column < product->columns; column += PAIR) {
+    const Columns columns = columns_from(product, point, column);
+    if (product->columns - column > NEAP_LANES)
+      add_transposed_columns(NEAP_LANES == 16 ? 8 : 4, 2, columns, &lines);
+    else
+      add_transposed_columns(NEAP_LANES, 1, columns, &lines);
+  }
+  *ahead = lines;
+}
+
+const NeapWinogradKernels NEAP_KERNELS(neap_winograd_kernels) = {
+    .lanes = NEAP_LANES,
+    .plain = {{PLAIN_SIZES, PLAIN_TAPS}, TRANSFORMS(plain)},
+    .upsampling = {{UPSAMPLING_SIZES, UPSAMPLING_TAPS}, TRANSFORMS(upsampling)},
+    .striding = {{STRIDING_SIZES, STRIDING_TAPS}, TRANSFORMS(striding)},
+    .read_weight = read_weight,
+    .write_weight_gradient = write_weight_gradient,
+    .multiply = multiply,
+    .add_transposed_product = add_transposed_product,
+};

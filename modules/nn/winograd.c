@@ -1,0 +1,413 @@
+// Convolutions with 3 taps along each axis, by Winograd's minimal filtering (Lavin and Gray, 2016).
+//
+// Each image is cut into tiles. With d a tile of the input, g the taps, and sums over the input channels,
+//
+//   output tile = Aᵀ [Σ U ⊙ V] A,   U = G g Gᵀ,   V = Bᵀ d B
+//
+// so each element of V, a "point", is one matrix product of tiles by channels. There are three schemes:
+//
+//   layer        inputs  points  outputs   products per output (directly: 9)
+//   plain         6x6     6x6     4x4       2.25
+//   upsampling    4x4     5x5     4x4       1.56
+//   stride 2      5x5     5x5     2x2       6.25
+//
+// The backward pass is the transpose of the same steps, so one transform of the seed, M = A seed Aᵀ, serves
+// both gradients: dU = Σ Vᵀ M over the tiles, and dV = M Uᵀ. The bias and the leaky ReLU are part of the
+// output's transform. In 3D the images are planes of constant z, and the taps along z are summed directly.
+//
+// Each worker takes whole rows of tiles, a block at a time, so that the points never leave its cache. It
+// transforms the weight for itself and keeps its own sums, which are added in order afterwards. An output's
+// bits therefore depend neither on the threads nor on the rest of the batch. Errors are a few millionths of
+// the largest element for the plain scheme, and those of a direct sum for the others.
+#include "core/memory.h"
+#include "core/threads.h"
+#include "nn/convolution_method.h"
+#include "nn/winograd_kernels.h"
+
+enum { BLOCK = 24 }; // tiles; a multiple of every patch of `multiply`
+
+// Past this many weights the transformed ones overflow the cache, and oneDNN is as fast.
+enum { MAX_WEIGHTS = 9 * 256 * 256 };
+
+// A tensor as a list of images. Along either axis, tile t covers `cells` cells from first + t * step.
+typedef struct {
+  int64_t depth, height, width, channels;
+  int first, step, cells;
+} Tiling;
+
+typedef struct {
+  const NeapConvolutionSizes *sizes;
+  const NeapConvolutionForward *forward; // one of the two passes
+  const NeapConvolutionBackward *backward;
+  const NeapWinogradKernels *kernels;
+  const NeapWinogradScheme *scheme;
+  Tiling input, output;
+  int64_t tiles_down, tiles_across;
+  int points;
+  float slope;
+  const float *weight; // with its channel axes swapped in the backward pass
+  float *scratch;
+  int64_t scratch_per_worker;
+  int64_t first_rows[NEAP_MAX_THREADS]; // of tiles, for each worker; -1 if it had none
+} Job;
+
+// What one worker has to itself.
+typedef struct {
+  NeapPanels weight[3], weight_gradient[3]; // for each tap along z
+  NeapPanels input, output, input_gradient; // of one block
+  float *zeros, *waste;                     // stand-ins for the rows outside an image, to read and to write
+  float *seam;                              // its part of the rows that the worker before it also reaches
+  float *weight_sums, *bias_sums;
+  int64_t size;
+} Scratch;
+
+// Tiles side by side, in an image of the tensor that the pass writes: the output, or the input's gradient.
+typedef struct {
+  int64_t image, row, column, tiles;
+  int64_t place; // of the first one in its block
+} Run;
+
+// An image on the other side of the layer that a run meets, `shift` images on, through a tap along z.
+typedef struct {
+  int tap;
+  int64_t shift;
+} Link;
+
+// In 3D a block stays within one image, so that its runs share their links.
+typedef struct {
+  Run runs[BLOCK];
+  Link links[6];
+  int run_count, link_count;
+  int64_t tiles;
+} Block;
+
+static int64_t row_size(const Tiling *tiling) {
+  return tiling->width * tiling->channels;
+}
+
+static int overlap(const Tiling *tiling) {
+  return tiling->cells - tiling->step;
+}
+
+static int64_t whole_vectors(const Job *job, int64_t count) {
+  return (count + job->kernels->lanes - 1) & -job->kernels->lanes;
+}
+
+// An odd number of cache lines between points spreads a tile over the cache's sets. One point is spare.
+static NeapPanels take_panels(NeapArena *arena, const Job *job, int64_t rows, int64_t columns) {
+  const int64_t stride = neap_whole_lines(rows * whole_vectors(job, columns)) | NEAP_CACHE_LINE;
+  return (NeapPanels){neap_take(arena, (job->points + 1) * stride), stride, rows * job->kernels->lanes};
+}
+
+// Before the job has its memory, this only finds the size. In 2D a point has just one product, whose
+// result overwrites points that are done with, and still in the nearest cache.
+static Scratch scratch_of(const Job *job, int worker) {
+  NeapArena arena = {job->scratch ? job->scratch + worker * job->scratch_per_worker : NULL, 0};
+  const int64_t in = job->input.channels, out = job->output.channels, taps = job->sizes->kernel[0];
+  const int64_t row = neap_max(row_size(&job->input), row_size(&job->output)) + NEAP_CACHE_LINE;
+  Scratch scratch = {0};
+  scratch.zeros = neap_take(&arena, row);
+  scratch.waste = neap_take(&arena, row);
+  if (job->forward) {
+    for (int tap = 0; tap < taps; tap++) scratch.weight[tap] = take_panels(&arena, job, in, out);
+    scratch.output = take_panels(&arena, job, BLOCK, neap_max(in, out));
+    scratch.input = taps == 1 ? scratch.output : take_panels(&arena, job, BLOCK, in);
+    if (arena.block) scratch.input.data += scratch.input.point_stride;
+  } else {
+    for (int tap = 0; tap < taps; tap++) {
+      scratch.weight[tap] = take_panels(&arena, job, out, in);
+      scratch.weight_gradient[tap] = take_panels(&arena, job, whole_vectors(job, in), out);
+    }
+    scratch.output = take_panels(&arena, job, BLOCK, out);
+    scratch.input = take_panels(&arena, job, BLOCK, in);
+    scratch.input_gradient = taps == 1 ? scratch.input : take_panels(&arena, job, BLOCK, in);
+    scratch.seam = neap_take(&arena, overlap(&job->input) * row_size(&job->input));
+    scratch.weight_sums = neap_take(&arena, taps * 9 * in * out);
+    scratch.bias_sums = neap_take(&arena, out);
+  }
+  scratch.size = arena.used;
+  return scratch;
+}
+
+// Output plane z meets input plane (stride z + tap - 1) / scale, where the scale is that of upsampling.
+static void find_links(const Job *job, Block *block, int64_t image) {
+  const NeapConvolutionSizes *sizes = job->sizes;
+  block->link_count = 0;
+  if (sizes->dimensions == 2) {
+    block->links[block->link_count++] = (Link){0, 0};
+    return;
+  }
+  const int64_t stride = sizes->options.stride, scale = sizes->options.upsample ? 2 : 1;
+  const int64_t depth = job->forward ? job->output.depth : job->input.depth;
+  const int64_t sample = image / depth, z = image % depth;
+  for (int tap = 0; tap < 3; tap++) {
+    const int64_t seen = stride * z + tap - 1;
+    if (job->forward && seen >= 0 && seen < sizes->input[0])
+      block->links[block->link_count++] = (Link){tap, sample * job->input.depth + seen / scale - image};
+    for (int64_t center = scale * z + 1 - tap; job->backward && center < scale * (z + 1) + 1 - tap; center++)
+      if (center >= 0 && center < sizes->input[0] && center % stride == 0)
+        block->links[block->link_count++] = (Link){tap, sample * job->output.depth + center / stride - image};
+  }
+}
+
+static Run start_of_row(const Job *job, int64_t row) {
+  return (Run){.image = row / job->tiles_down, .row = row % job->tiles_down};
+}
+
+// Takes tiles from the cursor onwards, whose `tiles` counts those that are left.
+static void fill_block(const Job *job, Block *block, Run *cursor) {
+  block->tiles = block->run_count = 0;
+  find_links(job, block, cursor->image);
+  while (cursor->tiles > 0 && block->tiles < BLOCK) {
+    const int64_t tiles = neap_min(job->tiles_across - cursor->column, BLOCK - block->tiles);
+    block->runs[block->run_count++] = (Run){cursor->image, cursor->row, cursor->column, tiles, block->tiles};
+    block->tiles += tiles;
+    cursor->tiles -= tiles;
+    cursor->column += tiles;
+    if (cursor->column < job->tiles_across) break;
+    cursor->column = 0;
+    if (++cursor->row < job->tiles_down) continue;
+    cursor->row = 0;
+    cursor->image++;
+    if (job->sizes->dimensions == 3) break;
+  }
+}
+
+static NeapStrip strip_of(const Tiling *tiling, const Run *run, int64_t shift, const float *images,
+                          float *stand_in) {
+  NeapStrip strip = {.width = tiling->width,
+                     .channels = tiling->channels,
+                     .x = tiling->first + run->column * tiling->step,
+                     .tiles = run->tiles};
+  float *image = (float *)images + (run->image + shift) * tiling->height * row_size(tiling);
+  for (int j = 0; j < tiling->cells; j++) {
+    const int64_t y = tiling->first + run->row * tiling->step + j;
+    strip.rows[j] = y >= 0 && y < tiling->height ? image + y * row_size(tiling) : stand_in;
+  }
+  return strip;
+}
+
+static NeapPanels panels_of(const Job *job, NeapPanels panels, const Run *run) {
+  panels.data += run->place * job->kernels->lanes;
+  return panels;
+}
+
+// The rows that a block is the first to reach.
+static NeapPrefetch new_rows(const Tiling *tiling, const Block *block, int64_t shift, const float *images) {
+  NeapPrefetch rows = {0};
+  for (const Run *run = block->runs; images && run < block->runs + block->run_count; run++) {
+    if (run->column > 0) continue;
+    const int64_t image = (run->image + shift) * tiling->height, y = tiling->first + run->row * tiling->step;
+    if (!rows.next)
+      rows.next = images + (image + (run->row > 0 ? y + overlap(tiling) : 0)) * row_size(tiling);
+    rows.end = images + (image + neap_min(y + tiling->cells, tiling->height)) * row_size(tiling);
+  }
+  return rows;
+}
+
+static NeapPrefetch *unfinished(NeapPrefetch *list, int count) {
+  for (; count > 1 && list->next >= list->end; count--) list++;
+  return list;
+}
+
+static void read_inputs(const Job *job, const Scratch *scratch, const Block *block, int64_t shift) {
+  const float *input = job->forward ? job->forward->input : job->backward->input;
+  for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
+    const NeapStrip strip = strip_of(&job->input, run, shift, input, scratch->zeros);
+    const NeapPanels to = panels_of(job, scratch->input, run);
+    job->scheme->read_input(&strip, &to);
+  }
+}
+
+static void write_outputs(const Job *job, const Scratch *scratch, const Block *block) {
+  const float *bias = job->forward->bias ? job->forward->bias : scratch->zeros;
+  for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
+    const NeapStrip strip = strip_of(&job->output, run, 0, job->forward->output, scratch->waste);
+    const NeapPanels from = panels_of(job, scratch->output, run);
+    job->scheme->write_output(&strip, &from, bias, job->slope);
+  }
+}
+
+static void forward_block(const Job *job, const Scratch *scratch, const Block *block, const Block *next) {
+  NeapPrefetch ahead[] = {
+      new_rows(&job->input, next, next->links[next->link_count - 1].shift, job->forward->input),
+      new_rows(&job->output, next, 0, job->forward->output)};
+  NeapProduct product = {.a = &scratch->input,
+                         .c = &scratch->output,
+                         .rows = block->tiles,
+                         .columns = job->output.channels,
+                         .depth = job->input.channels};
+  for (const Link *link = block->links; link < block->links + block->link_count; link++) {
+    read_inputs(job, scratch, block, link->shift);
+    product.b = &scratch->weight[link->tap];
+    for (int point = 0; point < job->points; point++)
+      job->kernels->multiply(&product, point, link > block->links, unfinished(ahead, 2));
+  }
+  write_outputs(job, scratch, block);
+}
+
+// Each plane of the seed is read through the middle tap once, and counts towards the bias then.
+static void read_seeds(const Job *job, const Scratch *scratch, const Block *block, const Link *link) {
+  const NeapConvolutionBackward *pass = job->backward;
+  float *bias_sums = link->tap == job->sizes->kernel[0] / 2 ? scratch->bias_sums : scratch->waste;
+  for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
+    const NeapStrip seed = strip_of(&job->output, run, link->shift, pass->seed, scratch->zeros);
+    const NeapStrip output =
+        pass->output ? strip_of(&job->output, run, link->shift, pass->output, scratch->zeros) : seed;
+    const NeapPanels to = panels_of(job, scratch->output, run);
+    job->scheme->read_seed(&seed, &output, &to, bias_sums, job->slope);
+  }
+}
+
+// Neighbouring tiles overlap, so they add to the gradient, and the first to reach a row clears it.
+static void add_input_gradients(const Job *job, const Scratch *scratch, const Block *block,
+                                int64_t first_row) {
+  const int64_t size = row_size(&job->input);
+  const int shared = overlap(&job->input);
+  for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
+    NeapStrip strip = strip_of(&job->input, run, 0, job->backward->input_gradient, scratch->waste);
+    const bool at_seam = run->row > 0 && run->image * job->tiles_down + run->row == first_row;
+    for (int j = 0; at_seam && j < shared; j++) strip.rows[j] = scratch->seam + j * size;
+    for (int j = run->row == 0 || at_seam ? 0 : shared; run->column == 0 && j < job->input.cells; j++)
+      neap_clear(strip.rows[j], size);
+    const NeapPanels from = panels_of(job, scratch->input_gradient, run);
+    job->scheme->add_input_gradient(&strip, &from);
+  }
+}
+
+static void backward_block(const Job *job, const Scratch *scratch, const Block *block, const Block *next) {
+  const NeapConvolutionBackward *pass = job->backward;
+  const int64_t in = job->input.channels, out = job->output.channels, shift = next->links[0].shift;
+  NeapPrefetch ahead[] = {new_rows(&job->output, next, shift, pass->seed),
+                          new_rows(&job->output, next, shift, pass->output),
+                          new_rows(&job->input, next, 0, pass->weight_gradient ? pass->input : NULL),
+                          new_rows(&job->input, next, 0, pass->input_gradient)};
+  if (pass->weight_gradient) read_inputs(job, scratch, block, 0);
+  for (const Link *link = block->links; link < block->links + block->link_count; link++) {
+    read_seeds(job, scratch, block, link);
+    const NeapProduct for_weight = {
+        &scratch->input, &scratch->output, &scratch->weight_gradient[link->tap], in, out, block->tiles};
+    const NeapProduct for_input = {
+        &scratch->output, &scratch->weight[link->tap], &scratch->input_gradient, block->tiles, in, out};
+    for (int point = 0; point < job->points; point++) {
+      if (pass->weight_gradient)
+        job->kernels->add_transposed_product(&for_weight, point, unfinished(ahead, 4));
+      if (pass->input_gradient)
+        job->kernels->multiply(&for_input, point, link > block->links, unfinished(ahead, 4));
+    }
+  }
+}
+
+static void start_worker(const Job *job, const Scratch *scratch) {
+  const NeapConvolutionBackward *pass = job->backward;
+  const NeapWinogradTile *tile = &job->scheme->tile;
+  const int64_t in = job->input.channels, out = job->output.channels;
+  neap_clear(scratch->zeros, scratch->waste - scratch->zeros);
+  if (pass) neap_clear(scratch->bias_sums, neap_whole_lines(out));
+  for (int64_t tap = 0; tap < job->sizes->kernel[0]; tap++) {
+    if (!pass || pass->input_gradient)
+      job->kernels->read_weight(tile, job->weight + tap * 9 * in * out, pass ? out : in, pass ? in : out,
+                                &scratch->weight[tap]);
+    const NeapPanels *sums = &scratch->weight_gradient[tap];
+    if (pass && pass->weight_gradient) neap_clear(sums->data, job->points * sums->point_stride);
+  }
+}
+
+static void work_on_rows(void *context, int64_t begin, int64_t end, int worker) {
+  Job *job = context;
+  const NeapConvolutionBackward *pass = job->backward;
+  const Scratch scratch = scratch_of(job, worker);
+  job->first_rows[worker] = begin;
+  start_worker(job, &scratch);
+  Run cursor = start_of_row(job, begin);
+  cursor.tiles = (end - begin) * job->tiles_across;
+  Block blocks[2];
+  fill_block(job, &blocks[0], &cursor);
+  for (int i = 0; blocks[i].tiles > 0; i = !i) {
+    fill_block(job, &blocks[!i], &cursor);
+    (pass ? backward_block : forward_block)(job, &scratch, &blocks[i], &blocks[!i]);
+    if (pass && pass->input_gradient) add_input_gradients(job, &scratch, &blocks[i], begin);
+  }
+  const int64_t in = job->input.channels, out = job->output.channels;
+  for (int64_t tap = 0; pass && pass->weight_gradient && tap < job->sizes->kernel[0]; tap++) {
+    job->kernels->write_weight_gradient(&job->scheme->tile, scratch.weight_sums + tap * 9 * in * out, in, out,
+                                        &scratch.weight_gradient[tap]);
+  }
+}
+
+static void join_workers(const Job *job) {
+  const NeapConvolutionBackward *pass = job->backward;
+  const int64_t out = job->output.channels, weights = neap_weight_count(job->sizes),
+                size = row_size(&job->input);
+  if (pass->weight_gradient) neap_clear(pass->weight_gradient, weights);
+  if (pass->bias_gradient) neap_clear(pass->bias_gradient, out);
+  for (int worker = 0; worker < neap_threads(); worker++) {
+    if (job->first_rows[worker] < 0) continue;
+    const Scratch scratch = scratch_of(job, worker);
+    if (pass->weight_gradient) neap_add_floats(pass->weight_gradient, scratch.weight_sums, weights);
+    if (pass->bias_gradient) neap_add_floats(pass->bias_gradient, scratch.bias_sums, out);
+    const Run run = start_of_row(job, job->first_rows[worker]);
+    if (!pass->input_gradient || run.row == 0) continue;
+    const NeapStrip strip = strip_of(&job->input, &run, 0, pass->input_gradient, scratch.waste);
+    for (int j = 0; j < overlap(&job->input); j++)
+      neap_add_floats(strip.rows[j], scratch.seam + j * size, size);
+  }
+}
+
+static void plan(Job *job) {
+  const NeapConvolutionSizes *sizes = job->sizes;
+  job->kernels = NEAP_DISPATCH(neap_winograd_kernels);
+  job->scheme = sizes->options.stride == 2 ? &job->kernels->striding : &job->kernels->plain;
+  if (sizes->options.upsample) job->scheme = &job->kernels->upsampling;
+  const NeapWinogradTile *tile = &job->scheme->tile;
+  const int64_t *input = sizes->stored, *output = sizes->output;
+  job->input = (Tiling){input[0], input[1], input[2], sizes->in_channels, -1, tile->step, tile->inputs};
+  job->output =
+      (Tiling){output[0], output[1], output[2], sizes->out_channels, 0, tile->outputs, tile->outputs};
+  job->tiles_down = neap_divide_up(output[1], tile->outputs);
+  job->tiles_across = neap_divide_up(output[2], tile->outputs);
+  job->points = tile->points * tile->points;
+  job->slope = neap_slope_of(sizes);
+  for (int worker = 0; worker < neap_threads(); worker++) job->first_rows[worker] = -1;
+  job->scratch_per_worker = scratch_of(job, 0).size;
+}
+
+static bool run_job(Job *job) {
+  plan(job);
+  job->scratch = neap_allocate((size_t)(neap_threads() * job->scratch_per_worker) * sizeof(float));
+  if (!job->scratch) return false;
+  const int64_t in = job->input.channels, out = job->output.channels;
+  const int64_t images = job->sizes->batch * (job->forward ? job->output.depth : job->input.depth);
+  // A transform costs about as much as 12 more channels on the other side.
+  const int64_t products =
+      job->sizes->kernel[0] * job->points * (in * out + 12 * (in + out)) * (job->forward ? 1 : 2);
+  const double row_ns = (double)(job->tiles_across * products) / (3.0 * job->kernels->lanes);
+  neap_parallel_for(images * job->tiles_down, row_ns, work_on_rows, job);
+  if (job->backward) join_workers(job);
+  neap_free(job->scratch);
+  return true;
+}
+
+static bool forward(const NeapConvolutionSizes *sizes, const NeapConvolutionForward *pass) {
+  return run_job(&(Job){.sizes = sizes, .forward = pass, .weight = pass->weight});
+}
+
+static bool backward(const NeapConvolutionSizes *sizes, const NeapConvolutionBackward *pass) {
+  const int64_t in = sizes->in_channels, out = sizes->out_channels;
+  float *swapped = neap_allocate((size_t)neap_weight_count(sizes) * sizeof(float));
+  if (!swapped) return false;
+  for (int64_t tap = 0; pass->input_gradient && tap < neap_volume(sizes->kernel); tap++)
+    for (int64_t o = 0; o < out; o++)
+      for (int64_t i = 0; i < in; i++)
+        swapped[(tap * out + o) * in + i] = pass->weight[(tap * in + i) * out + o];
+  const bool ok = run_job(&(Job){.sizes = sizes, .backward = pass, .weight = swapped});
+  neap_free(swapped);
+  return ok;
+}
+
+static bool accepts(const NeapConvolutionSizes *sizes) {
+  return neap_has_three_taps(sizes) && sizes->options.stride <= (sizes->options.upsample ? 1 : 2) &&
+         neap_weight_count(sizes) <= MAX_WEIGHTS;
+}
+
+const NeapConvolutionMethod neap_winograd_convolution = {accepts, forward, backward};

@@ -1,0 +1,74 @@
+// The vector code under winograd.c: its transforms and its matrix products. Private to this module.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/isa.h"
+
+enum { NEAP_WINOGRAD_MAX = 6 };
+
+// A 3-tap convolution along one axis: a tile of `inputs` cells gives `outputs` cells by `points` products.
+typedef struct {
+  int inputs, points, outputs;
+  int step;                         // between the first inputs of neighbouring tiles
+  float taps[NEAP_WINOGRAD_MAX][3]; // G, which turns the taps into points
+} NeapWinogradTile;
+
+// Tiles side by side in a channels-last image. Cells left and right of the image are read as zeros and are
+// never written; for rows above and below it, the caller supplies stand-ins.
+typedef struct {
+  float *rows[NEAP_WINOGRAD_MAX];
+  int64_t width, channels;
+  int64_t x; // the first cell of the first tile
+  int64_t tiles;
+} NeapStrip;
+
+// One matrix per point, cut into panels that are one vector wide. Lanes past the last column hold anything.
+//
+//   element (row, column) is at data[point * point_stride + column / lanes * panel_stride
+//                                    + row * lanes + column % lanes]
+typedef struct {
+  float *data;
+  int64_t point_stride, panel_stride;
+} NeapPanels;
+
+// The result, c, is `rows` by `columns`, and each of its sums has `depth` terms.
+typedef struct {
+  const NeapPanels *a, *b, *c;
+  int64_t rows, columns, depth;
+} NeapProduct;
+
+// Memory that will be needed soon. A product fetches it a line at a time, in the shadow of its arithmetic.
+typedef struct {
+  const float *next, *end;
+} NeapPrefetch;
+
+// In the panels of these transforms, a row is a tile and a column is a channel.
+typedef struct {
+  NeapWinogradTile tile;
+  void (*read_input)(const NeapStrip *input, const NeapPanels *to);
+  void (*write_output)(const NeapStrip *output, const NeapPanels *from, const float *bias, float slope);
+  // Their adjoints. They add to the bias's gradient, which is padded to whole vectors, and to the input's.
+  void (*read_seed)(const NeapStrip *seed, const NeapStrip *output, const NeapPanels *to,
+                    float *bias_gradient, float slope);
+  void (*add_input_gradient)(const NeapStrip *gradient, const NeapPanels *from);
+} NeapWinogradScheme;
+
+typedef struct {
+  int lanes;
+  NeapWinogradScheme plain, upsampling, striding;
+
+  // From a weight [3, 3, rows, columns] to its points, and the adjoint.
+  void (*read_weight)(const NeapWinogradTile *tile, const float *weight, int64_t rows, int64_t columns,
+                      const NeapPanels *to);
+  void (*write_weight_gradient)(const NeapWinogradTile *tile, float *gradient, int64_t rows, int64_t columns,
+                                const NeapPanels *from);
+
+  // At one point: c = a b or c += a b, with the rows rounded up to a multiple of 12 or of 6; and c += aᵀ b,
+  // with them rounded up to whole vectors.
+  void (*multiply)(const NeapProduct *product, int point, bool add, NeapPrefetch *ahead);
+  void (*add_transposed_product)(const NeapProduct *product, int point, NeapPrefetch *ahead);
+} NeapWinogradKernels;
+
+NEAP_DECLARE_KERNELS(NeapWinogradKernels, neap_winograd_kernels);

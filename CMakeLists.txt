@@ -28,6 +28,7 @@ add_subdirectory(modules/core)
 add_subdirectory(modules/geometry)
 add_subdirectory(modules/grid)
 add_subdirectory(modules/io)
+add_subdirectory(modules/render)
 add_subdirectory(modules/nn)
 add_subdirectory(modules/optim)
 

@@ -13,6 +13,7 @@
   X(object) \
   X(optim) \
   X(random) \
+  X(render) \
   X(system) \
   X(tape) \
   X(tensor) \

@@ -1,0 +1,1 @@
+neap_module(render neap_core neap_io)

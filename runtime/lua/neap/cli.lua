@@ -1,18 +1,127 @@
--- The command line.
+-- The command line: finds what was asked for, and turns failures into a message and an exit status.
+
+local arguments = require "neap.arguments"
+local errors = require "neap.errors"
+local failure = require "neap.failure"
+local host = require "neap.native.host"
+local text = require "neap.text"
+local tree = require "neap.tree"
 
 local cli = {}
 
----@param arguments string[]
----@return integer status
-function cli.main(arguments)
-  if arguments[1] == "-e" then
-    rawset(_G, "neap", require "neap")
-    assert(load(arguments[2]))()
-  else
-    rawset(_G, "arg", { [0] = arguments[1], unpack(arguments, 2) })
-    dofile(arguments[1])
+-- Each module returns a neap.Command.
+local COMMANDS = {
+  dataset = "neap.commands.dataset",
+  info = "neap.commands.info",
+  list = "neap.commands.list",
+  predict = "neap.commands.predict",
+}
+
+local function print_help()
+  local lines = {
+    "Neap is a simulation workbench, scripted in Lua.",
+    "",
+    "  neap\n      opens the REPL",
+    "  neap -e CODE\n      runs a line of Lua",
+  }
+  local commands = { (require "neap.commands.run") }
+  for _, name in ipairs(tree.keys(COMMANDS)) do
+    commands[#commands + 1] = require(COMMANDS[name])
   end
-  return 0
+  for _, command in ipairs(commands) do
+    lines[#lines + 1] = ("  %s\n      %s"):format(command.usage, command.summary)
+  end
+  lines[#lines + 1] = "  neap --version\n\nAfter a command or script, --help says more."
+  print(table.concat(lines, "\n"))
+end
+
+local function run_command(command, words)
+  local call = arguments.parse(command, words)
+  if call.flags.help then
+    print(("usage: %s\n\nIt %s.%s"):format(command.usage, command.summary, arguments.flags_help(command)))
+  else
+    command.main(call)
+  end
+end
+
+local function run_code(code, words)
+  if not code then
+    failure.refuse "-e needs a value: -e CODE"
+  end
+  rawset(_G, "neap", require "neap")
+  rawset(_G, "arg", words)
+  local chunk, problem = load(code, "=(command line)", "t")
+  errors.call(chunk or error(problem, 0), unpack(words))
+end
+
+local function run_script(name, words)
+  local script = require "neap.script"
+  local source = script.find(name) or failure.refuse("%s", script.absence(name, tree.keys(COMMANDS)))
+  require("neap.commands.run").run(name, source, words)
+end
+
+---Applies --threads, and finds -i, wherever they stand: a plain script has run by the time it is known to be one.
+---Returns the words from the first that is neither, followed by the flags that came before it.
+local function read_common_flags(words, session)
+  local first, i = nil, 1
+  while words[i] do
+    local count = words[i]:match "^%-%-threads=(.*)$"
+    if words[i] == "-i" then
+      session.interactive = true
+    elseif count or words[i] == "--threads" then
+      i = count and i or i + 1
+      local threads = arguments.flag_value(arguments.THREADS, count or words[i])
+      if not pcall(host.threads, threads) then
+        failure.refuse("--threads %s is too many", text.exact(threads))
+      end
+    else
+      first = first or i
+    end
+    i = i + 1
+  end
+  local ordered = { unpack(words, first or #words + 1) }
+  for before = 1, (first or 1) - 1 do
+    ordered[#ordered + 1] = words[first] ~= "-e" and words[before] or nil
+  end
+  return ordered
+end
+
+local function dispatch(words, session)
+  words = read_common_flags(words, session)
+  local first = table.remove(words, 1)
+  if not first then
+    session.interactive = true
+  elseif first == "--help" or first == "-h" or first == "help" then
+    print_help()
+  elseif first == "--version" then
+    print("neap " .. host.version)
+  elseif first == "-e" then
+    run_code(table.remove(words, 1), words)
+  elseif first == "--out" or first == "--resume" then
+    failure.refuse("%s comes after the script: neap SCRIPT %s", first, first)
+  elseif first:find "^%-" then
+    local known = { "--help", "--threads", "--version", "-e", "-i" }
+    failure.refuse("unknown flag '%s' %s", first, errors.suggestion(first, known))
+  elseif COMMANDS[first] then
+    run_command(require(COMMANDS[first]), words)
+  else
+    run_script(first, words)
+  end
+end
+
+---@param words string[] the arguments, without the program's name
+---@return integer status
+function cli.main(words)
+  local session = {}
+  local problem = failure.catch(dispatch, words, session)
+  if problem then
+    host.clear_interrupt()
+    failure.show(problem)
+  end
+  if session.interactive and not (problem and problem.status == failure.WRONG_CALL) then
+    require("neap.repl").run()
+  end
+  return problem and problem.status or 0
 end
 
 return cli

@@ -1,0 +1,54 @@
+-- `neap dataset`
+
+local arguments = require "neap.arguments"
+local failure = require "neap.failure"
+local output = require "neap.commands.output"
+local record = require "neap.record"
+local script = require "neap.script"
+
+---@param call neap.Call
+local function main(call)
+  local name = call.operands[1]
+  local source = script.find(name) or failure.refuse("%s", script.absence(name))
+  local scene = script.evaluate(source)
+  if script.kind(scene) ~= "scene" then
+    failure.refuse("%s does not return a neap.scene, which a dataset is made from", name)
+  end
+  local plan = { out = call.flags.out, sequences = call.flags.sequences, resume = call.flags.resume }
+  local inputs = { name }
+  plan.params, plan.vary = {}, {}
+  for key, values in pairs(arguments.values(call, scene.params, "parse_list")) do
+    if #values == 1 then
+      plan.params[key] = values[1]
+    else
+      plan.vary[key] = values
+    end
+  end
+  for key, param in pairs(scene.params) do
+    for _, value in ipairs(plan.vary[key] or { plan.params[key] or param.default }) do
+      inputs[#inputs + 1] = type(value) == "string" and param.type == "path" and value or nil
+    end
+  end
+  local fault = record.fault(plan.vary, plan.sequences)
+  if fault then
+    failure.refuse("%s", fault)
+  end
+  output.prepare(plan.out, inputs)
+  record.dataset(scene, plan)
+  print(require("neap.commands.info").headline(plan.out))
+end
+
+---@type neap.Command
+return {
+  usage = "neap dataset SCENE [key=value | key=a,b,c | key=1..5 ...] --sequences N --out FILE.h5",
+  summary = "records many sequences of a scene, each with its own seed",
+  operands = { "SCENE" },
+  settings = true,
+  flags = {
+    { "--sequences", value = "N", required = true, help = "how many in all; they cycle through the listed values" },
+    { "--out", value = "FILE.h5", required = true, help = "the dataset to write" },
+    { "--resume", help = "keep the whole sequences that the same command left in it" },
+    arguments.THREADS,
+  },
+  main = main,
+}

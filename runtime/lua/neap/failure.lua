@@ -1,0 +1,84 @@
+-- Failures as the command line shows them: a message, the user's own calls that led to it, and an exit status.
+
+local errors = require "neap.errors"
+local host = require "neap.native.host"
+local progress = require "neap.progress"
+
+local failure = {}
+
+failure.FAILED, failure.WRONG_CALL, failure.INTERRUPTED = 1, 2, 130
+
+local MAX_CALLS = 8
+
+---@class neap.Failure
+---@field message string
+---@field status integer
+---@field calls string[]
+local Failure = {}
+
+function Failure:__tostring()
+  return self.message
+end
+
+---Stops with the status of a wrong call.
+---@param format string
+---@param ... any
+function failure.refuse(format, ...)
+  error(setmetatable({ message = "neap: " .. format:format(...), status = failure.WRONG_CALL, calls = {} }, Failure))
+end
+
+---"file:line" of each of the user's functions on the stack, innermost first.
+local function users_calls()
+  local calls = {}
+  for level = 3, 200 do
+    local info = debug.getinfo(level, "Sl")
+    if not info then
+      break
+    elseif info.what ~= "C" and not info.source:find "^=%[neap%]" then
+      local call = ("%s:%d"):format(info.short_src, info.currentline)
+      calls[#calls + 1] = call ~= calls[#calls] and #calls < MAX_CALLS and call or nil
+    end
+  end
+  return calls
+end
+
+local function explain(problem)
+  if getmetatable(problem) == Failure then
+    return problem
+  end
+  local is_text = type(problem) == "string"
+    or type(problem) == "number"
+    or (debug.getmetatable(problem) or {}).__tostring
+  local message = is_text and tostring(problem) or "an error was raised with " .. errors.describe(problem)
+  if host.interrupted() and message:find "interrupted" then
+    return setmetatable({ message = "neap: interrupted", status = failure.INTERRUPTED, calls = {} }, Failure)
+  end
+  local calls = users_calls()
+  if not message:find "^[^\n]-:%d+: " or message:find "^%[neap%]" then
+    message = (calls[1] or "neap") .. ": " .. message
+  end
+  if calls[1] and message:sub(1, #calls[1] + 1) == calls[1] .. ":" then
+    table.remove(calls, 1)
+  end
+  return setmetatable({ message = message, status = failure.FAILED, calls = calls }, Failure)
+end
+
+---Calls a function, and returns its failure, if any. Raising that again keeps it whole.
+---@param fn function
+---@param ... any
+---@return neap.Failure?
+function failure.catch(fn, ...)
+  local ok, problem = xpcall(fn, explain, ...)
+  -- The handler does not run when memory or the stack has run out.
+  return not ok and explain(problem) or nil
+end
+
+---@param problem neap.Failure
+function failure.show(problem)
+  progress.say("%s", problem.message)
+  for _, call in ipairs(problem.calls) do
+    progress.say("  called from %s", call)
+  end
+end
+
+return failure

@@ -1,0 +1,283 @@
+-- Recording a scene: stepping its world, and storing the states as a dataset's frames.
+
+local disk = require "neap.disk"
+local errors = require "neap.errors"
+local field = require "neap.field"
+local host = require "neap.native.host"
+local json = require "neap.json"
+local options = require "neap.options"
+local params = require "neap.params"
+local progress = require "neap.progress"
+local random = require "neap.native.random"
+local script = require "neap.script"
+local seeding = require "neap.seeding"
+local states = require "neap.state"
+local system = require "neap.native.system"
+local tensor = require "neap.native.tensor"
+local text = require "neap.text"
+local tree = require "neap.tree"
+local worlds = require "neap.world"
+local writer = require "neap.writer"
+
+local record = {}
+
+local MAX_DEPTH = 16
+
+---The most sequences that a dataset may have.
+record.MAX_SEQUENCES = 1000000
+
+-- The dataset's own names, which a state's entries cannot take.
+local RESERVED = { actions = true, params = true }
+
+---A state's fields and tensors by path, without the private ones.
+local function collect(node, prefix, arrays, depth)
+  errors.check(depth < MAX_DEPTH, "the state contains itself")
+  for key, value in pairs(node) do
+    local path = prefix .. tostring(key)
+    if not tostring(key):find "^_" and path ~= "time" then
+      errors.check(not RESERVED[path], "a state cannot have an entry '%s', since a dataset has its own", path)
+      if field.is_field(value) or tensor.is_tensor(value) then
+        arrays[path] = value
+      elseif states.is_state(value) or type(value) == "table" and not getmetatable(value) then
+        collect(value, path .. "/", arrays, depth + 1)
+      end
+    end
+  end
+  return arrays
+end
+
+local function check_state(method, state)
+  if type(state) ~= "table" then
+    errors.raise("world:%s must return a state, which is a table, but returned %s", method, errors.describe(state))
+  end
+  return state
+end
+
+---One sequence of a scene.
+---@class neap.Take
+---@field scene neap.Scene
+---@field p table<string, any>
+---@field world neap.World
+---@field state neap.State the latest
+---@field actions integer
+---@field start number the time of the first frame
+local Take = {}
+Take.__index = Take
+
+---Builds the scene's world and its initial state, under the seed.
+---@param scene neap.Scene
+---@param p table<string, any>
+---@return neap.Take
+function record.take(scene, p)
+  random.seed(p.seed)
+  local world = errors.call(scene.make_world, p)
+  if type(world) ~= "table" and type(world) ~= "userdata" or tensor.is_tensor(world) then
+    errors.raise("neap.scene: 'world' must return a world, but returned %s", errors.describe(world))
+  end
+  options.expect("neap.scene", "the world's 'initial'", world.initial, "function")
+  options.expect("neap.scene", "the world's 'step'", world.step, "function")
+  options.expect("neap.scene", "the world's 'dt'", world.dt, "positive")
+  local actions = options.expect("neap.scene", "the world's 'actions'", world.actions or 0, "integer")
+  errors.check(actions > 0 or not scene.action, "neap.scene: has an 'action', but its world declares no 'actions'")
+  local state = check_state("initial", world:initial())
+  local start = type(state.time) == "number" and state.time or 0
+  return setmetatable({ scene = scene, p = p, world = world, state = state, actions = actions, start = start }, Take)
+end
+
+---@param frame integer
+---@return number
+function Take:time(frame)
+  return self.start + (frame - 1) * self.world.dt
+end
+
+---The layout of a dataset of such sequences.
+---@param path string
+---@param sequences integer
+---@param description table<string, any> the parameters, as the attribute `params` gives them
+---@return neap.Layout
+function Take:layout(path, sequences, description)
+  local arrays, source = collect(self.state, "", {}, 0), self.scene.source or {}
+  errors.check(next(arrays), "neap.scene: the state has no field or tensor to store")
+  arrays.actions = self.actions > 0 and tensor.zeros { self.actions } or nil
+  local attributes = { scene = source.name, script = source.text, dt = self.world.dt, version = host.version }
+  attributes.params = json.encode(description, "params")
+  for _, name in ipairs(tree.keys(arrays)) do
+    if field.is_field(arrays[name]) and (name == "velocity" or not attributes.dx) then
+      attributes.dx = arrays[name].dx
+    end
+  end
+  local layout =
+    { sequences = sequences, frames = self.p.frames, arrays = arrays, attributes = attributes, live = true }
+  if not system.kind(path) then
+    writer.check_space(path, layout)
+  end
+  layout.time = tensor.zeros({ layout.frames }, "float64")
+  for frame = 1, layout.frames do
+    layout.time[frame] = self:time(frame)
+  end
+  return layout
+end
+
+local function step(self, frame)
+  local action
+  if self.scene.action then
+    local t = type(self.state.time) == "number" and self.state.time or self:time(frame - 1)
+    action = errors.call(self.scene.action, self.p, t, self.state)
+  end
+  action = self.actions > 0 and worlds.action("neap.scene", action, self.actions) or nil
+  self.state = check_state("step", self.world:step(self.state, action))
+  return action
+end
+
+---Steps to a frame, unless it is the first, and stores it. No step made the first, so it repeats the second's action.
+---@param output neap.Writer
+---@param layout neap.Layout
+---@param sequence integer
+---@param frame integer
+function Take:record(output, layout, sequence, frame)
+  local action = frame > 1 and step(self, frame) or nil
+  local arrays = collect(self.state, "", {}, 0)
+  arrays.actions = action or layout.arrays.actions
+  for name in pairs(layout.arrays) do
+    if arrays[name] == nil then
+      errors.raise("neap.scene: the state of frame %d has no '%s', which the first had", frame, name)
+    end
+  end
+  for _, name in ipairs(tree.keys(arrays)) do
+    output:write(name, sequence, frame, arrays[name])
+  end
+  if action and frame == 2 then
+    output:write("actions", sequence, 1, action)
+  end
+  output:advance((sequence - 1) * layout.frames + frame)
+end
+
+---Parameters as JSON can hold them.
+---@param values table
+---@return table
+function record.describe(values)
+  local description = {}
+  for name, value in pairs(values) do
+    description[name] = type(value) == "table" and record.describe(value) or params.storable(value)
+  end
+  return description
+end
+
+---The parameters of one sequence, and which of each varied one's values it has. The last name varies fastest.
+local function sequence_params(scene, plan, sequence)
+  local values, places, rest = tree.merge(plan.params), {}, sequence - 1
+  local names = tree.keys(plan.vary)
+  for i = #names, 1, -1 do
+    local list = plan.vary[names[i]]
+    places[names[i]], rest = rest % #list, math.floor(rest / #list)
+    values[names[i]] = list[places[names[i]] + 1]
+  end
+  local p = params.resolve("neap.record", scene.params, values)
+  p.seed = random.hash(p.seed, sequence)
+  return p, places
+end
+
+---The arrays of /params. Text is stored as its place, from 0, in the list that the attribute `params` has.
+local function params_by_sequence(scene, plan)
+  local columns = { seed = {} }
+  for sequence = 1, plan.sequences do
+    local p, places = sequence_params(scene, plan, sequence)
+    columns.seed[sequence] = p.seed
+    for name, place in pairs(places) do
+      local value = p[name]
+      errors.check(params.storable(value) == value, "neap.record: '%s' cannot vary up to infinity", name)
+      columns[name] = columns[name] or {}
+      columns[name][sequence] = type(value) == "string" and place or value == true and 1 or value or 0
+    end
+  end
+  for name, column in pairs(columns) do
+    local kind = scene.params[name].type
+    columns[name] = tensor.tensor(column, (kind == "number" or kind == "vector") and "float64" or "int64")
+  end
+  return columns
+end
+
+---Why sequences cannot vary in this way, if they cannot.
+---@param vary table<string, any[]>
+---@param sequences integer
+---@return string?
+function record.fault(vary, sequences)
+  local combinations = 1
+  for _, name in ipairs(tree.keys(vary)) do
+    if type(vary[name]) ~= "table" or #vary[name] == 0 then
+      return ("'%s' needs a list of values"):format(name)
+    end
+    combinations = combinations * #vary[name]
+  end
+  if sequences > record.MAX_SEQUENCES then
+    return ("a dataset has at most %d sequences"):format(record.MAX_SEQUENCES)
+  elseif vary.frames then
+    return "'frames' cannot vary, since a dataset's sequences have one length"
+  elseif combinations > sequences then
+    return ("%s cannot cover %s of values"):format(
+      text.count(sequences, "sequence"),
+      text.count(combinations, "combination")
+    )
+  end
+end
+
+local function check_alike(take, layout, sequence)
+  local velocity, attributes = take.state.velocity, layout.attributes or {}
+  if take.world.dt ~= attributes.dt or field.is_field(velocity) and velocity.dx ~= attributes.dx then
+    errors.raise("neap.record: sequence %d has another dt or cell size than the first, but a dataset has one", sequence)
+  end
+end
+
+local function record_sequences(scene, plan, layout, output)
+  local frames = layout.frames
+  local skipped = math.floor(output.frames_done / frames)
+  local meter = progress.new("dataset", plan.sequences * frames, skipped * frames)
+  for sequence = skipped + 1, plan.sequences do
+    local take = record.take(scene, (sequence_params(scene, plan, sequence)))
+    check_alike(take, layout, sequence)
+    local key = seeding.key()
+    for frame = 1, frames do
+      seeding.restart(key, frame)
+      take:record(output, layout, sequence, frame)
+      meter:update(output.frames_done)
+    end
+  end
+  meter:finish()
+end
+
+local PLAN = {
+  out = { "string", required = true },
+  sequences = { "count", required = true },
+  params = { "table", default = {} },
+  vary = { "table", default = {} },
+  resume = { "boolean", default = false },
+}
+
+---@class neap.RecordOptions
+---@field out string
+---@field sequences integer
+---@field params table<string, any>? for all sequences; each one's seed is hashed from `seed` and its index
+---@field vary table<string, any[]>? lists of values, whose combinations the sequences cycle through
+---@field resume boolean? keep the whole sequences that `out` holds from the same call
+
+---Records a scene's sequences in a dataset. The caller's random numbers do not depend on how many were resumed.
+---@param scene neap.Scene|string a scene, a bundled one's name, or a file
+---@param given neap.RecordOptions
+function record.dataset(scene, given)
+  local plan, key = options.read("neap.record", given, PLAN), seeding.key()
+  scene = type(scene) == "string" and script.load(scene) or scene
+  errors.check(script.kind(scene) == "scene", "neap.record: needs a scene, but got %s", errors.describe(scene))
+  ---@cast scene neap.Scene
+  local fault = record.fault(plan.vary, plan.sequences)
+  errors.check(not fault, "neap.record: %s", fault)
+  system.make_folder(disk.folder_of(plan.out))
+  local description = record.describe(tree.merge(params.resolve("neap.record", scene.params, plan.params), plan.vary))
+  local layout = record.take(scene, (sequence_params(scene, plan, 1))):layout(plan.out, plan.sequences, description)
+  layout.params, layout.resume = params_by_sequence(scene, plan), plan.resume
+  writer.write(plan.out, layout, function(output)
+    record_sequences(scene, plan, layout, output)
+  end)
+  random.seed(key)
+end
+
+return record

@@ -67,6 +67,8 @@ bool neap_advect(NeapTensor *out, NeapField field, NeapField velocity, double dt
   const NeapGrid *grid = field.grid;
   if (!neap_field_check("advect", field, grid) || !neap_field_check("advect", velocity, grid)) return false;
   NEAP_REQUIRE(velocity.kind != NEAP_CELL_SCALAR, "advect: the velocity must be a vector field");
+  NEAP_REQUIRE(field.kind != NEAP_FACE_VECTOR || velocity.kind == NEAP_FACE_VECTOR,
+               "advect: a field on faces needs a velocity on faces");
   NEAP_REQUIRE(fabs(dt / grid->dx) < 1e30, "advect: the time step cannot be %g s on cells of %g m", dt,
                grid->dx);
   NeapTensor scratch = {0};

@@ -10,5 +10,5 @@ typedef enum {
   NEAP_ADVECTION_COUNT
 } NeapAdvection;
 
-// Carries any field through a vector field of the same cells, in m/s, for `dt` seconds.
+// Carries a field through a vector field of the same cells, in m/s, for `dt` seconds.
 bool neap_advect(NeapTensor *out, NeapField field, NeapField velocity, double dt, NeapAdvection scheme);

@@ -29,7 +29,7 @@ typedef struct {
 
 NEAP_DECLARE_KERNELS(NeapAdvectKernels, neap_advect_kernels);
 
-// The stencils of faces.h, over rows.
+// The stencils of faces.h, and the part of neap_fill_sides that is along x. All are over rows.
 
 typedef struct {
   NeapLattice lattice;
@@ -46,7 +46,12 @@ typedef struct {
 } NeapInflow;
 
 typedef struct {
-  NeapLoopBody *push, *inflow;
+  const NeapLattice *lattice;
+  float *first_cell;
+} NeapFill;
+
+typedef struct {
+  NeapLoopBody *push, *inflow, *fill_row_ends;
 } NeapFaceKernels;
 
 NEAP_DECLARE_KERNELS(NeapFaceKernels, neap_face_kernels);

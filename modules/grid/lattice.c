@@ -4,8 +4,9 @@
 
 #include "grid/lattice.h"
 
-#include "core/simd.h"
-#include "core/threads.h"
+#include <string.h>
+
+#include "grid/kernels.h"
 
 NeapLattice neap_unknowns(const NeapGrid *grid) {
   return (NeapLattice){grid, NEAP_NO_AXIS, {grid->cells[0], grid->cells[1], grid->cells[2]}, {{0}}};
@@ -23,41 +24,6 @@ NeapLattice neap_lattice(const NeapGrid *grid, NeapFieldKind kind, int component
   return lattice;
 }
 
-static bool starts_with_closed_face(const NeapLattice *lattice, int axis) {
-  return axis == lattice->normal && lattice->grid->sides[axis][0] != NEAP_OPEN;
-}
-
-static bool ends_with_ghost(const NeapLattice *lattice, int axis) {
-  return lattice->count[axis] == lattice->grid->cells[axis];
-}
-
-typedef struct {
-  const NeapLattice *lattice;
-  float *first_cell;
-} Fill;
-
-static void fill_row_ends(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
-  typedef int32_t Bits __attribute__((vector_size(4 * NEAP_ROW_ALIGNMENT)));
-  const Fill *fill = context;
-  const NeapLattice lattice = *fill->lattice;
-  // The tail stops short of the row's last float, which is the next row's ghost and may be another thread's.
-  int count = lattice.count[0], tail = (int)lattice.grid->stride[1] - 1 - NEAP_ROW_ALIGNMENT;
-  bool closed = starts_with_closed_face(&lattice, 0), high_ghost = ends_with_ghost(&lattice, 0);
-  Bits keep;
-  for (int i = 0; i < NEAP_ROW_ALIGNMENT; i++) keep[i] = tail + i < count ? -1 : 0;
-  for (NeapRow row = neap_row(&lattice, begin); row.number < end; neap_next_row(&lattice, &row)) {
-    float *samples = fill->first_cell + row.offset;
-    Bits bits;
-    memcpy(&bits, samples + tail, sizeof bits);
-    bits &= keep;
-    memcpy(samples + tail, &bits, sizeof bits);
-    if (closed) samples[0] = 0;
-    samples[-1] = lattice.ghost[0][0] != 0 ? lattice.ghost[0][0] * samples[0] : 0;
-    if (high_ghost) samples[count] = lattice.ghost[0][1] != 0 ? lattice.ghost[0][1] * samples[count - 1] : 0;
-  }
-}
-
 static void fill_layer(float *restrict ghost, const float *restrict inside, float factor, int64_t length) {
   if (factor == 0) memset(ghost, 0, (size_t)length * sizeof *ghost);
   for (int64_t i = 0; i < length && factor != 0; i++) ghost[i] = factor * inside[i];
@@ -67,14 +33,15 @@ static void fill_layer(float *restrict ghost, const float *restrict inside, floa
 static void fill_layers(const NeapLattice *lattice, int axis, float *first) {
   int64_t stride = lattice->grid->stride[axis];
   float *last = first + (lattice->count[axis] - 1) * stride;
-  if (starts_with_closed_face(lattice, axis)) memset(first, 0, (size_t)stride * sizeof *first);
+  if (neap_starts_closed(lattice, axis)) memset(first, 0, (size_t)stride * sizeof *first);
   fill_layer(first - stride, first, lattice->ghost[axis][0], stride);
-  if (ends_with_ghost(lattice, axis)) fill_layer(last + stride, last, lattice->ghost[axis][1], stride);
+  if (neap_ends_with_ghost(lattice, axis)) fill_layer(last + stride, last, lattice->ghost[axis][1], stride);
 }
 
 void neap_fill_sides(const NeapLattice *lattice, float *first_cell) {
   const NeapGrid *grid = lattice->grid;
-  neap_parallel_for(neap_row_count(lattice), 8, fill_row_ends, &(Fill){lattice, first_cell});
+  neap_parallel_for(neap_row_count(lattice), 4, NEAP_DISPATCH(neap_face_kernels)->fill_row_ends,
+                    &(NeapFill){lattice, first_cell});
   for (int z = 0; z < lattice->count[2]; z++) fill_layers(lattice, 1, first_cell + z * grid->stride[2] - 1);
   if (grid->dim == 3) fill_layers(lattice, 2, first_cell - grid->stride[1] - 1);
   float *start = first_cell - grid->origin;
@@ -87,13 +54,13 @@ void neap_fill_sides(const NeapLattice *lattice, float *first_cell) {
 static void fold_line(const NeapLattice *lattice, int axis, float *first) {
   int64_t stride = lattice->grid->stride[axis];
   float *last = first + (lattice->count[axis] - 1) * stride;
-  if (ends_with_ghost(lattice, axis)) {
+  if (neap_ends_with_ghost(lattice, axis)) {
     *last += lattice->ghost[axis][1] * last[stride];
     last[stride] = 0;
   }
   *first += lattice->ghost[axis][0] * first[-stride];
   first[-stride] = 0;
-  if (starts_with_closed_face(lattice, axis)) *first = 0;
+  if (neap_starts_closed(lattice, axis)) *first = 0;
 }
 
 void neap_fold_sides(const NeapLattice *lattice, float *first_cell) {

@@ -18,6 +18,15 @@ NeapLattice neap_lattice(const NeapGrid *grid, NeapFieldKind kind, int component
 // Cell centres with ghosts of zero: the unknowns of a Poisson problem.
 NeapLattice neap_unknowns(const NeapGrid *grid);
 
+static inline bool neap_starts_closed(const NeapLattice *lattice, int axis) {
+  return axis == lattice->normal && lattice->grid->sides[axis][0] != NEAP_OPEN;
+}
+
+// Whether the sample after the last cell is a ghost or a closed face, rather than an open one.
+static inline bool neap_ends_with_ghost(const NeapLattice *lattice, int axis) {
+  return lattice->count[axis] == lattice->grid->cells[axis];
+}
+
 // Given the lattice's own samples, sets everything else in the component: ghosts, closed faces and padding.
 void neap_fill_sides(const NeapLattice *lattice, float *first_cell);
 

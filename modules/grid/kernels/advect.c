@@ -14,6 +14,11 @@ typedef enum { CARRY, PREDICT, CORRECT } Pass;
 // let rounding decide the order of accuracy beside an open side.
 static const float FADE = 1.0F / 16;
 
+// How far each lane's trace may go along each axis, in cells.
+typedef struct {
+  NeapVector low[3], high[3];
+} Room;
+
 // Where the lanes' traces end.
 typedef struct {
   NeapIntVector offset;   // from each lane's own sample to the lowest corner of the cell that it ends in
@@ -21,33 +26,49 @@ typedef struct {
   NeapVector overshoot;   // how far the reach cut it short
 } Ends;
 
-// One component of the velocity, at samples on faces normal to `normal` or at cell centres.
+NEAP_INLINE Room room_at(const NeapTrace *trace, NeapRow row, int dim) {
+  Room room;
+#pragma GCC unroll 3
+  for (int axis = 0; axis < dim; axis++) {
+    NeapVector start =
+        axis == 0 ? __builtin_convertvector(LANE_NUMBERS, NeapVector) : neap_splat((float)row.index[axis]);
+    room.low[axis] = trace->reach[axis][0] - start;
+    room.high[axis] = trace->reach[axis][1] - start;
+  }
+  return room;
+}
+
+// A constant along x, which saves a register.
+NEAP_INLINE int64_t stride_of(const NeapGrid *grid, int axis) {
+  return axis == 0 ? 1 : grid->stride[axis];
+}
+
+// A multiple of one component of the velocity, at samples on faces normal to `normal` or at cell centres.
 NEAP_INLINE NeapVector velocity_at(const NeapTrace *trace, const NeapGrid *grid, int64_t at, int axis,
-                                   int normal) {
-  const float *low = trace->velocity + axis * grid->size + at;
-  const float *high = low + (trace->staggered ? grid->stride[axis] : 0);
-  if (axis == normal && trace->staggered) return neap_load(low);
+                                   int normal, float scale) {
+  const float *low = trace->velocity + axis * grid->size + at,
+              *high = low + (trace->staggered || normal != NEAP_NO_AXIS ? stride_of(grid, axis) : 0);
+  if (axis == normal) return scale * neap_load(low);
   NeapVector sum = neap_load(low) + neap_load(high);
-  if (normal == NEAP_NO_AXIS) return 0.5F * sum;
-  return 0.25F * (sum + (neap_load(low - grid->stride[normal]) + neap_load(high - grid->stride[normal])));
+  if (normal == NEAP_NO_AXIS) return 0.5F * scale * sum;
+  int64_t back = stride_of(grid, normal);
+  return 0.25F * scale * (sum + (neap_load(low - back) + neap_load(high - back)));
 }
 
 // The clamps turn a NaN into the low end of the reach, so no velocity can lead outside the field.
-NEAP_INLINE Ends follow(const NeapTrace *trace, const NeapGrid *grid, NeapRow row, int x, float scale,
-                        int dim, int normal) {
-  Ends ends = {.offset = {0}, .overshoot = {0}};
+NEAP_INLINE Ends follow(const NeapTrace *trace, const NeapGrid *grid, const Room *room, int64_t at,
+                        float scale, int dim, int normal) {
+  Ends ends;
 #pragma GCC unroll 3
   for (int axis = 0; axis < dim; axis++) {
-    NeapVector start = axis == 0 ? __builtin_convertvector(LANE_NUMBERS + x, NeapVector)
-                                 : neap_splat((float)row.index[axis]);
-    NeapVector low = trace->reach[axis][0] - start, high = trace->reach[axis][1] - start;
-    NeapVector wanted = scale * velocity_at(trace, grid, row.offset + x, axis, normal);
-    NeapVector shift = lanes_min(lanes_max(wanted, low), high);
-    NeapVector whole = lanes_min(lanes_floor(shift), high - 1);
+    NeapVector wanted = velocity_at(trace, grid, at, axis, normal, scale);
+    NeapVector shift = lanes_min(lanes_max(wanted, room->low[axis]), room->high[axis]);
+    NeapVector whole = lanes_min(lanes_floor(shift), room->high[axis] - 1);
+    NeapIntVector cells = __builtin_convertvector(whole, NeapIntVector);
+    NeapVector overshoot = lanes_abs(wanted - shift);
     ends.fraction[axis] = shift - whole;
-    ends.overshoot += lanes_abs(wanted - shift);
-    ends.offset +=
-        __builtin_convertvector(whole, NeapIntVector) * (axis == 0 ? 1 : (int32_t)grid->stride[axis]);
+    ends.overshoot = axis == 0 ? overshoot : ends.overshoot + overshoot;
+    ends.offset = axis == 0 ? cells : ends.offset + cells * (int32_t)grid->stride[axis];
   }
   return ends;
 }
@@ -56,16 +77,20 @@ NEAP_INLINE int64_t corner_offset(const NeapGrid *grid, int corner) {
   return (corner & 1) + (corner & 2 ? grid->stride[1] : 0) + (corner & 4 ? grid->stride[2] : 0);
 }
 
+// Only the `pending` lanes get their own corners; the rest lie past the end of the row.
 NEAP_INLINE void load_corners(NeapVector corners[8], const float *samples, const NeapGrid *grid,
                               NeapIntVector offsets, LaneSet pending, int dim) {
   int32_t offset = offsets[0];
+  const float *lowest = samples + offset;
 #pragma GCC unroll 8
-  for (int c = 0; c < 1 << dim; c++) corners[c] = neap_load(samples + offset + corner_offset(grid, c));
+  for (int c = 0; c < 1 << dim; c++) corners[c] = neap_load(lowest + corner_offset(grid, c));
+#pragma GCC unroll 1
   while ((pending &= ~lanes_equal(offsets, offset))) {
     offset = offsets[__builtin_ctz(pending)];
+    lowest = samples + offset;
 #pragma GCC unroll 8
     for (int c = 0; c < 1 << dim; c++)
-      corners[c] = lanes_load_where(offsets, offset, samples + offset + corner_offset(grid, c), corners[c]);
+      corners[c] = lanes_load_where(offsets, offset, lowest + corner_offset(grid, c), corners[c]);
   }
 }
 
@@ -104,13 +129,16 @@ NEAP_INLINE void trace_rows(const NeapTrace *shared, int64_t begin, int64_t end,
   const NeapTrace trace = *shared;
   const float *from = pass == CORRECT ? trace.prediction : trace.source;
   float scale = pass == CORRECT ? trace.cells_per_speed : -trace.cells_per_speed;
-  int count = trace.lattice.count[0];
+  int count = trace.lattice.count[0], last = (count - 1) / NEAP_LANES * NEAP_LANES;
+  LaneSet tail = lanes_first(count - last);
   for (NeapRow row = neap_row(&trace.lattice, begin); row.number < end; neap_next_row(&trace.lattice, &row)) {
-    for (int x = 0; x < count; x += NEAP_LANES) {
-      int64_t at = row.offset + x;
-      Ends ends = follow(&trace, &grid, row, x, scale, dim, normal);
+    Room room = room_at(&trace, row, dim);
+    for (int64_t at = row.offset, stop = at + last; at <= stop; at += NEAP_LANES) {
+      Ends ends = follow(&trace, &grid, &room, at, scale, dim, normal);
+      room.low[0] -= NEAP_LANES;
+      room.high[0] -= NEAP_LANES;
       NeapVector corners[8];
-      load_corners(corners, from + at, &grid, ends.offset, lanes_first(count - x), dim);
+      load_corners(corners, from + at, &grid, ends.offset, at == stop ? tail : lanes_first(NEAP_LANES), dim);
       if (pass == PREDICT) store_range(&trace, at, corners, dim);
       NeapVector value = interpolate(corners, ends.fraction, dim);
       if (pass == CORRECT) value = corrected(&trace, at, value, ends.overshoot);

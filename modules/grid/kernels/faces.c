@@ -1,4 +1,4 @@
-// The stencils between cells and faces that ../faces.h describes.
+// The stencils between cells and faces that ../faces.h describes, and the ghosts at the ends of rows.
 
 #include "grid/kernels.h"
 #include "grid/kernels/lanes.h"
@@ -62,4 +62,26 @@ static void inflow(void *context, int64_t begin, int64_t end, int worker) {
       shared->cells.grid->dim == 2 ? inflow_rows(shared, begin, end, 2) : inflow_rows(shared, begin, end, 3);
 }
 
-const NeapFaceKernels NEAP_KERNELS(neap_face_kernels) = {push, inflow};
+static void fill_row_ends(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const NeapFill fill = *(const NeapFill *)context;
+  const NeapGrid grid = *fill.lattice->grid;
+  NeapLattice lattice = *fill.lattice;
+  lattice.grid = &grid;
+  // The tail stops short of the row's last float, which is the next row's ghost and may be another thread's.
+  int count = lattice.count[0], tail = (int)grid.stride[1] - 1 - NEAP_ROW_ALIGNMENT;
+  float low = lattice.ghost[0][0], high = lattice.ghost[0][1];
+  bool closed = neap_starts_closed(&lattice, 0), high_ghost = neap_ends_with_ghost(&lattice, 0);
+  for (NeapRow row = neap_row(&lattice, begin); row.number < end; neap_next_row(&lattice, &row)) {
+    float *samples = fill.first_cell + row.offset, first = samples[0], last = samples[count - 1];
+#pragma GCC unroll 4
+    for (int lane = 0; lane < NEAP_ROW_ALIGNMENT; lane += NEAP_LANES)
+      neap_store(samples + tail + lane,
+                 lanes_keep(LANE_NUMBERS + tail + lane < count, neap_load(samples + tail + lane)));
+    samples[-1] = low != 0 ? low * first : 0;
+    if (closed) samples[0] = 0;
+    if (high_ghost) samples[count] = high != 0 ? high * last : 0;
+  }
+}
+
+const NeapFaceKernels NEAP_KERNELS(neap_face_kernels) = {push, inflow, fill_row_ends};

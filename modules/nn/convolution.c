@@ -2,7 +2,11 @@
 //
 //   output[n, p, o] = rectify(bias[o] + Σ input[n, stride·p + k - (kernel - 1) / 2, i] · weight[k, i, o])
 //
-// summed over the kernel's taps k and the input channels i.
+// summed over the kernel's taps k and the input channels i. The methods, in order of preference:
+//
+//   thin.c                 3 taps, stride 1, up to 4 channels on one side and whole vectors on the other
+//   winograd.c             3 taps, stride 1 or 2 or upsampling, unless the layer is wide and its grid small
+//   convolution_onednn.c   the rest
 #include "nn/convolution.h"
 
 #include <math.h>

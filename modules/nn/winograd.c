@@ -26,9 +26,6 @@
 
 enum { BLOCK = 24 }; // tiles; a multiple of every patch of `multiply`
 
-// Past this many weights the transformed ones overflow the cache, and oneDNN is as fast.
-enum { MAX_WEIGHTS = 9 * 256 * 256 };
-
 // A tensor as a list of images. Along either axis, tile t covers `cells` cells from first + t * step.
 typedef struct {
   int64_t depth, height, width, channels;
@@ -354,11 +351,16 @@ static void join_workers(const Job *job) {
   }
 }
 
+static const NeapWinogradScheme *scheme_for(const NeapConvolutionSizes *sizes) {
+  const NeapWinogradKernels *kernels = NEAP_DISPATCH(neap_winograd_kernels);
+  if (sizes->options.upsample) return &kernels->upsampling;
+  return sizes->options.stride == 2 ? &kernels->striding : &kernels->plain;
+}
+
 static void plan(Job *job) {
   const NeapConvolutionSizes *sizes = job->sizes;
   job->kernels = NEAP_DISPATCH(neap_winograd_kernels);
-  job->scheme = sizes->options.stride == 2 ? &job->kernels->striding : &job->kernels->plain;
-  if (sizes->options.upsample) job->scheme = &job->kernels->upsampling;
+  job->scheme = scheme_for(sizes);
   const NeapWinogradTile *tile = &job->scheme->tile;
   const int64_t *input = sizes->stored, *output = sizes->output;
   job->input = (Tiling){input[0], input[1], input[2], sizes->in_channels, -1, tile->step, tile->inputs};
@@ -405,9 +407,17 @@ static bool backward(const NeapConvolutionSizes *sizes, const NeapConvolutionBac
   return ok;
 }
 
+// oneDNN is faster for planes that leave a block nearly empty, and for large weights unless many tiles share
+// the cost of transforming them.
 static bool accepts(const NeapConvolutionSizes *sizes) {
-  return neap_has_three_taps(sizes) && sizes->options.stride <= (sizes->options.upsample ? 1 : 2) &&
-         neap_weight_count(sizes) <= MAX_WEIGHTS;
+  enum { SMALL_WEIGHT = 9 * 64 * 64, LARGE_WEIGHT = 9 * 256 * 256, FEW_TILES = 6, MANY_TILES = 128 };
+  const int stride = sizes->options.stride;
+  if (!neap_has_three_taps(sizes) || stride > (sizes->options.upsample ? 1 : 2)) return false;
+  const int side = scheme_for(sizes)->tile.outputs;
+  const int64_t tiles = neap_divide_up(sizes->output[1], side) * neap_divide_up(sizes->output[2], side);
+  if (sizes->dimensions == 3 && tiles < FEW_TILES) return false;
+  const int64_t weights = neap_weight_count(sizes), images = sizes->batch * sizes->output[0];
+  return weights <= SMALL_WEIGHT || (weights <= LARGE_WEIGHT && stride == 1 && images * tiles >= MANY_TILES);
 }
 
 const NeapConvolutionMethod neap_winograd_convolution = {accepts, forward, backward};

@@ -43,6 +43,7 @@ static const Case CASES[] = {
     {1, {0, 2, 150}, 7, 6, K2, {.stride = 1, .rectify = true, .slope = 3}, false},
     {1, {0, 150, 1}, 48, 17, K2, LEAKY(1), false},
     {2, {0, 10, 11}, 1, 1, K2, LINEAR(1), false},
+    {128, {0, 1, 2}, 70, 65, K2, LEAKY(1), false},
     {2, {0, 8, 6}, 32, 16, K2, UPSAMPLED(1), false},
     {1, {0, 33, 25}, 18, 9, K2, UPSAMPLED(1), false},
     {3, {0, 1, 1}, 16, 2, K2, {.stride = 1, .upsample = true}, true},
@@ -61,15 +62,16 @@ static const Case CASES[] = {
     {2, {0, 6, 12}, 32, 4, K2, LINEAR(1), false},
     {1, {7, 9, 10}, 3, 16, K3, LEAKY(1), false},
     {2, {5, 4, 11}, 16, 3, K3, LEAKY(1), false},
-    // Three dimensions.
+    // Three dimensions: Winograd, and then planes too small for it.
     {1, {5, 9, 10}, 16, 16, K3, LEAKY(1), false},
-    {2, {1, 4, 5}, 5, 19, K3, LINEAR(1), true},
-    {2, {3, 5, 2}, 17, 6, K3, UPSAMPLED(1), false},
+    {2, {1, 21, 18}, 5, 19, K3, LINEAR(1), true},
+    {2, {3, 5, 4}, 17, 6, K3, UPSAMPLED(1), false},
     {2, {5, 6, 7}, 8, 9, K3, LEAKY(2), false},
     {1, {6, 9, 4}, 16, 16, K3, LEAKY(2), false},
+    {2, {3, 4, 3}, 16, 9, K3, LEAKY(1), false},
     {1, {4, 3, 5}, 3, 4, {2, 1, 4}, LINEAR(1), false},
     {1, {2, 3, 2}, 4, 3, K3, UPSAMPLED(2), false},
-    // Other kernels and strides.
+    // Other kernels, strides and widths, which oneDNN takes.
     {2, {0, 9, 7}, 16, 24, {0, 1, 1}, LEAKY(1), false},
     {2, {0, 9, 8}, 5, 3, {0, 1, 1}, LINEAR(2), true},
     {1, {0, 30, 31}, 8, 16, {0, 5, 5}, LEAKY(1), false},
@@ -80,7 +82,7 @@ static const Case CASES[] = {
     {2, {0, 3, 4}, 6, 4, K2, LEAKY(100), false},
     {2, {0, 5, 4}, 6, 4, K2, UPSAMPLED(2), false},
     {2, {0, 5, 4}, 4, 6, {0, 1, 5}, UPSAMPLED(1), false},
-    {1, {0, 2, 1}, 300, 270, K2, LEAKY(1), false},
+    {1, {0, 2, 1}, 70, 65, K2, LEAKY(1), false},
     // Nothing to do.
     {0, {0, 4, 4}, 16, 16, K2, LEAKY(1), false},
     {2, {0, 0, 4}, 2, 16, K2, LEAKY(2), false},
@@ -263,8 +265,7 @@ static void bits_repeat_whichever_gradients_are_wanted(void **state) {
       NeapTensor some[ARRAYS] = {0};
       solve(some, &problem, wanted);
       for (int i = 0; i < ARRAYS; i++)
-        if (i == OUTPUT || wanted >> i & 1)
-          assert_same_bits(&some[i], &all[i]);
+        if (i == OUTPUT || wanted >> i & 1) assert_same_bits(&some[i], &all[i]);
       release_all(some, ARRAYS);
     }
     release_all(all, ARRAYS);

@@ -25,9 +25,9 @@ NEAP_INLINE void spread_channels(int thin, int vectors, float *row, const NeapWi
     }
     const float *taps = weight;
     for (int line = 0; line < window->line_count; line++) {
-      const float *cells = window->lines[line] + x * thin;
-      ROLLED for (int k = 0; k < 3 * thin; k++, taps += wide)
-          add_outer_product(sums, ROWS, vectors, cells + k, thin, taps, NEAP_LANES);
+      const float *cells = window->lines[line] + x * thin, *end = cells + opaque(3 * (int64_t)thin);
+      ROLLED for (; cells < end; cells++, taps += wide)
+          add_outer_product(sums, ROWS, vectors, cells, thin, taps, NEAP_LANES);
     }
     at = x * wide;
     const int64_t left = opaque(window->width - x);

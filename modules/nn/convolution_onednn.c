@@ -70,7 +70,7 @@ static bool describe_pass(dnnl_primitive_desc_t *out, Pass pass, const NeapConvo
   dnnl_dims_t strides, low, high;
   for (int d = 0; d < sizes->dimensions; d++) {
     const int axis = 3 - sizes->dimensions + d;
-    strides[d] = sizes->options.stride;
+    strides[d] = neap_min(sizes->options.stride, sizes->input[axis]); // a longer one could overflow
     low[d] = (sizes->kernel[axis] - 1) / 2;
     high[d] = sizes->kernel[axis] / 2;
   }

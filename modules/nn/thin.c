@@ -8,11 +8,11 @@
 //   correlate   dw[k, t]   = Σ thin[p + k, t] · wide[p]     the weight's gradient
 //
 // where wide[p] and w[k, t] are vectors of the wide side's channels. Adjoints take the taps k in reverse.
+#include "nn/kernels/thin.h"
 #include "core/memory.h"
 #include "core/simd.h"
 #include "core/threads.h"
 #include "nn/convolution_method.h"
-#include "nn/thin_kernels.h"
 
 typedef struct {
   const NeapThinKernels *kernels;

@@ -19,10 +19,10 @@
 // transforms the weight for itself and keeps its own sums, which are added in order afterwards. An output's
 // bits therefore depend neither on the threads nor on the rest of the batch. Errors are a few millionths of
 // the largest element for the plain scheme, and those of a direct sum for the others.
+#include "nn/kernels/winograd.h"
 #include "core/memory.h"
 #include "core/threads.h"
 #include "nn/convolution_method.h"
-#include "nn/winograd_kernels.h"
 
 enum { BLOCK = 24 }; // tiles; a multiple of every patch of `multiply`
 

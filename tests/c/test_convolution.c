@@ -5,7 +5,9 @@
 #include "core/elementwise.h"
 #include "core/isa.h"
 #include "core/memory.h"
+#include "core/random.h"
 #include "core/reduce.h"
+#include "core/simd.h"
 #include "core/tape.h"
 #include "core/threads.h"
 #include "nn/convolution.h"
@@ -79,7 +81,7 @@ static const Case CASES[] = {
     {2, {0, 8, 7}, 16, 16, {0, 4, 4}, LINEAR(2), false},
     {1, {0, 2, 1}, 2, 17, {0, 7, 7}, LINEAR(1), false},
     {2, {0, 11, 10}, 6, 4, K2, LEAKY(3), false},
-    {2, {0, 3, 4}, 6, 4, K2, LEAKY(100), false},
+    {2, {0, 3, 4}, 6, 4, K2, LEAKY(INT32_MAX), false},
     {2, {0, 5, 4}, 6, 4, K2, UPSAMPLED(2), false},
     {2, {0, 5, 4}, 4, 6, {0, 1, 5}, UPSAMPLED(1), false},
     {1, {0, 2, 1}, 70, 65, K2, LEAKY(1), false},
@@ -211,8 +213,8 @@ static bool same_signs(const NeapTensor *a, const NeapTensor *b) {
 }
 
 // Runs on every instruction set. With `poisoned`, the first sample of the input and of the seed holds a NaN.
-static void check_case(int index, int most_threads, bool poisoned) {
-  Problem problem = make_problem(CASES[index]);
+static void check_case(Case layer, int index, int most_threads, bool poisoned) {
+  Problem problem = make_problem(layer);
   int64_t clean_from[ARRAYS] = {0};
   if (poisoned) {
     clean_from[INPUT] = neap_count(&problem.arrays[INPUT]) / problem.layer.batch;
@@ -244,14 +246,41 @@ static void check_case(int index, int most_threads, bool poisoned) {
 
 static void all_passes_match_the_definition(void **state) {
   (void)state;
-  for (int index = 0; index < CASE_COUNT; index++) check_case(index, 3, false);
+  for (int index = 0; index < CASE_COUNT; index++) check_case(CASES[index], index, 3, false);
+}
+
+static int64_t draw(uint64_t *seed, int64_t low, int64_t high) {
+  *seed = neap_hash(*seed, 1);
+  return low + (int64_t)(*seed % (uint64_t)(high - low + 1));
+}
+
+// Enough of these go to oneDNN to overflow its cache of plans.
+static void random_layers_match_the_definition(void **state) {
+  (void)state;
+  for (int index = 0; index < 120; index++) {
+    uint64_t seed = (uint64_t)index;
+    const bool flat = index % 3 > 0, three_taps = index % 4 > 0;
+    Case layer = {.batch = draw(&seed, 1, 2), .no_bias = draw(&seed, 0, 1)};
+    for (int axis = flat; axis < 3; axis++) {
+      layer.cells[axis] = draw(&seed, 1, axis == 0 ? 4 : 11);
+      layer.kernel[axis] = three_taps ? 3 : draw(&seed, 1, 5);
+    }
+    const int64_t channels[] = {1, 2, 3, 4, 7, 8, 16, 17, 32};
+    layer.in = channels[draw(&seed, 0, 8)];
+    layer.out = channels[draw(&seed, 0, 8)];
+    layer.options.stride = (int)neap_max(1, draw(&seed, -1, 3));
+    layer.options.upsample = draw(&seed, 0, 3) == 0;
+    layer.options.rectify = draw(&seed, 0, 1);
+    layer.options.slope = 0.25F;
+    check_case(layer, index, 2, false);
+  }
 }
 
 // These also leave NaN in the pooled scratch, where the tests after them would meet it.
 static void nan_propagates_but_not_to_other_samples(void **state) {
   (void)state;
   for (int index = 0; index < CASE_COUNT; index++)
-    if (CASES[index].batch > 1 && CASES[index].cells[1] > 0) check_case(index, 1, true);
+    if (CASES[index].batch > 1 && CASES[index].cells[1] > 0) check_case(CASES[index], index, 1, true);
 }
 
 static void bits_repeat_whichever_gradients_are_wanted(void **state) {
@@ -326,6 +355,7 @@ int main(void) {
       cmocka_unit_test(all_passes_match_the_definition),
       cmocka_unit_test(bits_repeat_whichever_gradients_are_wanted),
       cmocka_unit_test(a_warm_call_takes_no_new_memory),
+      cmocka_unit_test(random_layers_match_the_definition),
       cmocka_unit_test(mistakes_are_named),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

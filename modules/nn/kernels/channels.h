@@ -7,9 +7,9 @@
 #include <immintrin.h>
 #endif
 
-// For loops of constant length over arrays of vectors, which stay in registers only if unrolled.
-#define UNROLLED _Pragma("GCC unroll 36")
-#define ROLLED _Pragma("GCC unroll 1")
+// Arrays of vectors stay in registers only if the loops over them are unrolled.
+#define UNROLLED_FOR(...) _Pragma("GCC unroll 36") for (__VA_ARGS__)
+#define ROLLED_FOR(...) _Pragma("GCC unroll 1") for (__VA_ARGS__)
 
 enum { LINE = 16, PAIR = 2 * NEAP_LANES }; // floats in a cache line, and in two vectors
 
@@ -59,13 +59,13 @@ typedef NeapVector Patch[MAX_ROWS][2];
 NEAP_INLINE void add_outer_product(Patch sums, int rows, int vectors, const float *a, int64_t a_stride,
                                    const float *b, int64_t b_stride) {
   NeapVector row[2];
-  UNROLLED for (int v = 0; v < vectors; v++) row[v] = neap_load(b + v * b_stride);
-  UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] +=
-      a[r * a_stride] * row[v];
+  UNROLLED_FOR (int v = 0; v < vectors; v++) row[v] = neap_load(b + v * b_stride);
+  UNROLLED_FOR (int r = 0; r < rows; r++)
+    UNROLLED_FOR (int v = 0; v < vectors; v++) sums[r][v] += a[r * a_stride] * row[v];
 }
 
 // Into the second-level cache. The address need not be valid, so it is not formed as a pointer.
 NEAP_INLINE void prefetch(const float *base, int64_t offset) {
-  __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * sizeof *base), 0,
-                     2); // NOLINT(performance-no-int-to-ptr)
+  const uintptr_t address = (uintptr_t)base + (uintptr_t)offset * sizeof *base;
+  __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
 }

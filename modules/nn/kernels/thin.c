@@ -1,15 +1,17 @@
 // The rows of thin.c. Vectors run along the wide side's channels, and the thin side's are broadcast.
+#include "nn/kernels/thin.h"
 #include "nn/kernels/channels.h"
-#include "nn/thin_kernels.h"
 
 // Calls the function with the number of thin channels as a constant.
 #define WITH_THIN(thin, function, ...)                                                                       \
-  switch (thin) {                                                                                            \
-  case 1: function(1, __VA_ARGS__); break;                                                                   \
-  case 2: function(2, __VA_ARGS__); break;                                                                   \
-  case 3: function(3, __VA_ARGS__); break;                                                                   \
-  default: function(4, __VA_ARGS__);                                                                         \
-  }
+  do {                                                                                                       \
+    switch (thin) {                                                                                          \
+    case 1: function(1, __VA_ARGS__); break;                                                                 \
+    case 2: function(2, __VA_ARGS__); break;                                                                 \
+    case 3: function(3, __VA_ARGS__); break;                                                                 \
+    default: function(4, __VA_ARGS__);                                                                       \
+    }                                                                                                        \
+  } while (0)
 
 NEAP_INLINE void spread_channels(int thin, int vectors, float *row, const NeapWindow *window,
                                  const float *weight, const float *bias, float slope, const float *ahead) {
@@ -17,8 +19,8 @@ NEAP_INLINE void spread_channels(int thin, int vectors, float *row, const NeapWi
   for (int64_t x = 0; x < window->width; x += ROWS) {
     Patch sums;
     int64_t at = x * wide;
-    UNROLLED for (int r = 0; r < ROWS; r++, at = opaque(at + wide)) {
-      UNROLLED for (int64_t v = 0; v < vectors; v++) {
+    UNROLLED_FOR (int r = 0; r < ROWS; r++, at = opaque(at + wide)) {
+      UNROLLED_FOR (int64_t v = 0; v < vectors; v++) {
         sums[r][v] = neap_load(bias + v * NEAP_LANES);
         if (v * NEAP_LANES % LINE == 0) prefetch(ahead, at + v * NEAP_LANES);
       }
@@ -26,15 +28,15 @@ NEAP_INLINE void spread_channels(int thin, int vectors, float *row, const NeapWi
     const float *taps = weight;
     for (int line = 0; line < window->line_count; line++) {
       const float *cells = window->lines[line] + x * thin, *end = cells + opaque(3 * (int64_t)thin);
-      ROLLED for (; cells < end; cells++, taps += wide)
-          add_outer_product(sums, ROWS, vectors, cells, thin, taps, NEAP_LANES);
+      ROLLED_FOR (; cells < end; cells++, taps += wide)
+        add_outer_product(sums, ROWS, vectors, cells, thin, taps, NEAP_LANES);
     }
     at = x * wide;
     const int64_t left = opaque(window->width - x);
-    UNROLLED for (int r = 0; r < ROWS; r++, at = opaque(at + wide)) {
+    UNROLLED_FOR (int r = 0; r < ROWS; r++, at = opaque(at + wide)) {
       if (r >= left) break;
-      UNROLLED for (int64_t v = 0; v < vectors; v++)
-          neap_store(row + at + v * NEAP_LANES, leak(sums[r][v], sums[r][v], slope));
+      UNROLLED_FOR (int64_t v = 0; v < vectors; v++)
+        neap_store(row + at + v * NEAP_LANES, leak(sums[r][v], sums[r][v], slope));
     }
   }
 }
@@ -51,7 +53,7 @@ NEAP_INLINE void spread_row(int thin, float *row, const NeapWindow window, const
 
 static void spread(float *row, const NeapWindow *window, const float *weight, const float *bias, float slope,
                    const float *ahead) {
-  WITH_THIN(window->thin, spread_row, row, *window, weight, bias, slope, ahead)
+  WITH_THIN(window->thin, spread_row, row, *window, weight, bias, slope, ahead);
 }
 
 #if NEAP_LANES == 16
@@ -69,8 +71,8 @@ NEAP_INLINE NeapVector sum_lanes(NeapVector v[NEAP_LANES]) {
   const __m256 high = _mm256_hadd_ps(_mm256_hadd_ps(v[4], v[5]), _mm256_hadd_ps(v[6], v[7]));
   return _mm256_permute2f128_ps(low, high, 0x20) + _mm256_permute2f128_ps(low, high, 0x31);
 #else
-  UNROLLED for (int level = 1; level <= __builtin_ctz(NEAP_LANES); level++) {
-    UNROLLED for (int64_t i = 0; i < NEAP_LANES >> level; i++) {
+  UNROLLED_FOR (int level = 1; level <= __builtin_ctz(NEAP_LANES); level++) {
+    UNROLLED_FOR (int64_t i = 0; i < NEAP_LANES >> level; i++) {
       v[i] = __builtin_shufflevector(v[2 * i], v[2 * i + 1], EVERY_OTHER(0)) +
              __builtin_shufflevector(v[2 * i], v[2 * i + 1], EVERY_OTHER(1));
     }
@@ -89,15 +91,15 @@ NEAP_INLINE void gather_row(int thin, float *row, const NeapWindow window, const
   for (int64_t x = 0; x < window.width; x += cells) {
     NeapVector sums[NEAP_LANES] = {0};
     for (int64_t c = 0; c < wide; c += NEAP_LANES) {
-      UNROLLED for (int i = 0; i < cells; i++) prefetch(ahead, (x + i) * wide + c);
+      UNROLLED_FOR (int i = 0; i < cells; i++) prefetch(ahead, (x + i) * wide + c);
       const float *from = weight + c;
       for (int line = 0; line < window.line_count; line++) {
         NeapVector taps[3 * NEAP_THIN_CHANNELS];
-        UNROLLED for (int k = 0; k < 3 * thin; k++, from += wide) taps[k] = neap_load(from);
+        UNROLLED_FOR (int k = 0; k < 3 * thin; k++, from += wide) taps[k] = neap_load(from);
         const float *at = window.lines[line] + x * wide + c;
-        UNROLLED for (int i = 0; i < cells + 2; i++, at += wide) {
+        UNROLLED_FOR (int i = 0; i < cells + 2; i++, at += wide) {
           const NeapVector cell = neap_load(at);
-          UNROLLED for (int k = 0; k < 3 * thin; k++) {
+          UNROLLED_FOR (int k = 0; k < 3 * thin; k++) {
             const int target = i - k / thin;
             if (target >= 0 && target < cells) sums[target * thin + k % thin] += cell * taps[k];
           }
@@ -110,8 +112,9 @@ NEAP_INLINE void gather_row(int thin, float *row, const NeapWindow window, const
 }
 
 static void gather(float *row, const NeapWindow *window, const float *weight, const float *bias, float slope,
-                   const float *ahead){
-    WITH_THIN(window->thin, gather_row, row, *window, weight, bias, slope, ahead)}
+                   const float *ahead) {
+  WITH_THIN(window->thin, gather_row, row, *window, weight, bias, slope, ahead);
+}
 
 NEAP_INLINE void correlate_channels(int thin, int vectors, float *gradient, const NeapWindow *window,
                                     const float *row, const float *const ahead[2]) {
@@ -120,12 +123,12 @@ NEAP_INLINE void correlate_channels(int thin, int vectors, float *gradient, cons
     Patch sums = {0};
     const float *cell = window->lines[line], *next = ahead[line % 2];
     for (int64_t at = 0; at < window->width * wide; at += wide, cell += thin) {
-      UNROLLED for (int v = 0; v < vectors * NEAP_LANES; v += LINE) prefetch(next, at + v);
+      UNROLLED_FOR (int v = 0; v < vectors * NEAP_LANES; v += LINE) prefetch(next, at + v);
       add_outer_product(sums, 3 * thin, vectors, cell, 1, row + at, NEAP_LANES);
     }
-    UNROLLED for (int k = 0; k < 3 * thin; k++, gradient += wide)
-        UNROLLED for (int64_t v = 0; v < vectors; v++)
-            neap_store(gradient + v * NEAP_LANES, neap_load(gradient + v * NEAP_LANES) + sums[k][v]);
+    UNROLLED_FOR (int k = 0; k < 3 * thin; k++, gradient += wide)
+      UNROLLED_FOR (int64_t v = 0; v < vectors; v++)
+        neap_store(gradient + v * NEAP_LANES, neap_load(gradient + v * NEAP_LANES) + sums[k][v]);
   }
 }
 
@@ -143,7 +146,7 @@ NEAP_INLINE void correlate_row(int thin, float *gradient, const NeapWindow windo
 
 static void correlate(float *gradient, const NeapWindow *window, const float *row, const float *ahead,
                       const float *also_ahead) {
-  WITH_THIN(window->thin, correlate_row, gradient, *window, row, ahead, also_ahead)
+  WITH_THIN(window->thin, correlate_row, gradient, *window, row, ahead, also_ahead);
 }
 
 static void unrectify(float *to, const float *seed, const float *output, int64_t count, float slope) {
@@ -157,5 +160,11 @@ static void add(float *restrict to, const float *restrict from, int64_t count) {
   for (int64_t i = 0; i < count; i++) to[i] += from[i];
 }
 
-const NeapThinKernels NEAP_KERNELS(neap_thin_kernels) = {NEAP_LANES, spread,    gather,
-                                                         correlate,  unrectify, add};
+const NeapThinKernels NEAP_KERNELS(neap_thin_kernels) = {
+    .lanes = NEAP_LANES,
+    .spread = spread,
+    .gather = gather,
+    .correlate = correlate,
+    .unrectify = unrectify,
+    .add = add,
+};

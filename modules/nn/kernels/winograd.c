@@ -1,7 +1,7 @@
 // The transforms and products of winograd.c. A vector holds neighbouring channels of one cell or point.
+#include "nn/kernels/winograd.h"
 #include "nn/kernels/channels.h"
 #include "nn/kernels/winograd_lines.h"
-#include "nn/winograd_kernels.h"
 
 enum { MAX = NEAP_WINOGRAD_MAX };
 
@@ -21,11 +21,11 @@ NEAP_INLINE float *points_of(const NeapPanels *panels, int64_t row, int64_t colu
 NEAP_INLINE NeapVector store_points(const Lines *lines, Line *line, int cells, HalfTile half, float *to,
                                     int64_t stride) {
   NeapVector common = {0};
-  UNROLLED for (int j = 0; j < lines->points; j++) {
+  UNROLLED_FOR (int j = 0; j < lines->points; j++) {
     NeapVector row[MAX], points[MAX];
-    UNROLLED for (int i = 0; i < cells; i++) row[i] = half[i][j];
+    UNROLLED_FOR (int i = 0; i < cells; i++) row[i] = half[i][j];
     line(points, row);
-    UNROLLED for (int i = 0; i < lines->points; i++, to += stride) neap_store(to, points[i]);
+    UNROLLED_FOR (int i = 0; i < lines->points; i++, to += stride) neap_store(to, points[i]);
     if (j == lines->common_point) common = points[j];
   }
   return common;
@@ -34,12 +34,12 @@ NEAP_INLINE NeapVector store_points(const Lines *lines, Line *line, int cells, H
 // Loads the points, adds the bias (if any) to the common one, and transforms along x.
 NEAP_INLINE void load_points(const Lines *lines, Line *line, int cells, HalfTile half, const float *from,
                              int64_t stride, const NeapVector *bias) {
-  UNROLLED for (int j = 0; j < lines->points; j++) {
+  UNROLLED_FOR (int j = 0; j < lines->points; j++) {
     NeapVector row[MAX], points[MAX];
-    UNROLLED for (int i = 0; i < lines->points; i++, from += stride) points[i] = neap_load(from);
+    UNROLLED_FOR (int i = 0; i < lines->points; i++, from += stride) points[i] = neap_load(from);
     if (bias && j == lines->common_point) points[j] += *bias;
     line(row, points);
-    UNROLLED for (int i = 0; i < cells; i++) half[i][j] = row[i];
+    UNROLLED_FOR (int i = 0; i < cells; i++) half[i][j] = row[i];
   }
 }
 
@@ -48,11 +48,11 @@ NEAP_INLINE void read_input(const Lines *lines, const NeapStrip input, const Nea
     for (int64_t c = 0; c < input.channels; c += NEAP_LANES) {
       HalfTile half;
       x = opaque(x);
-      UNROLLED for (int i = 0; i < lines->inputs; i++) {
+      UNROLLED_FOR (int i = 0; i < lines->inputs; i++) {
         NeapVector column[MAX] = {0};
         if (is_inside(x + i, input.width)) {
           const int64_t at = opaque(x * input.channels + c + i * input.channels);
-          UNROLLED for (int j = 0; j < lines->inputs; j++) column[j] = neap_load(input.rows[j] + at);
+          UNROLLED_FOR (int j = 0; j < lines->inputs; j++) column[j] = neap_load(input.rows[j] + at);
         }
         lines->input(half[i], column);
       }
@@ -68,14 +68,14 @@ NEAP_INLINE void add_input_gradient(const Lines *lines, const NeapStrip gradient
       x = opaque(x);
       load_points(lines, lines->input_adjoint, lines->inputs, half, points_of(&from, tile, c),
                   from.point_stride, NULL);
-      UNROLLED for (int i = 0; i < lines->inputs; i++) {
+      UNROLLED_FOR (int i = 0; i < lines->inputs; i++) {
         if (!is_inside(x + i, gradient.width)) continue;
         const int64_t at = opaque(x * gradient.channels + c + i * gradient.channels);
         NeapVector column[MAX];
         lines->input_adjoint(column, half[i]);
-        UNROLLED for (int j = 0; j < lines->inputs; j++) column[j] += neap_load(gradient.rows[j] + at);
-        UNROLLED for (int j = 0; j < lines->inputs; j++)
-            store_up_to(gradient.rows[j] + at, column[j], gradient.channels - c);
+        UNROLLED_FOR (int j = 0; j < lines->inputs; j++) column[j] += neap_load(gradient.rows[j] + at);
+        UNROLLED_FOR (int j = 0; j < lines->inputs; j++)
+          store_up_to(gradient.rows[j] + at, column[j], gradient.channels - c);
       }
     }
   }
@@ -90,13 +90,13 @@ NEAP_INLINE void write_output(const Lines *lines, const NeapStrip output, const 
       const NeapVector offset = neap_load(bias + c);
       load_points(lines, lines->output, lines->outputs, half, points_of(&from, tile, c), from.point_stride,
                   &offset);
-      UNROLLED for (int i = 0; i < lines->outputs; i++) {
+      UNROLLED_FOR (int i = 0; i < lines->outputs; i++) {
         if (!is_inside(x + i, output.width)) continue;
         const int64_t at = opaque(x * output.channels + c + i * output.channels);
         NeapVector column[MAX];
         lines->output(column, half[i]);
-        UNROLLED for (int j = 0; j < lines->outputs; j++)
-            store_up_to(output.rows[j] + at, leak(column[j], column[j], slope), output.channels - c);
+        UNROLLED_FOR (int j = 0; j < lines->outputs; j++)
+          store_up_to(output.rows[j] + at, leak(column[j], column[j], slope), output.channels - c);
       }
     }
   }
@@ -108,12 +108,12 @@ NEAP_INLINE void read_seed(const Lines *lines, const NeapStrip seed, const NeapS
     for (int64_t c = 0; c < seed.channels; c += NEAP_LANES) {
       HalfTile half;
       x = opaque(x);
-      UNROLLED for (int i = 0; i < lines->outputs; i++) {
+      UNROLLED_FOR (int i = 0; i < lines->outputs; i++) {
         NeapVector column[MAX] = {0};
         if (is_inside(x + i, seed.width)) {
           const int64_t at = opaque(x * seed.channels + c + i * seed.channels);
-          UNROLLED for (int j = 0; j < lines->outputs; j++) column[j] =
-              leak(neap_load(seed.rows[j] + at), neap_load(output.rows[j] + at), slope);
+          UNROLLED_FOR (int j = 0; j < lines->outputs; j++)
+            column[j] = leak(neap_load(seed.rows[j] + at), neap_load(output.rows[j] + at), slope);
         }
         lines->output_adjoint(half[i], column);
       }
@@ -151,12 +151,12 @@ static void read_weight(const NeapWinogradTile *tile, const float *weight, int64
   for (int64_t c = 0; c < columns; c += NEAP_LANES) {
     for (int64_t row = 0; row < rows; row++) {
       NeapVector g[9];
-      UNROLLED for (int k = 0; k < 9; k++) g[k] = neap_load(weight + (k * rows + row) * columns + c);
+      UNROLLED_FOR (int k = 0; k < 9; k++) g[k] = neap_load(weight + (k * rows + row) * columns + c);
       float *point = points_of(to, row, c);
       for (int j = 0; j < tile->points; j++) {
         const float *y = tile->taps[j];
         NeapVector half[3];
-        UNROLLED for (int k = 0; k < 3; k++) half[k] = y[0] * g[k] + y[1] * g[3 + k] + y[2] * g[6 + k];
+        UNROLLED_FOR (int k = 0; k < 3; k++) half[k] = y[0] * g[k] + y[1] * g[3 + k] + y[2] * g[6 + k];
         for (int i = 0; i < tile->points; i++, point += stride) {
           const float *x = tile->taps[i];
           neap_store(point, x[0] * half[0] + x[1] * half[1] + x[2] * half[2]);
@@ -175,11 +175,11 @@ static void write_weight_gradient(const NeapWinogradTile *tile, float *gradient,
       for (int j = 0; j < tile->points; j++) {
         NeapVector half[3] = {0};
         for (int i = 0; i < tile->points; i++, point += from->point_stride)
-          UNROLLED for (int k = 0; k < 3; k++) half[k] += tile->taps[i][k] * neap_load(point);
-        UNROLLED for (int k = 0; k < 9; k++) g[k] += tile->taps[j][k / 3] * half[k % 3];
+          UNROLLED_FOR (int k = 0; k < 3; k++) half[k] += tile->taps[i][k] * neap_load(point);
+        UNROLLED_FOR (int k = 0; k < 9; k++) g[k] += tile->taps[j][k / 3] * half[k % 3];
       }
-      UNROLLED for (int k = 0; k < 9; k++)
-          store_up_to(gradient + (k * rows + row) * columns + c, g[k], columns - c);
+      UNROLLED_FOR (int k = 0; k < 9; k++)
+        store_up_to(gradient + (k * rows + row) * columns + c, g[k], columns - c);
     }
   }
 }
@@ -206,10 +206,10 @@ NEAP_INLINE void fetch_line(NeapPrefetch *ahead) {
 }
 
 NEAP_INLINE void store_patch(const NeapPanels *c, int64_t row, Patch sums, int rows, int vectors, bool add) {
-  UNROLLED for (int64_t v = 0; v < vectors; v++) {
+  UNROLLED_FOR (int64_t v = 0; v < vectors; v++) {
     float *to = points_of(c, opaque(row), v * NEAP_LANES);
-    UNROLLED for (int r = 0; r < rows; r++, to += NEAP_LANES)
-        neap_store(to, add ? neap_load(to) + sums[r][v] : sums[r][v]);
+    UNROLLED_FOR (int r = 0; r < rows; r++, to += NEAP_LANES)
+      neap_store(to, add ? neap_load(to) + sums[r][v] : sums[r][v]);
   }
 }
 
@@ -220,13 +220,13 @@ NEAP_INLINE void multiply_columns(int vectors, Columns p, bool add, NeapPrefetch
     const float *a = points_of(&p.a, row, 0), *b = p.b.data;
     int64_t k = p.depth;
     for (; k >= NEAP_LANES; k -= NEAP_LANES, a += p.a.panel_stride, b += PANEL) {
-      UNROLLED for (int64_t lane = 0; lane < NEAP_LANES; lane++) {
+      UNROLLED_FOR (int64_t lane = 0; lane < NEAP_LANES; lane++) {
         if (lane % FETCH_PERIOD == 0) fetch_line(ahead);
         add_outer_product(sums, ROWS, vectors, a + lane, NEAP_LANES, b + lane * NEAP_LANES, p.b.panel_stride);
       }
     }
-    ROLLED for (; k > 0; k--, a++, b += NEAP_LANES)
-        add_outer_product(sums, ROWS, vectors, a, NEAP_LANES, b, p.b.panel_stride);
+    ROLLED_FOR (; k > 0; k--, a++, b += NEAP_LANES)
+      add_outer_product(sums, ROWS, vectors, a, NEAP_LANES, b, p.b.panel_stride);
     if (add)
       store_patch(&p.c, row, sums, ROWS, vectors, true);
     else
@@ -252,13 +252,13 @@ NEAP_INLINE void add_transposed_columns(int rows, int vectors, Columns p, NeapPr
     Patch sums = {0};
     const float *a = points_of(&p.a, 0, row) + (size_t)row % NEAP_LANES, *b = p.b.data;
     int64_t k = p.depth;
-    ROLLED for (; k >= 4; k -= 4) {
+    ROLLED_FOR (; k >= 4; k -= 4) {
       fetch_line(ahead);
-      UNROLLED for (int i = 0; i < 4; i++, a += NEAP_LANES, b += NEAP_LANES)
-          add_outer_product(sums, rows, vectors, a, 1, b, p.b.panel_stride);
-    }
-    ROLLED for (; k > 0; k--, a += NEAP_LANES, b += NEAP_LANES)
+      UNROLLED_FOR (int i = 0; i < 4; i++, a += NEAP_LANES, b += NEAP_LANES)
         add_outer_product(sums, rows, vectors, a, 1, b, p.b.panel_stride);
+    }
+    ROLLED_FOR (; k > 0; k--, a += NEAP_LANES, b += NEAP_LANES)
+      add_outer_product(sums, rows, vectors, a, 1, b, p.b.panel_stride);
     store_patch(&p.c, row, sums, rows, vectors, true);
   }
 }

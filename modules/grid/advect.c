@@ -5,7 +5,9 @@
 //   result(x)     = prediction(x) + (φ(x) - prediction(x + d)) / 2
 //
 // The correction also cancels the error of tracing along a straight line, so no midpoint velocity is needed.
-// The result is clamped to the range of the samples that the prediction was interpolated from.
+// The result is clamped to the range of the samples that the prediction was interpolated from. Clamping alone
+// leaves spikes where the flow shears by a cell in a step, and falling back to the prediction is a jump. So a
+// value that overshoots retreats from the limit to the prediction, in proportion to its excess.
 
 #include "grid/advect.h"
 

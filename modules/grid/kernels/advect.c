@@ -14,6 +14,9 @@ typedef enum { CARRY, PREDICT, CORRECT } Pass;
 // let rounding decide the order of accuracy beside an open side.
 static const float FADE = 1.0F / 16;
 
+// A corrected value that leaves its range goes back towards the prediction by this many times its excess.
+static const float RETREAT = 8;
+
 // How far each lane's trace may go along each axis, in cells.
 typedef struct {
   NeapVector low[3], high[3];
@@ -118,8 +121,11 @@ NEAP_INLINE void store_range(const NeapTrace *trace, int64_t at, const NeapVecto
 NEAP_INLINE NeapVector corrected(const NeapTrace *trace, int64_t at, NeapVector returned,
                                  NeapVector overshoot) {
   NeapVector share = lanes_max(0.5F - overshoot * (0.5F / FADE), neap_splat(0));
-  NeapVector value = neap_load(trace->prediction + at) + share * (neap_load(trace->source + at) - returned);
-  return lanes_min(neap_load(trace->result + at), lanes_max(neap_load(trace->lowest + at), value));
+  NeapVector prediction = neap_load(trace->prediction + at);
+  NeapVector value = prediction + share * (neap_load(trace->source + at) - returned);
+  NeapVector clamped = lanes_min(neap_load(trace->result + at), lanes_max(neap_load(trace->lowest + at), value));
+  NeapVector retreat = clamped - RETREAT * (value - clamped);
+  return lanes_min(lanes_max(prediction, clamped), lanes_max(lanes_min(prediction, clamped), retreat));
 }
 
 NEAP_INLINE void trace_rows(const NeapTrace *shared, int64_t begin, int64_t end, Pass pass, int dim,

@@ -1,7 +1,6 @@
 // The updates behind the optimizers.
 #include "bind/bind.h"
 #include "bind/modules.h"
-#include "core/reduce.h"
 #include "optim/update.h"
 
 static double setting(lua_State *L, const char *name) {
@@ -40,13 +39,6 @@ static int adam(lua_State *L) {
       L, neap_adam_update(parameter, mean, square, bind_tensor(L, 3, "adam: a gradient"), update), 0);
 }
 
-static int squared_norm(lua_State *L) {
-  const NeapTensor *x = bind_tensor(L, 1, "squared_norm: the value");
-  bind_return(L, neap_require_float("squared_norm", x), 0);
-  lua_pushnumber(L, neap_dot(x, x));
-  return 1;
-}
-
 int bind_open_optim(lua_State *L) {
-  return bind_module(L, (luaL_Reg[]){{"sgd", sgd}, {"adam", adam}, {"squared_norm", squared_norm}, {0}});
+  return bind_module(L, (luaL_Reg[]){{"sgd", sgd}, {"adam", adam}, {0}});
 }

@@ -34,6 +34,14 @@ static int hash(lua_State *L) {
   return 1;
 }
 
+static int aside(lua_State *L) {
+  NeapRandom before = *bind_random_stream(L);
+  lua_settop(L, 1);
+  lua_call(L, 0, 1);
+  *bind_random_stream(L) = before;
+  return 1;
+}
+
 static int uniform(lua_State *L) {
   NeapShape shape = bind_shape(L, 1, "neap.rand: the shape");
   return bind_return(L, neap_random_uniform(bind_push_tensor(L), bind_random_stream(L), shape), 1);
@@ -53,8 +61,11 @@ static int integers(lua_State *L) {
 }
 
 int bind_open_random(lua_State *L) {
-  return bind_module(
-      L,
-      (luaL_Reg[]){
-          {"seed", seed}, {"hash", hash}, {"rand", uniform}, {"randn", normal}, {"randint", integers}, {0}});
+  return bind_module(L, (luaL_Reg[]){{"seed", seed},
+                                     {"hash", hash},
+                                     {"aside", aside},
+                                     {"rand", uniform},
+                                     {"randn", normal},
+                                     {"randint", integers},
+                                     {0}});
 }

@@ -236,6 +236,13 @@ static int read_only(lua_State *L) {
   return 1;
 }
 
+static int sum_of_squares(lua_State *L) {
+  const NeapTensor *x = bind_tensor(L, 1, "sum_of_squares: the value");
+  bind_return(L, neap_require_float("sum_of_squares", x), 0);
+  lua_pushnumber(L, neap_dot(x, x));
+  return 1;
+}
+
 static int memory(lua_State *L) {
   NeapMemoryUse use = neap_memory_use();
   const char *names[] = {"live", "pooled", "mallocs", "limit"};
@@ -261,6 +268,7 @@ int bind_open_tensor(lua_State *L) {
                                      {"stack", stack},
                                      {"is_tensor", is_tensor},
                                      {"read_only", read_only},
+                                     {"sum_of_squares", sum_of_squares},
                                      {"memory", memory},
                                      {"release_temporaries", release_temporaries},
                                      {0}});

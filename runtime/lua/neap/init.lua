@@ -14,6 +14,7 @@ local EXPORTS = {
   is_tensor = { "neap.native.tensor", "is_tensor" },
   load = { "neap.files", "load" },
   memory = { "neap.native.tensor", "memory" },
+  model = { "neap.world_model.model", "load" },
   nn = { "neap.nn" },
   noise = { "neap.noise", "noise" },
   ones = { "neap.native.tensor", "ones" },
@@ -30,6 +31,7 @@ local EXPORTS = {
   tensor = { "neap.native.tensor", "tensor" },
   threads = { "neap.native.host", "threads" },
   version = { "neap.native.host", "version" },
+  world_model = { "neap.world_model" },
   zeros = { "neap.native.tensor", "zeros" },
 }
 

@@ -39,6 +39,14 @@ function state.rebuild(model, entries)
   return state.new(entries, model[DERIVED] or nil)
 end
 
+---An entry that was given rather than derived, or nil.
+---@param self neap.State
+---@param name string
+---@return any
+function state.given(self, name)
+  return self[ENTRIES][name]
+end
+
 ---@param value any
 ---@return boolean
 function state.is_state(value)

@@ -15,9 +15,4 @@ function optim.sgd(update, parameter, gradient, velocity) end
 ---@param square neap.Tensor
 function optim.adam(update, parameter, gradient, mean, square) end
 
----The sum of the squares, in double precision.
----@param value neap.Tensor
----@return number
-function optim.squared_norm(value) end
-
 return optim

@@ -11,6 +11,12 @@ function random.seed(seed) end
 ---@return integer
 function random.hash(...) end
 
+---Calls `fn`, and returns its result. Whatever tensors it draws, the next draw is what it would have been.
+---@generic T
+---@param fn fun(): T
+---@return T
+function random.aside(fn) end
+
 ---Uniform in [0, 1).
 ---@param shape integer[]
 ---@return neap.Tensor

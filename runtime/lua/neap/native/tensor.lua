@@ -221,6 +221,11 @@ function tensor.is_tensor(value) end
 ---@return neap.Tensor
 function tensor.read_only(value) end
 
+---The sum of the squares, in double precision, and off the tape.
+---@param value neap.Tensor
+---@return number
+function tensor.sum_of_squares(value) end
+
 ---Bytes of storage in use and pooled, how often the system was asked for more, and the most that can be had.
 ---@return { live: integer, pooled: integer, mallocs: integer, limit: integer }
 function tensor.memory() end

@@ -119,7 +119,7 @@ function Optimizer:step(fn)
   local loss, squares = value:item(), 0
   errors.check(value:is_finite(), "%s: the loss is %s at step %d", who, loss ~= loss and "NaN" or "infinite", step)
   for i, gradient in ipairs(gradients) do
-    squares = squares + native.squared_norm(gradient)
+    squares = squares + tensor.sum_of_squares(gradient)
     errors.check(squares < math.huge, "%s: the gradient of parameter %d is NaN or infinite at step %d", who, i, step)
   end
 

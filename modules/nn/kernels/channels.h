@@ -7,9 +7,15 @@
 #include <immintrin.h>
 #endif
 
-// Arrays of vectors stay in registers only if the loops over them are unrolled.
+// Arrays of vectors stay in registers only if the loops over them are unrolled. GCC cannot attach the request
+// to a loop whose condition a sanitizer checks.
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLLED_FOR(...) for (__VA_ARGS__)
+#define ROLLED_FOR(...) for (__VA_ARGS__)
+#else
 #define UNROLLED_FOR(...) _Pragma("GCC unroll 36") for (__VA_ARGS__)
 #define ROLLED_FOR(...) _Pragma("GCC unroll 1") for (__VA_ARGS__)
+#endif
 
 enum { LINE = 16, PAIR = 2 * NEAP_LANES }; // floats in a cache line, and in two vectors
 

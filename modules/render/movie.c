@@ -20,6 +20,7 @@
 
 enum {
   GAP = 12,
+  PANEL_GAP = 24, // keeps the numbers of neighbouring bars apart
   LINE = NEAP_CHARACTER_HEIGHT + 6,
   BAR_HEIGHT = 10,
   TICK_HEIGHT = 4,
@@ -65,7 +66,7 @@ static void lay_out(Movie *movie) {
     if (stacked)
       y = bottom + GAP / 2;
     else
-      x = right + GAP;
+      x = right + PANEL_GAP;
   }
   movie->canvas = (NeapCanvas){.width = right + GAP, .height = bottom + LINE + GAP / 2};
 }

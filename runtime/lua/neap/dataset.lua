@@ -4,6 +4,7 @@ local errors = require "neap.errors"
 local hdf5 = require "neap.formats.hdf5"
 local native = require "neap.native.hdf5"
 local options = require "neap.options"
+local progress = require "neap.progress"
 local tensor = require "neap.native.tensor"
 local text = require "neap.text"
 local tree = require "neap.tree"
@@ -169,9 +170,15 @@ function Dataset:close()
   self._file, self._arrays, self._cached = nil, {}, {}
 end
 
+---As in "3 sequences of 100 frames".
+---@param data neap.Dataset
+---@return string
+function dataset.extent(data)
+  return ("%s of %s"):format(text.count(data.sequences, "sequence"), text.count(data.frames, "frame"))
+end
+
 function Dataset:__tostring()
-  local sequences, frames = text.count(self.sequences, "sequence"), text.count(self.frames, "frame")
-  return ("dataset %s: %s of %s (%s)"):format(self.path, sequences, frames, table.concat(self.names, ", "))
+  return ("dataset %s: %s (%s)"):format(self.path, dataset.extent(self), table.concat(self.names, ", "))
 end
 
 ---The array that sets the counts of sequences and frames. Only a world of Neap's own may have no velocity.
@@ -273,10 +280,9 @@ local function read_structure(self)
   read_scales(self)
 end
 
----Opens a dataset, and reads no frame yet.
 ---@param path string
 ---@return neap.Dataset
-function dataset.open(path)
+function dataset.open_quietly(path)
   local file = native.open(options.expect("neap.dataset", "the path", path, "string"))
   local self =
     setmetatable({ path = path, _file = file, _entries = {}, _shapes = {}, _arrays = {}, _cached = {} }, Dataset)
@@ -284,6 +290,17 @@ function dataset.open(path)
   if not ok then
     self:close()
     error(problem, 0)
+  end
+  return self
+end
+
+---Opens a dataset, and reads no frame yet. If it is unfinished, a line on standard error says so.
+---@param path string
+---@return neap.Dataset
+function dataset.open(path)
+  local self = dataset.open_quietly(path)
+  if not self.finished then
+    progress.say("%s is unfinished: reading the %s that it holds", path, dataset.extent(self))
   end
   return self
 end

@@ -23,6 +23,7 @@ local EXPORTS = {
   rand = { "neap.native.random", "rand" },
   randint = { "neap.native.random", "randint" },
   randn = { "neap.native.random", "randn" },
+  record = { "neap.record", "dataset" },
   save = { "neap.files", "save" },
   scene = { "neap.script", "scene" },
   seed = { "neap.native.random", "seed" },

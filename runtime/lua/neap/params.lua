@@ -196,7 +196,6 @@ function Param:parse_list(word)
 end
 
 local DECLARATION = {
-  {},
   type = { choices = tree.keys(TYPES) },
   choices = { "table" },
   help = { "string" },
@@ -205,8 +204,9 @@ local DECLARATION = {
 }
 
 local function declare(who, declaration)
-  local given = options.read(who, declaration, DECLARATION)
-  local example = given[1]
+  local named = tree.merge(options.expect(who, "the declaration", declaration, "table"))
+  named[1] = nil
+  local given, example = options.read(who, named, DECLARATION), declaration[1]
   if example == nil and given.choices then
     example = given.choices[1]
   end
@@ -215,7 +215,7 @@ local function declare(who, declaration)
   errors.check(TYPES[kind], "%s: the default cannot be %s", who, errors.describe(example))
   local is_numeric = kind == "number" or kind == "integer" or kind == "vector"
   errors.check(is_numeric or not (given.min or given.max), "%s: a %s has no 'min' or 'max'", who, kind)
-  local param = setmetatable({ default = given[1], type = kind, help = given.help }, Param)
+  local param = setmetatable({ default = declaration[1], type = kind, help = given.help }, Param)
   param.choices, param.min, param.max = given.choices, given.min, given.max
   local fault = param.default ~= nil and param:fault(param.default)
   errors.check(not fault, "%s: the default %s", who, fault)

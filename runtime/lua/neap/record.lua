@@ -29,8 +29,7 @@ record.MAX_SEQUENCES = 1000000
 -- The dataset's own names, which a state's entries cannot take.
 local RESERVED = { actions = true, params = true }
 
----A state's fields and tensors by path, without the private ones.
-local function collect(node, prefix, arrays, depth)
+local function collect(node, prefix, arrays, numbers, depth)
   errors.check(depth < MAX_DEPTH, "the state contains itself")
   for key, value in pairs(node) do
     local path = prefix .. tostring(key)
@@ -38,10 +37,26 @@ local function collect(node, prefix, arrays, depth)
       errors.check(not RESERVED[path], "a state cannot have an entry '%s', since a dataset has its own", path)
       if field.is_field(value) or tensor.is_tensor(value) then
         arrays[path] = value
+      elseif type(value) == "number" then
+        numbers[path] = value
       elseif states.is_state(value) or type(value) == "table" and not getmetatable(value) then
-        collect(value, path .. "/", arrays, depth + 1)
+        collect(value, path .. "/", arrays, numbers, depth + 1)
       end
     end
+  end
+end
+
+---What a frame stores of a state, by path. Beside fields, plain numbers are a solver's statistics, and are left out.
+local function frame_of(state)
+  local arrays, numbers = {}, {}
+  collect(state, "", arrays, numbers, 0)
+  for _, value in pairs(arrays) do
+    if field.is_field(value) then
+      return arrays
+    end
+  end
+  for path, value in pairs(numbers) do
+    arrays[path] = tensor.tensor(value)
   end
   return arrays
 end
@@ -96,8 +111,8 @@ end
 ---@param description table<string, any> the parameters, as the attribute `params` gives them
 ---@return neap.Layout
 function Take:layout(path, sequences, description)
-  local arrays, source = collect(self.state, "", {}, 0), self.scene.source or {}
-  errors.check(next(arrays), "neap.scene: the state has no field or tensor to store")
+  local arrays, source = frame_of(self.state), self.scene.source or {}
+  errors.check(next(arrays), "neap.scene: the state has no field, tensor or number to store")
   arrays.actions = self.actions > 0 and tensor.zeros { self.actions } or nil
   local attributes = { scene = source.name, script = source.text, dt = self.world.dt, version = host.version }
   attributes.params = json.encode(description, "params")
@@ -136,7 +151,7 @@ end
 ---@param frame integer
 function Take:record(output, layout, sequence, frame)
   local action = frame > 1 and step(self, frame) or nil
-  local arrays = collect(self.state, "", {}, 0)
+  local arrays = frame_of(self.state)
   arrays.actions = action or layout.arrays.actions
   for name in pairs(layout.arrays) do
     if arrays[name] == nil then

@@ -43,7 +43,8 @@ end
 local function compile(code)
   local expression, expression_problem = load("return " .. code, "=stdin", "t")
   if expression then
-    return expression
+    -- A tail call would take the line off the stack, and errors would lose their place.
+    return load("return select(1, " .. code .. "\n)", "=stdin", "t") or expression
   end
   local statements, problem = load(code, "=stdin", "t")
   local is_unfinished = not statements and (problem .. "\n" .. expression_problem .. "\n"):find "'<eof>'\n"

@@ -92,8 +92,15 @@ local function claim(self, path)
   self.lock = errors.check(system.lock(path), "%s: another process is writing it", self.path)
 end
 
----Opens the file that an earlier writer left, if there is one. The partial one is the later.
-local function reopen(self, layout)
+local function open(self, layout)
+  self.file = native.open(self.partial or self.path, "update")
+  for name in pairs(layout.arrays) do
+    self.arrays[name] = self.file:open_frames(name)
+  end
+end
+
+---Claims the file that an earlier writer left, if there is one. The partial one is the later.
+local function take_over(self, layout)
   local partial = self.path .. ".partial"
   local found = inspect(partial)
   if not found or difference(found, layout) then
@@ -107,16 +114,10 @@ local function reopen(self, layout)
   errors.check(not problem, "%s: cannot be resumed, since %s", self.path, problem)
   claim(self, partial or self.path)
   self.partial, self.frames_done = partial, found.attributes.frames_done
-  self.file = native.open(partial or self.path, "update")
-  for name in pairs(layout.arrays) do
-    self.arrays[name] = self.file:open_frames(name)
-  end
   return true
 end
 
-local function lay_out(self, layout)
-  local file = native.open(self.partial, "create live")
-  self.file = file
+local function lay_out(file, layout)
   hdf5.write_attributes(file, tree.merge(layout.attributes, { frames_done = 0 }))
   if layout.time then
     file:write("time", layout.time)
@@ -127,13 +128,12 @@ local function lay_out(self, layout)
   for _, name in ipairs(tree.keys(layout.arrays)) do
     local example = layout.arrays[name]
     local frame = frame_of(example)
-    self.arrays[name] = file:create_frames(name, frame:type(), full_shape(layout, frame))
+    file:create_frames(name, frame:type(), full_shape(layout, frame)):close()
     local location = field.is_field(example) and example.location or (layout.locations or {})[name]
     if location then
       file:set_attribute(name, "location", location)
     end
   end
-  file:flush()
 end
 
 ---Whether the path holds nothing worth keeping: no file, or an abandoned dataset.
@@ -163,7 +163,9 @@ local function create(self, layout)
   -- What a killed writer left there must not count against the free space.
   disk.open(partial, "wb"):close()
   writer.check_space(self.path, layout)
-  lay_out(self, layout)
+  hdf5.with(partial, "create live", function(file)
+    lay_out(file, layout)
+  end)
   if layout.live and vacant then
     system.commit(partial, self.path)
     self.partial = nil
@@ -195,10 +197,11 @@ function Writer:advance(frames_done)
   end
 end
 
----Waits until the frames so far are on the disk, and then counts them.
+---Waits until the frames so far are on the disk, and after them their count.
 function Writer:sync()
   system.sync(self.partial or self.path)
   publish(self)
+  system.sync(self.partial or self.path)
 end
 
 local function close(self)
@@ -213,9 +216,10 @@ local function close(self)
 end
 
 local function produce(self, layout, fill)
-  if not (layout.resume and reopen(self, layout)) then
+  if not (layout.resume and take_over(self, layout)) then
     create(self, layout)
   end
+  open(self, layout)
   fill(self)
   self.frames_done = layout.sequences * layout.frames
   self:sync()

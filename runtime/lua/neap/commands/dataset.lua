@@ -34,7 +34,12 @@ local function main(call)
     failure.refuse("%s", fault)
   end
   output.prepare(plan.out, inputs)
-  record.dataset(scene, plan)
+  local problem = failure.catch(record.dataset, scene, plan)
+  if problem then
+    local is_interrupted = problem.status == failure.INTERRUPTED
+    problem.message = problem.message .. (is_interrupted and "; the same command with --resume goes on" or "")
+    error(problem)
+  end
   print(require("neap.commands.info").headline(plan.out))
 end
 

@@ -30,19 +30,14 @@ end
 ---@param path string
 ---@return string
 local function headline(path)
-  local data = dataset.open(path)
+  local data = dataset.open_quietly(path)
   data:close()
-  local counts = ("%s of %s"):format(text.count(data.sequences, "sequence"), text.count(data.frames, "frame"))
-  return ("%s: %s %s, %s"):format(
-    path,
-    data.finished and "dataset of" or "unfinished dataset with",
-    counts,
-    size_text(path)
-  )
+  local kind = data.finished and "dataset of" or "unfinished dataset with"
+  return ("%s: %s %s, %s"):format(path, kind, dataset.extent(data), size_text(path))
 end
 
 local function dataset_rows(path)
-  local data, rows = dataset.open(path), {}
+  local data, rows = dataset.open_quietly(path), {}
   data:close()
   local shape = data:has "velocity" and data:shape "velocity" or {}
   if #shape > 2 then

@@ -10,7 +10,7 @@ local hdf5 = {}
 ---Returns what `use` makes of the open file, which is closed whatever happens.
 ---@generic T
 ---@param path string
----@param mode "read"|"create"
+---@param mode "read"|"create"|"create live"
 ---@param use fun(file: neap.Hdf5File): T
 ---@return T
 function hdf5.with(path, mode, use)

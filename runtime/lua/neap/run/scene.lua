@@ -75,13 +75,17 @@ function scene_run.run(scene, p, run)
     local function before_saving()
       output:sync()
     end
+    local function check_holds(frames)
+      errors.check(output.frames_done >= frames, "%s: has lost frames that the checkpoint counts on", path)
+    end
     for frame in runs.loop(run, { count = p.frames, objects = objects, before_saving = before_saving }) do
-      errors.check(output.frames_done >= frame - 1, "%s: has lost the frames before the checkpoint", path)
+      check_holds(frame - 1)
       take.state = objects.state
       take:record(output, layout, 1, frame)
       objects.state = take.state
       metrics:log("measure", measure(take, frame))
     end
+    check_holds(p.frames)
   end)
   add_movie(run, layout)
   return tree.merge(metrics.last)

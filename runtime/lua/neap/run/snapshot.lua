@@ -145,7 +145,10 @@ function RESTORE.object(old, node, context, path)
 end
 
 function RESTORE.field(old, node, context, path)
-  local entries = restore_entries(entries_of(old, context, path), node, tree.merge(context, { mode = "value" }), path)
+  local present = entries_of(old, context, path)
+  local entries = restore_entries(present, node, tree.merge(context, { mode = "value" }), path)
+  local is_alike = table.concat(tree.keys(entries), " ") == table.concat(tree.keys(present), " ")
+  errors.check(is_alike, "%s: '%s' is not the kind of field that the loop began with", context.origin, path)
   return setmetatable(tree.merge(old, tree.map(entries, tensor.read_only)), getmetatable(old))
 end
 

@@ -1,3 +1,4 @@
+local dataset = require "neap.dataset"
 local neap = require "neap"
 local support = require "support"
 local system = require "neap.native.system"
@@ -12,7 +13,7 @@ end)
 
 local function open(tensors, attributes)
   neap.save(path, tensors, attributes)
-  return neap.dataset(path)
+  return dataset.open_quietly(path)
 end
 
 local function layout(extra)
@@ -110,6 +111,8 @@ describe("neap.dataset", function()
   it("shows only what an unfinished file holds", function()
     local data = open({ velocity = velocity }, { frames_done = 12 })
     assert.same({ 2, 5, false }, { data.sequences, data.frames, data.finished })
+    local _, _, notice = support.neap(".", { "-e", ("neap.dataset %q"):format(path) })
+    support.contains(notice, "is unfinished: reading the 2 sequences of 5 frames")
     data = open({ velocity = velocity }, { frames_done = 3 })
     assert.same({ 3, 4, 6, 2 }, data:read("velocity", 1):shape())
     support.raises("holds no frame yet", open, { velocity = velocity }, { frames_done = 0 })
@@ -128,7 +131,7 @@ describe("the dataset writer", function()
     support.raises(message, writer.write, path, layout(), fail_after_one_sequence)
     assert.same({}, system.list(path:match "(.*)/"))
     support.raises(message, writer.write, path, layout { live = true }, fail_after_one_sequence)
-    local data = neap.dataset(path)
+    local data = dataset.open_quietly(path)
     assert.equal(1, data.sequences)
     assert.is_true(velocity[1]:equals(data:read("velocity", 1)))
   end)

@@ -1,0 +1,100 @@
+// HDF5 files and arrays of frames, for the sanitizers to watch.
+#include "support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "io/files.h"
+#include "io/frames.h"
+
+static char path[] = "/tmp/neap-io-XXXXXX";
+
+static int make_file(void **state) {
+  (void)state;
+  return close(mkstemp(path));
+}
+
+static int remove_file(void **state) {
+  (void)state;
+  return remove(path);
+}
+
+static void tensors_of_every_layout_come_back(void **state) {
+  (void)state;
+  // No axes, no elements, inside the header, one chunk, and uneven chunks.
+  const NeapShape shapes[] = {
+      {0}, NEAP_SHAPE(2, 0), NEAP_SHAPE(7), NEAP_SHAPE(30, 41), NEAP_SHAPE(5, 1000003)};
+  for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
+    NeapTensor saved = test_normal(shapes[i], i), loaded = {0};
+    NeapHdf5 file = {0};
+    assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE) && neap_hdf5_write(&file, "a/b", &saved) &&
+              neap_hdf5_close(&file));
+    assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_READ) && neap_hdf5_read(&loaded, &file, "a/b"));
+    assert_same_bits(&saved, &loaded);
+    neap_release(&loaded);
+    assert_fails_with(neap_hdf5_read(&loaded, &file, "a"), "'a' is not an array");
+    assert_ok(neap_hdf5_close(&file));
+    neap_release(&saved);
+  }
+}
+
+static void expect_note(void *seen, const NeapAttribute *attribute) {
+  assert_string_equal(attribute->text, "second");
+  ++*(int *)seen;
+}
+
+static void an_attribute_can_be_overwritten(void **state) {
+  (void)state;
+  NeapHdf5 file = {0};
+  NeapAttribute note = {.name = "note", .kind = NEAP_ATTRIBUTE_TEXT, .text = "first"};
+  assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE) && neap_hdf5_set_attribute(&file, "/", &note));
+  note.text = "second";
+  int seen = 0;
+  assert_ok(neap_hdf5_set_attribute(&file, "/", &note) &&
+            neap_hdf5_attributes(&file, "/", expect_note, &seen));
+  assert_int_equal(seen, 1);
+  assert_ok(neap_hdf5_close(&file));
+}
+
+static void frames_are_checked_on_both_ways(void **state) {
+  (void)state;
+  NeapHdf5 file = {0};
+  NeapFrames frames = {0};
+  NeapTensor block = test_normal(NEAP_SHAPE(2, 500, 3), 1), read = {0};
+  assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE) &&
+            neap_frames_create(&frames, &file, "x", NEAP_FLOAT32, NEAP_SHAPE(2, 4, 500, 3)));
+  assert_ok(neap_frames_write(&frames, 1, 2, &block) && neap_frames_read(&read, &frames, 1, 2, 2));
+  assert_same_bits(&block, &read);
+  neap_release(&read);
+  assert_fails_with(neap_frames_write(&frames, 1, 3, &block), "has frames 1 to 4, not 5");
+  assert_fails_with(neap_frames_read(&read, &frames, -1, 0, 1), "has sequences 1 to 2, not 0");
+  assert_int_equal(truncate(path, 10000), 0);
+  assert_fails_with(neap_frames_read(&read, &frames, 1, 2, 2), "truncated");
+  neap_frames_close(&frames);
+  assert_ok(neap_hdf5_close(&file));
+  neap_release(&read);
+  neap_release(&block);
+}
+
+static void a_lock_has_one_holder(void **state) {
+  (void)state;
+  NeapLock first = {0}, second = {0};
+  assert_ok(neap_lock(&first, path) && neap_lock(&second, path));
+  assert_true(first.held && !second.held);
+  neap_unlock(&first);
+  assert_ok(neap_lock(&second, path));
+  assert_true(second.held);
+  neap_unlock(&second);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(tensors_of_every_layout_come_back),
+      cmocka_unit_test(an_attribute_can_be_overwritten),
+      cmocka_unit_test(frames_are_checked_on_both_ways),
+      cmocka_unit_test(a_lock_has_one_holder),
+  };
+  return cmocka_run_group_tests(tests, make_file, remove_file);
+}

@@ -1,0 +1,163 @@
+"""h5py and Pillow read what Neap writes, and Neap reads what h5py writes."""
+import base64
+import csv
+import json
+import os
+import pathlib
+import re
+import subprocess
+import tempfile
+import unittest
+
+import h5py
+import numpy as np
+from PIL import Image
+
+NEAP = os.path.abspath(os.environ.get("NEAP", "build/neap"))
+
+# Two sequences of three frames on a 5x4 grid, in which no two numbers are equal, and float16 holds them all.
+VELOCITY = np.arange(2 * 3 * 4 * 5 * 2, dtype="f4").reshape(2, 3, 4, 5, 2)
+
+
+class FilesTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = pathlib.Path(folder.name)
+
+    def neap(self, *words, status=0):
+        done = subprocess.run([NEAP, *words], cwd=self.folder, capture_output=True, text=True, timeout=120)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stderr if status else done.stdout
+
+    def value(self, code):
+        return json.loads(self.neap("-e", f"print(require('neap.json').encode((function() {code} end)()))"))
+
+    def script(self, text, *words):
+        (self.folder / "script.lua").write_text('local neap = require "neap"\n' + text)
+        self.neap("script.lua", "--out", "run", *words)
+
+    def refusal(self, code="neap.dataset('a.h5'):read('velocity', 1)"):
+        message = self.neap("-e", code, status=1)
+        self.assertRegex(message, r"\A[^\n]*a\.h5[^\n]*\n\Z")
+        return message
+
+    def test_h5py_reads_a_saved_table(self):
+        self.neap("-e", """neap.save('a.h5', { net = { neap.tensor { { 1, 2, 3 }, { 4, 5, 6 } } },
+            wide = neap.ones { 40, 30 }, id = neap.tensor(7, 'int64') }, { text = 'é', on = true, rate = 0.1 })""")
+        with h5py.File(self.folder / "a.h5") as file:
+            np.testing.assert_array_equal(file["net/1"], [[1, 2, 3], [4, 5, 6]])
+            self.assertEqual((file["wide"][:].sum(), file["wide"].fletcher32), (1200, True))
+            self.assertEqual((file["id"][()], file["id"].dtype), (7, np.int64))
+            self.assertEqual(dict(file.attrs), {"text": "é", "on": True, "rate": 0.1, "format_version": 1})
+            self.assertIsInstance(file.attrs["on"], np.bool_)
+
+    def test_neap_loads_what_h5py_wrote(self):
+        with h5py.File(self.folder / "a.h5", "w") as file:
+            file["group/x"], file["flags"], file["text"] = VELOCITY[0, 0], [True, False], "passed over"
+            file["alias"] = h5py.SoftLink("/flags")
+            file.attrs.update(text="é", fixed=np.bytes_("abc"), on=False, half=np.float16(0.5), list=[1, 2])
+        tensors, attributes = self.value("return { neap.load 'a.h5' }")
+        self.assertEqual(tensors, {"group": {"x": VELOCITY[0, 0].tolist()}, "flags": [1, 0], "alias": [1, 0]})
+        self.assertEqual(attributes, {"text": "é", "fixed": "abc", "on": False, "half": 0.5})
+
+    def test_datasets_of_any_type_and_storage_read_the_same(self):
+        storages = [{}, {"chunks": (2, 2, 3, 2, 1)}, {"compression": "gzip", "shuffle": True}]
+        for dtype in "f2", "f4", ">f4", "f8", "u1", "i8":
+            for storage in storages:
+                with h5py.File(self.folder / "a.h5", "w", userblock_size=512) as file:
+                    file.create_dataset("velocity", data=VELOCITY.astype(dtype), **storage)
+                read = self.value("""local data = neap.dataset 'a.h5'
+                    return { data:read('velocity', 2), data:cache 'velocity', data:gather('velocity', { 1 }, { 3 }) }
+                """)
+                self.assertEqual(read, [VELOCITY[1].tolist(), True, VELOCITY[0, 2:].tolist()], (dtype, storage))
+
+    def test_other_files_are_never_read(self):
+        with h5py.File(self.folder / "other.h5", "w") as file:
+            file["velocity"] = VELOCITY
+        VELOCITY.tofile(self.folder / "raw")
+        with h5py.File(self.folder / "a.h5", "w") as file:
+            file["velocity"] = h5py.ExternalLink("other.h5", "velocity")
+        self.assertIn("a link to another file", self.refusal())
+        with h5py.File(self.folder / "a.h5", "w") as file:
+            file.create_dataset("velocity", VELOCITY.shape, "f4", external=[("raw", 0, VELOCITY.nbytes)])
+        self.assertIn("stored in other files", self.refusal())
+        with h5py.File(self.folder / "a.h5", "w") as file:
+            layout = h5py.VirtualLayout(VELOCITY.shape, "f4")
+            layout[...] = h5py.VirtualSource("other.h5", "velocity", VELOCITY.shape)
+            file.create_virtual_dataset("velocity", layout)
+        self.assertIn("stored in other files", self.refusal())
+
+    def test_unreadable_arrays_are_named(self):
+        with h5py.File(self.folder / "a.h5", "w") as file:
+            file.create_dataset("velocity", data=VELOCITY, compression="lzf")
+        self.assertIn("'lzf'", self.refusal())
+        with h5py.File(self.folder / "a.h5", "w") as file:
+            file.create_dataset("velocity", (1, 1, 2**22, 2**22, 2), "f4", chunks=(1, 1, 8, 8, 2))
+        self.assertIn("memory", self.refusal())
+        self.assertIn("memory", self.refusal("neap.load 'a.h5'"))
+
+    def test_h5py_reads_a_dataset_with_y_up_and_x_last(self):
+        (self.folder / "ramp.lua").write_text("""local neap = require "neap"
+            return neap.scene { params = { frames = 3, lift = 0 }, world = function(p)
+              return neap.fluid { size = { 3, 2 }, cells = { 6, 4 }, dt = 0.25,
+                                  density = function(x, y) return x + 10 * y + p.lift end }
+            end }""")
+        self.neap("dataset", "ramp.lua", "lift=0,100", "--sequences", "2", "--out", "a.h5")
+        with h5py.File(self.folder / "a.h5") as file:
+            y, x = (np.mgrid[:4, :6] + 0.5) * 0.5
+            np.testing.assert_allclose(file["density"][1, 2], x + 10 * y + 100, rtol=1e-6)
+            velocity = file["velocity"]
+            self.assertEqual((velocity.shape, velocity.dtype), ((2, 3, 4, 6, 2), np.float32))
+            self.assertEqual((velocity.attrs["location"], file.attrs["dx"], file.attrs["scene"]), ("face", 0.5, "ramp"))
+            self.assertEqual((list(file["time"]), list(file["params/lift"])), ([0, 0.25, 0.5], [0, 100]))
+            self.assertEqual((json.loads(file.attrs["params"])["lift"], file.attrs["frames_done"]), ([0, 100], 6))
+
+    def test_h5py_reads_a_live_run_and_a_killed_one(self):
+        (self.folder / "slow.lua").write_text("""local neap = require "neap"
+            return neap.scene { world = function() return { dt = 1,
+              initial = function() return { x = 0 } end,
+              step = function(_, state)
+                if state.x == 4 then print "waiting" io.stdout:flush() io.read() end
+                os.execute "sleep 0.06"
+                return { x = state.x + 1 }
+              end } end }""")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen([NEAP, "slow.lua", "--out", "run"], cwd=self.folder, **pipes) as process:
+            process.stdout.readline()
+            for _ in "live", "killed":
+                with h5py.File(self.folder / "run/frames.h5") as file:
+                    self.assertEqual(list(file["x"][0, :file.attrs["frames_done"]]), [0, 1, 2, 3, 4])
+                process.kill()
+                process.wait()
+
+    def test_pillow_reads_the_movie_and_python_the_rest(self):
+        note = '<script>, "=1+1"\n'
+        self.script("""return neap.experiment { params = { note = "" }, run = function(p, run)
+              local frames = neap.tensor { { { 0, 0, 0 }, { 0, 0, 0 } }, { { 4, 0, 0 }, { 0, 0, 0 } } } * 1e-12
+              run.report:movie { panels = {
+                { frames = frames, scale = "a" }, { frames = frames / 2, scale = "a" }, { frames = frames / 2 } } }
+              run:log { step = 1, note = p.note }
+            end }""", "note=" + note)
+        with Image.open(self.folder / "run/movie.png") as movie:
+            self.assertEqual(movie.n_frames, 2)
+            before = np.array(movie.convert("L"))
+            movie.seek(1)
+            after = np.array(movie.convert("L"))
+        # In the first frame the panels are the dark runs of a row. In the second, their low left cells light up.
+        row = before.shape[0] // 3
+        lefts, rights = np.flatnonzero(np.diff(before[row] < 30)).reshape(3, 2).T + 1
+        bottom = row + np.argmax(before[row:, lefts[0]] > 30) - 1
+        full, shared, own = after[bottom, lefts].astype(int)
+        self.assertTrue(full == own > 240 and 100 < shared < 140, (full, shared, own))
+        self.assertLess(max(after[bottom, rights - 1].max(), after[row, lefts].max()), 30)
+
+        embedded = re.search(r"base64,([^\"]*)", (self.folder / "run/report.html").read_text())[1]
+        self.assertEqual(base64.b64decode(embedded, validate=True), (self.folder / "run/movie.png").read_bytes())
+        with open(self.folder / "run/metrics.csv", newline="") as file:
+            self.assertEqual(list(csv.DictReader(file)), [{"step": "1", "note": note}])
+        self.assertEqual(json.loads((self.folder / "run/params.json").read_text())["note"], note)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -107,6 +107,8 @@ local function dispatch(words, session)
   else
     run_script(first, words)
   end
+  local written, problem = io.stdout:flush()
+  errors.check(written, "standard output: %s", problem)
 end
 
 ---@param words string[] the arguments, without the program's name

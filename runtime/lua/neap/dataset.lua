@@ -47,6 +47,10 @@ local function array(self, name)
   return self._arrays[name]
 end
 
+local function check_self(self)
+  errors.check(getmetatable(self) == Dataset, "a dataset's methods are called with a colon, as in data:read(...)")
+end
+
 local function check_index(self, noun, index, count)
   if type(index) ~= "number" or not (index >= 1 and index <= count and index % 1 == 0) then
     errors.raise("%s: there is no %s %s (they count from 1 to %d)", self.path, noun, errors.describe(index), count)
@@ -69,6 +73,7 @@ end
 ---@param name string
 ---@return integer[]
 function Dataset:shape(name)
+  check_self(self)
   local shape = self._shapes[name]
   if not shape then
     errors.raise("%s: there is no array '%s' %s", self.path, tostring(name), errors.suggestion(name, self.names))
@@ -83,6 +88,7 @@ end
 ---@param last integer? the sequence's last, if absent
 ---@return neap.Tensor
 function Dataset:read(name, sequence, first, last)
+  check_self(self)
   first, last = first or 1, last or self.frames
   check_index(self, "sequence", sequence, self.sequences)
   check_index(self, "frame", first, self.frames)
@@ -101,6 +107,7 @@ end
 ---@param frames integer[]|neap.Tensor
 ---@return neap.Tensor
 function Dataset:gather(name, sequences, frames)
+  check_self(self)
   sequences, frames = index_list("the sequences", sequences), index_list("the frames", frames)
   errors.check(#sequences == #frames, "gather: %d sequences do not pair with %d frames", #sequences, #frames)
   for i = 1, #sequences do
@@ -120,6 +127,7 @@ end
 ---@param name string
 ---@return boolean kept
 function Dataset:cache(name)
+  check_self(self)
   local frames, bytes, others = array(self, name), 4, 0
   for _, size in ipairs(self._entries[name].shape) do
     bytes = bytes * size
@@ -144,6 +152,7 @@ end
 ---What varies by sequence: tensors shaped [sequence, ...], by name, in their stored types.
 ---@return table<string, neap.Tensor>
 function Dataset:params()
+  check_self(self)
   local params = {}
   for name, entry in pairs(self._entries) do
     if entry.type and name:find "^params/" then
@@ -156,6 +165,7 @@ end
 ---The time of each frame, as float64, if the file has it.
 ---@return neap.Tensor?
 function Dataset:time()
+  check_self(self)
   return self._entries.time and read_whole(self, "time", self.frames):to "float64"
 end
 

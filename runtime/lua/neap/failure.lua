@@ -54,8 +54,11 @@ local function explain(problem)
     return setmetatable({ message = "neap: interrupted", status = failure.INTERRUPTED, calls = {} }, Failure)
   end
   local calls = users_calls()
+  -- A function that ends in `return error(...)` has the blame put on the frame that called it.
+  message = message:gsub("^%[neap%]/errors%.lua:%d+: ", "")
   if not message:find "^[^\n]-:%d+: " or message:find "^%[neap%]" then
-    message = (calls[1] or "neap") .. ": " .. message
+    local place = errors.where()
+    message = (place == "" and "neap: " or place) .. message
   end
   if calls[1] and message:sub(1, #calls[1] + 1) == calls[1] .. ":" then
     table.remove(calls, 1)

@@ -212,18 +212,25 @@ local function params_by_sequence(scene, plan)
   return columns
 end
 
+local function count_combinations(vary)
+  local count = 1
+  for _, values in pairs(vary) do
+    count = count * #values
+  end
+  return count
+end
+
 ---Why sequences cannot vary in this way, if they cannot.
 ---@param vary table<string, any[]>
 ---@param sequences integer
 ---@return string?
 function record.fault(vary, sequences)
-  local combinations = 1
   for _, name in ipairs(tree.keys(vary)) do
     if type(vary[name]) ~= "table" or #vary[name] == 0 then
       return ("'%s' needs a list of values"):format(name)
     end
-    combinations = combinations * #vary[name]
   end
+  local combinations = count_combinations(vary)
   if sequences > record.MAX_SEQUENCES then
     return ("a dataset has at most %d sequences"):format(record.MAX_SEQUENCES)
   elseif vary.frames then
@@ -288,6 +295,10 @@ function record.dataset(scene, given)
   system.make_folder(disk.folder_of(plan.out))
   local description = record.describe(tree.merge(params.resolve("neap.record", scene.params, plan.params), plan.vary))
   local layout = record.take(scene, (sequence_params(scene, plan, 1))):layout(plan.out, plan.sequences, description)
+  -- A value that the scene refuses should fail now, and not hours into the dataset.
+  for sequence = 2, count_combinations(plan.vary) do
+    check_alike(record.take(scene, (sequence_params(scene, plan, sequence))), layout, sequence)
+  end
   layout.params, layout.resume = params_by_sequence(scene, plan), plan.resume
   writer.write(plan.out, layout, function(output)
     record_sequences(scene, plan, layout, output)

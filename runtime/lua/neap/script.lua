@@ -169,7 +169,11 @@ function script.evaluate(source, ...)
   errors.check(not source.text:find "^\27", "%s: is compiled bytecode; only Lua source is run", source.path)
   errors.check(not source.text:sub(1, 200):find "%z", "%s: is not a Lua script", source.path)
   local chunk, problem = load(source.text, "@" .. source.path, "t")
-  local value = errors.call(chunk or error(problem, 0), ...)
+  if not chunk then
+    local has_odd_space = source.text:find "\194\160"
+    error(problem .. (has_odd_space and " (the file has no-break spaces, which Lua takes for letters)" or ""), 0)
+  end
+  local value = errors.call(chunk, ...)
   if script.kind(value) then
     value.source = source
   end

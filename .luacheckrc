@@ -4,4 +4,4 @@ self = false
 exclude_files = { "build*" }
 files["tests"] = { std = "+busted" }
 -- Definitions of what C provides: signatures without bodies.
-files["runtime/lua/neap/native"] = { unused_args = false }
+files["runtime/lua/neap/native"] = { unused_args = false, ignore = { "241" } }

@@ -36,7 +36,8 @@ typedef struct {
 } Variable;
 
 typedef struct {
-  Node *before; // the last node that is not this tape's
+  Node *before;  // the last node that is not this tape's
+  Node *watched; // the node of its last variable, where the backward sweep stops
   size_t first_value, first_variable;
   uint32_t outer_recording;
 } Tape;
@@ -141,7 +142,7 @@ static void release_saved(Node *node) {
 
 bool neap_tape_begin(void) {
   NEAP_REQUIRE(depth < MAX_DEPTH, "gradients nest at most %d deep", MAX_DEPTH);
-  tapes[depth++] = (Tape){last_node, values.count, variables.count, recording};
+  tapes[depth++] = (Tape){last_node, last_node, values.count, variables.count, recording};
   recording |= innermost();
   return true;
 }
@@ -153,6 +154,7 @@ static bool identity_adjoint(const NeapBackward *pass) {
 
 // A variable gets an id of its own, which leads on to the one that it has on the outer tapes.
 bool neap_tape_watch(NeapTensor *variable) {
+  NEAP_REQUIRE(depth > 0, "no tape is open");
   if (!neap_require_float("a variable of a gradient", variable)) return false;
   if (!reserve(&variables, 1, sizeof(Variable))) return false;
   uint64_t outer_id = variable->value_id;
@@ -160,6 +162,7 @@ bool neap_tape_watch(NeapTensor *variable) {
       .name = "variable", .adjoint = identity_adjoint, NEAP_INPUTS(variable), NEAP_OUTPUTS(variable)};
   if (!add_node(&link, (tapes_of(outer_id) & recording) | innermost())) return false;
   ((Variable *)variables.items)[variables.count++] = (Variable){variable, variable->value_id, outer_id};
+  tapes[depth - 1].watched = last_node;
   return true;
 }
 
@@ -216,7 +219,7 @@ static bool carries_gradient(const Node *node) {
 static bool sweep(const Tape *tape, const NeapTensor *value) {
   if (!(tapes_of(value->value_id) & innermost())) return true;
   if (!neap_full(&value_of(value->value_id)->gradient, value->shape, 1)) return false;
-  for (Node *node = last_node; node != tape->before; node = node->previous) {
+  for (Node *node = last_node; node != tape->watched; node = node->previous) {
     if (!neap_proceed() || (carries_gradient(node) && !run_adjoint(node))) return false;
     if (tapes_of(node->first_output) == innermost()) release_saved(node);
   }

@@ -52,7 +52,8 @@ bool neap_is_recording(void);
 // Opens a tape, which must be ended whatever happens after.
 bool neap_tape_begin(void);
 
-// Makes a float32 tensor a variable of the innermost tape. It must stay at its address until that tape ends.
+// Makes a float32 tensor a variable of the innermost tape, before the operations to be differentiated. It
+// must stay at its address until that tape ends.
 bool neap_tape_watch(NeapTensor *variable);
 
 // Runs the innermost tape backwards from a one-element value, once, freeing what was saved as it goes.

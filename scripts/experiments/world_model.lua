@@ -9,7 +9,7 @@ return neap.experiment {
   params = {
     data = neap.param { type = "path", help = "a dataset to learn from, instead of simulating one" },
     scene = neap.param { "moving_source", help = "the scene to simulate, by name or file" },
-    sequences = neap.param { 110, type = "integer", min = 2, help = "how many to simulate; the last tenth is held out" },
+    sequences = neap.param { 110, type = "integer", min = 2, help = "how many to simulate; a tenth is held out" },
     frames = neap.param { type = "integer", min = 2, help = "in each sequence, instead of the scene's own" },
     cells = neap.param { type = "vector", help = "the grid, such as 48x64, instead of the scene's own" },
     autoencoder = neap.param { type = "path", help = "a model whose autoencoder, normalisation and split are reused" },

@@ -1,6 +1,7 @@
 -- The public library. Its parts load when they are first used, which keeps start-up and collections short.
 
 ---@class neap
+---@field [string] any
 local neap = {}
 
 -- Each public name, with the module that defines it and, unless it is the whole module, its name there.

@@ -9,7 +9,8 @@ local tree = require "neap.tree"
 
 local options = {}
 
----@alias neap.Kind "any"|"boolean"|"string"|"table"|"function"|"tensor"|"number"|"positive"|"nonnegative"|"fraction"|"integer"|"count"
+---@alias neap.Kind neap.NumberKind|"any"|"boolean"|"string"|"table"|"function"|"tensor"
+---@alias neap.NumberKind "number"|"positive"|"nonnegative"|"fraction"|"integer"|"count"
 
 ---@class neap.Rule
 ---@field [1] neap.Kind? what the value must be; anything, if absent

@@ -21,7 +21,7 @@ local Layer = {}
 ---@field tensors table<string, neap.Tensor>? `weight` and `bias` are trained; any others are only saved
 ---@field children (neap.Layer|function)[]?
 ---@field training boolean?
----@field fused (fun(input: neap.Tensor, upsample: boolean?, slope: number?): neap.Tensor)? a convolution's pass, with its neighbours' work
+---@field fused (fun(input: neap.Tensor, upsample: boolean?, slope: number?): neap.Tensor)? a convolution's pass
 ---@field doubles boolean? true of a layer that a following convolution can stand in for
 ---@field slope number? that of a rectifier, which a preceding convolution can apply
 
@@ -53,12 +53,18 @@ function layer.expect_channels(name, input, channels)
   end
 end
 
+---@param self any
+---@return neap.LayerDefinition
+local function own_definition(self)
+  return errors.check(layer.definition(self), "a layer's method needs a colon, as in net:parameters()")
+end
+
 ---Calls `visit` on a layer's definition, and then on those inside it.
 ---@param self neap.Layer
 ---@param visit fun(definition: neap.LayerDefinition, depth: integer)
 ---@param depth integer?
 local function walk(self, visit, depth)
-  local definition = errors.check(layer.definition(self), "a layer's method needs a colon, as in net:parameters()")
+  local definition = own_definition(self)
   visit(definition, depth or 0)
   for _, child in ipairs(definition.children) do
     if layer.definition(child) then
@@ -81,6 +87,16 @@ function Layer:parameters()
   return list
 end
 
+---Takes the tensors that `neap.save` stored for a layer like this one. If one is missing, left over, of another shape
+---or not finite, it raises and changes nothing.
+---@param saved table
+---@return neap.Layer self
+function Layer:load(saved)
+  own_definition(self)
+  tree.assign(self, options.expect("layer:load", "the saved tensors", saved, "table"), "layer:load")
+  return self
+end
+
 local function set_training(self, training)
   walk(self, function(definition)
     definition.training = training
@@ -101,12 +117,12 @@ function Layer:eval()
 end
 
 function meta:__call(input)
-  local definition = object.fields(meta, self) --[[@as neap.LayerDefinition]]
+  local definition = own_definition(self)
   return definition.forward(options.expect(definition.name, "the input", input, "tensor"), definition)
 end
 
 function meta:__index(key)
-  local definition = object.fields(meta, self) --[[@as neap.LayerDefinition]]
+  local definition = own_definition(self)
   return Layer[key] or definition.tensors[key] or definition.children[key]
 end
 
@@ -115,7 +131,7 @@ function meta.__newindex(_, key)
 end
 
 function meta:__tree()
-  local definition = object.fields(meta, self) --[[@as neap.LayerDefinition]]
+  local definition = own_definition(self)
   return tree.merge(definition.tensors, definition.children)
 end
 

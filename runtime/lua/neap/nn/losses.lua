@@ -2,6 +2,7 @@
 
 local errors = require "neap.errors"
 local options = require "neap.options"
+local tensor = require "neap.native.tensor"
 
 local nn = {}
 
@@ -42,7 +43,7 @@ end
 ---@return neap.Tensor
 function nn.gradient_loss(a, b)
   local d = difference("neap.nn.gradient_loss", a, b)
-  local total, count = 0, 0
+  local total, count = tensor.tensor(0), 0
   for axis = 2, d:rank() - 1 do
     local length = d:size(axis)
     local slopes = d:slice(axis, math.min(2, length + 1), length) - d:slice(axis, 1, math.max(0, length - 1))
@@ -51,7 +52,7 @@ function nn.gradient_loss(a, b)
   if count == 0 then
     errors.raise("neap.nn.gradient_loss: %s has no neighbours in [batch, (z,) y, x, channel]", errors.describe(a))
   end
-  return total / count --[[@as neap.Tensor]]
+  return total / count
 end
 
 return nn

@@ -11,7 +11,7 @@ local nn = {}
 ---A constructor for the layer that calls the tensor method of this name.
 ---@param name string
 ---@param slope number?
----@return fun(): neap.Layer
+---@return fun(...): neap.Layer
 local function activation(name, slope)
   return function(...)
     errors.check(select("#", ...) == 0, "neap.nn.%s makes a layer and takes nothing; x:%s() applies it", name, name)

@@ -38,7 +38,8 @@ Evaluation.__index = Evaluation
 function Evaluation:error(guess, first, last)
   local misses = self.misses[options.choose("evaluation:error", "the guess", guess, tree.keys(self.misses))]
   local miss, truth = 0, 0
-  for frame = options.expect("evaluation:error", "the first frame", first or 1, "count"), math.min(last or math.huge, self.frames) do
+  first = options.expect("evaluation:error", "the first frame", first or 1, "count")
+  for frame = first, math.min(last or math.huge, self.frames) do
     miss, truth = miss + misses[frame], truth + self.truth[frame]
   end
   return truth > 0 and math.sqrt(miss / truth) or nil

@@ -39,7 +39,7 @@ local function integrator_options(settings)
   return o
 end
 
----Simulates a scene's sequences into a file, and opens it. What an earlier call with the same settings finished is kept.
+---Simulates a scene's sequences into a file, and opens it. It keeps what the same call has finished before.
 ---@param scene neap.Scene|string a scene, a bundled one's name, or a file
 ---@param path string
 ---@param settings { sequences: integer, params: table? }

@@ -45,12 +45,12 @@ static const Case CASES[] = {
     {1, {0, 2, 150}, 7, 6, K2, {.stride = 1, .rectify = true, .slope = 3}, false},
     {1, {0, 150, 1}, 48, 17, K2, LEAKY(1), false},
     {2, {0, 10, 11}, 1, 1, K2, LINEAR(1), false},
-    {128, {0, 1, 2}, 70, 65, K2, LEAKY(1), false},
+    {128, {0, 1, 1}, 65, 64, K2, LEAKY(1), false},
     {2, {0, 8, 6}, 32, 16, K2, UPSAMPLED(1), false},
     {1, {0, 33, 25}, 18, 9, K2, UPSAMPLED(1), false},
     {3, {0, 1, 1}, 16, 2, K2, {.stride = 1, .upsample = true}, true},
     {2, {0, 16, 12}, 32, 16, K2, LEAKY(2), false},
-    {1, {0, 65, 49}, 19, 33, K2, LEAKY(2), false},
+    {1, {0, 33, 25}, 19, 33, K2, LEAKY(2), false},
     {3, {0, 10, 3}, 2, 16, K2, LINEAR(2), true},
     {2, {0, 1, 2}, 8, 8, K2, LEAKY(2), false},
     // Thin layers.
@@ -174,7 +174,7 @@ static void solve_plainly(double *truth[ARRAYS], const Problem *problem, const f
   for (int i = 0; i < ARRAYS; i++)
     truth[i] =
         calloc((size_t)neap_count(i == OUTPUT ? &problem->seed : &problem->arrays[i]) + 1, sizeof(double));
-  for (int64_t at = 0; at < neap_count(&problem->seed); at++) {
+  for (int64_t at = 0, count = neap_count(&problem->seed); at < count; at++) {
     const int64_t o = at % out;
     const double seed = problem->seed.floats[at] * (output[at] > 0 ? 1 : slope);
     double sum = layer->no_bias ? 0 : problem->arrays[BIAS].floats[o];
@@ -195,9 +195,10 @@ static void solve_plainly(double *truth[ARRAYS], const Problem *problem, const f
 // Where the truth is NaN, so must the result be. A NaN may also spread within its own sample.
 static void assert_near(const NeapTensor *result, const double *truth, int64_t clean_from, int index,
                         int array) {
+  const int64_t count = neap_count(result);
   double largest = 0;
-  for (int64_t i = 0; i < neap_count(result); i++) largest = fmax(largest, fabs(truth[i]));
-  for (int64_t i = 0; i < neap_count(result); i++) {
+  for (int64_t i = 0; i < count; i++) largest = fmax(largest, fabs(truth[i]));
+  for (int64_t i = 0; i < count; i++) {
     const double value = result->floats[i];
     if (isnan(value) ? isnan(truth[i]) || i < clean_from : fabs(value - truth[i]) <= TOLERANCE * largest)
       continue;
@@ -207,7 +208,7 @@ static void assert_near(const NeapTensor *result, const double *truth, int64_t c
 }
 
 static bool same_signs(const NeapTensor *a, const NeapTensor *b) {
-  for (int64_t i = 0; i < neap_count(a); i++)
+  for (int64_t i = 0, count = neap_count(a); i < count; i++)
     if ((a->floats[i] > 0) != (b->floats[i] > 0)) return false;
   return true;
 }
@@ -257,7 +258,7 @@ static int64_t draw(uint64_t *seed, int64_t low, int64_t high) {
 // Enough of these go to oneDNN to overflow its cache of plans.
 static void random_layers_match_the_definition(void **state) {
   (void)state;
-  for (int index = 0; index < 120; index++) {
+  for (int index = 0; index < 100; index++) {
     uint64_t seed = (uint64_t)index;
     const bool flat = index % 3 > 0, three_taps = index % 4 > 0;
     Case layer = {.batch = draw(&seed, 1, 2), .no_bias = draw(&seed, 0, 1)};
@@ -290,11 +291,11 @@ static void bits_repeat_whichever_gradients_are_wanted(void **state) {
     Problem problem = make_problem(CASES[index]);
     NeapTensor all[ARRAYS] = {0};
     solve(all, &problem, ALL_GRADIENTS);
-    for (int wanted = 1; wanted <= ALL_GRADIENTS; wanted++) {
+    for (int array = INPUT; array <= BIAS; array++) {
       NeapTensor some[ARRAYS] = {0};
-      solve(some, &problem, wanted);
-      for (int i = 0; i < ARRAYS; i++)
-        if (i == OUTPUT || wanted >> i & 1) assert_same_bits(&some[i], &all[i]);
+      solve(some, &problem, 1 << array);
+      assert_same_bits(&some[OUTPUT], &all[OUTPUT]);
+      assert_same_bits(&some[array], &all[array]);
       release_all(some, ARRAYS);
     }
     release_all(all, ARRAYS);

@@ -123,7 +123,8 @@ NEAP_INLINE NeapVector corrected(const NeapTrace *trace, int64_t at, NeapVector 
   NeapVector share = lanes_max(0.5F - overshoot * (0.5F / FADE), neap_splat(0));
   NeapVector prediction = neap_load(trace->prediction + at);
   NeapVector value = prediction + share * (neap_load(trace->source + at) - returned);
-  NeapVector clamped = lanes_min(neap_load(trace->result + at), lanes_max(neap_load(trace->lowest + at), value));
+  NeapVector clamped =
+      lanes_min(neap_load(trace->result + at), lanes_max(neap_load(trace->lowest + at), value));
   NeapVector retreat = clamped - RETREAT * (value - clamped);
   return lanes_min(lanes_max(prediction, clamped), lanes_max(lanes_min(prediction, clamped), retreat));
 }

@@ -14,7 +14,6 @@
 #include <math.h>
 
 #include "core/tape.h"
-#include "core/threads.h"
 #include "grid/kernels.h"
 
 // Traces may reach the ghosts, or along a face's normal the sides.
@@ -36,10 +35,7 @@ static void exclude_open_ghosts(NeapTrace *trace) {
 }
 
 static void run(NeapLoopBody *pass, NeapTrace *trace, float *result) {
-  const NeapLattice *lattice = &trace->lattice;
-  neap_parallel_for(neap_row_count(lattice), (lattice->grid->dim == 3 ? 3.0 : 1.5) * lattice->count[0], pass,
-                    trace);
-  neap_fill_sides(lattice, result);
+  neap_compute_rows(&trace->lattice, result, trace->lattice.grid->dim == 3 ? 5 : 3, pass, trace);
 }
 
 // `scratch` holds two components for MacCormack, and is absent otherwise.

@@ -8,5 +8,5 @@ typedef struct NeapDirect NeapDirect;
 NeapDirect *neap_direct_new(const NeapGrid *grid);
 void neap_direct_free(NeapDirect *direct);
 
-// In place. Whatever is not a cell must be zero, and stays so.
+// As neap_poisson_solve.
 bool neap_direct_solve(const NeapDirect *direct, const NeapTensor *values);

@@ -15,9 +15,7 @@ void neap_push_faces(const NeapTensor *out, NeapField velocity, int axis, const 
                    below,
                    above,
                    neap_component(grid, out, axis)};
-  neap_parallel_for(neap_row_count(&push.lattice), 0.4 * grid->cells[0],
-                    NEAP_DISPATCH(neap_face_kernels)->push, &push);
-  neap_fill_sides(&push.lattice, push.result);
+  neap_compute_rows(&push.lattice, push.result, 1, NEAP_DISPATCH(neap_face_kernels)->push, &push);
 }
 
 static float larger_or_nan(float a, float b) {
@@ -30,8 +28,8 @@ NeapExtremes neap_net_inflow(float *first_cell, NeapField velocity) {
   int workers = neap_threads();
   for (int worker = 0; worker < workers; worker++) shares[worker] = all;
   NeapInflow inflow = {neap_unknowns(grid), neap_component(grid, velocity.samples, 0), first_cell, shares};
-  neap_parallel_for(neap_row_count(&inflow.cells), 0.3 * grid->dim * grid->cells[0],
-                    NEAP_DISPATCH(neap_face_kernels)->inflow, &inflow);
+  neap_compute_rows(&inflow.cells, first_cell, 0.5 * grid->dim, NEAP_DISPATCH(neap_face_kernels)->inflow,
+                    &inflow);
   for (int worker = 0; worker < workers; worker++) {
     all.inflow = larger_or_nan(all.inflow, shares[worker].inflow);
     all.speed = larger_or_nan(all.speed, shares[worker].speed);

@@ -13,6 +13,5 @@ typedef struct {
   float inflow, speed;
 } NeapExtremes;
 
-// Gives each cell the sum of the velocities into it, which is -divergence × dx. Sets nothing outside the
-// cells but the rest of their last vector, to zero.
+// Gives each cell the sum of the velocities into it, which is -divergence × dx, and all else zero.
 NeapExtremes neap_net_inflow(float *first_cell, NeapField velocity);

@@ -4,8 +4,7 @@
 
 #include "grid/lattice.h"
 
-#include <string.h>
-
+#include "core/simd.h"
 #include "grid/kernels.h"
 
 NeapLattice neap_unknowns(const NeapGrid *grid) {
@@ -38,16 +37,55 @@ static void fill_layers(const NeapLattice *lattice, int axis, float *first) {
   if (neap_ends_with_ghost(lattice, axis)) fill_layer(last + stride, last, lattice->ghost[axis][1], stride);
 }
 
-void neap_fill_sides(const NeapLattice *lattice, float *first_cell) {
+static void fill_beyond_rows(const NeapLattice *lattice, float *first_cell) {
   const NeapGrid *grid = lattice->grid;
-  neap_parallel_for(neap_row_count(lattice), 4, NEAP_DISPATCH(neap_face_kernels)->fill_row_ends,
-                    &(NeapFill){lattice, first_cell});
   for (int z = 0; z < lattice->count[2]; z++) fill_layers(lattice, 1, first_cell + z * grid->stride[2] - 1);
   if (grid->dim == 3) fill_layers(lattice, 2, first_cell - grid->stride[1] - 1);
   float *start = first_cell - grid->origin;
   int64_t lead = grid->origin - 1 - grid->stride[1] - (grid->dim == 3 ? grid->stride[2] : 0);
   memset(start, 0, (size_t)lead * sizeof *start);
   start[grid->size - 1] = 0;
+}
+
+void neap_fill_sides(const NeapLattice *lattice, float *first_cell) {
+  neap_parallel_for(neap_row_count(lattice), 15, NEAP_DISPATCH(neap_face_kernels)->fill_row_ends,
+                    &(NeapFill){lattice, first_cell});
+  fill_beyond_rows(lattice, first_cell);
+}
+
+typedef struct {
+  NeapLoopBody *body, *fill_row_ends;
+  void *context;
+  NeapFill fill;
+  int64_t *first_rows; // of each worker's share, or -1
+} Computation;
+
+// A row's last vector may spill onto the next row's ghost. So the first row of a share, whose neighbour is
+// another thread's, waits until all have finished.
+static void compute_share(void *context, int64_t begin, int64_t end, int worker) {
+  enum { BATCH_FLOATS = 8192 };
+  Computation *computation = context;
+  int64_t batch = neap_divide_up(BATCH_FLOATS, computation->fill.lattice->grid->stride[1]);
+  computation->first_rows[worker] = begin;
+  for (int64_t row = begin; row < end; row += batch) {
+    int64_t stop = neap_min(row + batch, end);
+    computation->body(computation->context, row, stop, worker);
+    computation->fill_row_ends(&computation->fill, row + (row == begin), stop, worker);
+  }
+}
+
+void neap_compute_rows(const NeapLattice *lattice, float *first_cell, double sample_ns, NeapLoopBody *body,
+                       void *context) {
+  int64_t first_rows[NEAP_MAX_THREADS];
+  int workers = neap_threads();
+  for (int worker = 0; worker < workers; worker++) first_rows[worker] = -1;
+  Computation computation = {
+      body, NEAP_DISPATCH(neap_face_kernels)->fill_row_ends, context, {lattice, first_cell}, first_rows};
+  neap_parallel_for(neap_row_count(lattice), sample_ns * lattice->count[0], compute_share, &computation);
+  for (int worker = 0; worker < workers; worker++)
+    if (first_rows[worker] >= 0)
+      computation.fill_row_ends(&computation.fill, first_rows[worker], first_rows[worker] + 1, 0);
+  fill_beyond_rows(lattice, first_cell);
 }
 
 // The transpose of filling both ends of one line of samples.

@@ -1,6 +1,7 @@
 // Inside the module: the samples of one component, and what the sides do to them.
 #pragma once
 
+#include "core/threads.h"
 #include "grid/grid.h"
 
 // The floats in the widest vector. Rows are padded to a multiple of this.
@@ -29,6 +30,10 @@ static inline bool neap_ends_with_ghost(const NeapLattice *lattice, int axis) {
 
 // Given the lattice's own samples, sets everything else in the component: ghosts, closed faces and padding.
 void neap_fill_sides(const NeapLattice *lattice, float *first_cell);
+
+// Runs a loop over the lattice's rows that computes its samples, and fills the sides while they are in cache.
+void neap_compute_rows(const NeapLattice *lattice, float *first_cell, double sample_ns, NeapLoopBody *body,
+                       void *context);
 
 // The transpose of neap_fill_sides, but for the padding, which it leaves alone.
 void neap_fold_sides(const NeapLattice *lattice, float *first_cell);

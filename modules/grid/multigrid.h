@@ -8,5 +8,5 @@ typedef struct NeapMultigrid NeapMultigrid;
 NeapMultigrid *neap_multigrid_new(const NeapGrid *grid);
 void neap_multigrid_free(NeapMultigrid *multigrid);
 
-// As neap_poisson_solve, for values that are zero outside the cells.
+// As neap_poisson_solve.
 bool neap_multigrid_solve(const NeapMultigrid *multigrid, NeapTensor *values, double target, int *iterations);

@@ -4,7 +4,6 @@
 
 #include "core/memory.h"
 #include "grid/direct.h"
-#include "grid/lattice.h"
 #include "grid/multigrid.h"
 
 // A transform costs each cell a multiply-add per cell along its axis. Measured, multigrid is the faster past
@@ -43,8 +42,6 @@ const NeapGrid *neap_poisson_grid(const NeapPoisson *poisson) {
 }
 
 bool neap_poisson_solve(const NeapPoisson *poisson, NeapTensor *values, double target, int *iterations) {
-  NeapLattice unknowns = neap_unknowns(&poisson->grid);
-  neap_fill_sides(&unknowns, neap_component(&poisson->grid, values, 0));
   if (poisson->multigrid) return neap_multigrid_solve(poisson->multigrid, values, target, iterations);
   ++*iterations;
   return neap_direct_solve(poisson->direct, values);

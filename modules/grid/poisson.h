@@ -25,7 +25,7 @@ void neap_poisson_free(NeapPoisson *poisson);
 
 const NeapGrid *neap_poisson_grid(const NeapPoisson *poisson);
 
-// Replaces b, in the cells of a scalar's samples that have no other owner, by p with ghosts of zero. Stops
+// Replaces b by p, in a scalar's samples that have no other owner and are zero outside the cells. Stops
 // once no residual is above `target`, or when rounding allows no better: the caller measures what it needs of
 // the result. Adds its iterations to the count; a direct solve is one.
 bool neap_poisson_solve(const NeapPoisson *poisson, NeapTensor *values, double target, int *iterations);

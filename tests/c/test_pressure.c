@@ -194,6 +194,20 @@ static void projection_meets_its_tolerance_and_is_idempotent(void **state) {
   }
 }
 
+static void one_moving_face_is_noticed_wherever_it_is(void **state) {
+  (void)state;
+  NeapGrid grid = test_grid(70, 400, 0, 0);
+  for (int y = 0; y < grid.cells[1]; y += 57) {
+    NeapTensor velocity = {0}, out = {0};
+    assert_ok(neap_zeros(&velocity, NEAP_SHAPE(2, grid.size)));
+    *sample_at(&grid, &velocity, 0, (Cell){{1 + y % 69, y, 0}}) = 1;
+    assert_ok(project(&out, &(NeapSolveReport){0}, &grid, &velocity, NEAP_FASTEST_SOLVER, 1e-5));
+    assert_below(plain_divergence(&grid, &out), 1e-5);
+    neap_release(&velocity);
+    neap_release(&out);
+  }
+}
+
 // A stream function on the edges along z, which vanishes on the sides around it.
 static double stream(const NeapGrid *grid, Cell corner) {
   double x = (double)corner.at[0] / grid->cells[0], y = (double)corner.at[1] / grid->cells[1];
@@ -219,10 +233,8 @@ static void projection_splits_off_the_gradient(void **state) {
       }
     }
     assert_ok(project(&result, &(NeapSolveReport){0}, &grid, &sum, SOLVERS[i % 2], 1e-6));
-    for (int axis = 0; axis < grid.dim; axis++)
-      FOR_CELLS(cell, &grid)
-      assert_below(fabsf(*sample_at(&grid, &result, axis, cell) - *sample_at(&grid, &curl, axis, cell)),
-                   1e-5);
+    for (int axis = 0; axis < grid.dim; axis++) FOR_CELLS(cell, &grid)
+    assert_below(fabsf(*sample_at(&grid, &result, axis, cell) - *sample_at(&grid, &curl, axis, cell)), 1e-5);
     neap_release(&potential);
     neap_release(&curl);
     neap_release(&sum);
@@ -280,6 +292,7 @@ int main(void) {
       cmocka_unit_test(manufactured_solutions_converge_at_second_order),
       cmocka_unit_test(multigrid_needs_few_iterations_on_any_grid),
       cmocka_unit_test(projection_meets_its_tolerance_and_is_idempotent),
+      cmocka_unit_test(one_moving_face_is_noticed_wherever_it_is),
       cmocka_unit_test(projection_splits_off_the_gradient),
       cmocka_unit_test(the_number_of_threads_changes_no_bit),
       cmocka_unit_test(no_failure_is_silent),

@@ -32,10 +32,11 @@ static void push(void *context, int64_t begin, int64_t end, int worker) {
     push_rows(shared, begin, end, false);
 }
 
-NEAP_INLINE NeapExtremes inflow_rows(const NeapInflow *shared, int64_t begin, int64_t end, int dim) {
+NEAP_INLINE NeapExtremes inflow_rows(const NeapInflow *shared, int64_t begin, int64_t end,
+                                     NeapExtremes so_far, int dim) {
   const NeapInflow inflow = *shared;
   const NeapGrid grid = *inflow.cells.grid;
-  NeapVector largest = {0}, fastest = {0};
+  NeapVector largest = neap_splat(so_far.inflow), fastest = neap_splat(so_far.speed);
   for (NeapRow row = neap_row(&inflow.cells, begin); row.number < end; neap_next_row(&inflow.cells, &row)) {
     for (int x = 0; x < grid.cells[0]; x += NEAP_LANES) {
       NeapVector sum = {0}, speed = {0};
@@ -47,9 +48,8 @@ NEAP_INLINE NeapExtremes inflow_rows(const NeapInflow *shared, int64_t begin, in
         speed = lanes_widen(lanes_widen(speed, low), high);
       }
       NeapIntVector inside = LANE_NUMBERS + x < grid.cells[0];
-      sum = lanes_keep(inside, sum);
       neap_store(inflow.result + row.offset + x, sum);
-      largest = lanes_widen(largest, sum);
+      largest = lanes_widen(largest, lanes_keep(inside, sum));
       fastest = lanes_widen(fastest, lanes_keep(inside, speed));
     }
   }
@@ -58,8 +58,9 @@ NEAP_INLINE NeapExtremes inflow_rows(const NeapInflow *shared, int64_t begin, in
 
 static void inflow(void *context, int64_t begin, int64_t end, int worker) {
   const NeapInflow *shared = context;
-  shared->shares[worker] =
-      shared->cells.grid->dim == 2 ? inflow_rows(shared, begin, end, 2) : inflow_rows(shared, begin, end, 3);
+  NeapExtremes *share = &shared->shares[worker];
+  *share = shared->cells.grid->dim == 2 ? inflow_rows(shared, begin, end, *share, 2)
+                                        : inflow_rows(shared, begin, end, *share, 3);
 }
 
 static void fill_row_ends(void *context, int64_t begin, int64_t end, int worker) {

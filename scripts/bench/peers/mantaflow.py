@@ -22,7 +22,7 @@ from typing import Any
 
 import numpy as np
 
-FLUID, EMPTY, OUTFLOW = 1, 4, 16
+EMPTY, OUTFLOW = 4, 16
 MIC, MULTIGRID_STATIC = 1, 3
 
 
@@ -47,9 +47,9 @@ def load_manta() -> Any:
     return manta
 
 
-def view(grid: Any, shape: tuple[int, ...], kind: Any = ctypes.c_float) -> np.ndarray:
+def view(grid: Any, shape: tuple[int, ...]) -> np.ndarray:
     """Valid until the next advection, which swaps buffers."""
-    return np.ctypeslib.as_array(ctypes.cast(int(grid.getDataPointer(), 16), ctypes.POINTER(kind)), shape)
+    return np.ctypeslib.as_array(ctypes.cast(int(grid.getDataPointer(), 16), ctypes.POINTER(ctypes.c_float)), shape)
 
 
 class Plume:
@@ -81,11 +81,14 @@ class Plume:
         self.solver.step()
 
     def divergence(self) -> float:
-        """The largest in a fluid cell, over the largest component of the velocity."""
+        """The largest in a cell, over the largest component of the velocity.
+
+        Cells beside the border are left out, since mantaflow changes their faces after the solve.
+        """
         velocity = view(self.velocity, (*self.shape, 3))
-        fluid = view(self.flags, self.shape, ctypes.c_int) & FLUID != 0
+        inner = (..., *[slice(3, -3)] * self.dim)
         outflow = sum(np.roll(velocity[..., c], -1, 2 - c) - velocity[..., c] for c in range(self.dim))
-        return float(np.abs(outflow[fluid]).max() / np.abs(velocity[fluid]).max())
+        return float(np.abs(outflow[inner]).max() / np.abs(velocity).max())
 
 
 def smoke(plume: Plume, args: argparse.Namespace) -> str:

@@ -1,0 +1,219 @@
+-- neap.fluid as a world: its options, states, errors and memory. flow_spec.lua has the physics.
+
+local neap = require "neap"
+local support = require "support"
+
+local function plume(changes)
+  local source = { shape = neap.shape.sphere { center = { 0.4, 0.2 }, radius = 0.15 } }
+  local given = { size = { 1, 1.5 }, cells = { 16, 24 }, dt = 0.05, buoyancy = { 0, 4 }, sources = { source } }
+  return neap.fluid(given):with(changes or {})
+end
+
+local function run(world, steps, state)
+  state = state or world:initial()
+  for _ = 1, steps do
+    state = world:step(state)
+  end
+  return state
+end
+
+describe("neap.fluid", function()
+  it("has states that are values", function()
+    local world = plume()
+    local early = run(world, 4)
+    local before = early.density:tensor()
+    local first, second = run(world, 5, early), run(world, 5, early)
+    assert.is_true(first.velocity:tensor():equals(second.velocity:tensor()))
+    assert.is_true(early.density:tensor():equals(before))
+    assert.is_false(first.density:tensor():equals(before))
+    assert.near(9 * world.dt, first.time, 1e-12)
+  end)
+
+  it("continues from the frames of a state in a closed box with the same bits", function()
+    local world = plume()
+    local state = run(world, 6)
+    local restarted = world:initial { velocity = state.velocity:tensor(), density = state.density:tensor() }
+    assert.is_true(run(world, 3, restarted).velocity:tensor():equals(run(world, 3, state).velocity:tensor()))
+  end)
+
+  it("steps a state from a world with other sides", function()
+    local open = run(plume { boundary = "open" }, 8)
+    assert.is_true(open.velocity:tensor()[1]:select(2, 2):abs():max():item() > 0.01)
+    support.close(plume():step(open).velocity:tensor()[1]:select(2, 2), neap.zeros { 16 }, 0)
+  end)
+
+  it("gives changed copies of itself", function()
+    local world = plume()
+    assert.same({ 0.01, 0.05, 0 }, { world:with({ dt = 0.01 }).dt, world.dt, world.actions })
+  end)
+
+  it("takes substeps to respect cfl, and samples what varies at each", function()
+    local times = {}
+    local function buoyancy(t, action)
+      times[#times + 1] = t
+      return { 0, action[1] }
+    end
+    local changes = { dt = 0.25, cfl = 1, velocity = { 0.9, 0 }, boundary = "open", buoyancy = buoyancy, actions = 1 }
+    local world = plume(changes)
+    local state = world:step(world:initial():with { time = 1 })
+    support.close(times, { 1, 1.0625, 1.125, 1.1875 })
+    assert.same({ 4, 1.25 }, { state.substeps, state.time })
+    assert.equal(1, run(world:with { cfl = math.huge }, 1).substeps)
+  end)
+
+  it("takes substeps from rest, where buoyancy would outrun cfl", function()
+    local long, short = run(plume { dt = 0.6, cfl = 0.5 }, 1), run(plume { dt = 0.02 }, 30)
+    assert.is_true(long.substeps > 5)
+    assert.near(1, (long.velocity:tensor() ^ 2):sum():item() / (short.velocity:tensor() ^ 2):sum():item(), 0.1)
+  end)
+
+  it("takes an action as a list or a tensor, and zeros for none", function()
+    local world = plume {
+      actions = 2,
+      buoyancy = function(_, action)
+        return action
+      end,
+    }
+    local function velocity(action)
+      return world:step(world:initial(), action).velocity:tensor()
+    end
+    assert.is_true(velocity({ 1, 2 }):equals(velocity(neap.tensor { 1, 2 })))
+    assert.is_true(velocity({ 1, 2 }):abs():max():item() > 0)
+    support.close(velocity(), neap.zeros { 24, 16, 2 }, 0)
+    support.raises("the action must be a list or tensor of 2 numbers, but is a list of 1", velocity, { 1 })
+    support.raises("the action holds NaN", velocity, { 1, 0 / 0 })
+    support.raises("entry 2 of the action must be a number", velocity, { 1, "up" })
+  end)
+
+  it("takes tensors for its numbers", function()
+    local world = plume { size = neap.tensor { 1, 1.5 }, dt = neap.tensor(0.0625), buoyancy = { 0, neap.tensor(4) } }
+    assert.is_true(run(world, 3).velocity:tensor():equals(run(plume { dt = 0.0625 }, 3).velocity:tensor()))
+  end)
+
+  it("refuses a gradient through a step, whatever the variable", function()
+    local x = neap.tensor(0.3)
+    local function source(center, radius, density)
+      return { sources = { { shape = neap.shape.sphere { center = center, radius = radius }, density = density } } }
+    end
+    -- These worlds exist before the gradient starts to watch x.
+    for _, world in ipairs {
+      plume { buoyancy = { 0, x } },
+      plume { density = x },
+      plume { velocity = { x, 0 } },
+      plume(source({ x, 0.2 }, 0.1)),
+      plume(source({ 0.5, 0.2 }, x)),
+      plume(source({ 0.5, 0.2 }, 0.1, x)),
+      plume { dt = x },
+      plume { size = { 0.2, x } },
+    } do
+      local message = support.raises("", neap.grad, function()
+        return (run(world, 1).velocity:tensor() ^ 2):sum()
+      end, x)
+      assert.truthy(message:find "adjoint" or message:find "no gradient", message)
+    end
+  end)
+
+  it("names what is wrong with its options", function()
+    local disc = neap.shape.sphere { center = { 0, 0 }, radius = 1 }
+    for message, changes in pairs {
+      ["unknown option 'bouyancy' (did you mean 'buoyancy'?)"] = { bouyancy = { 0, 1 } },
+      ["'method' cannot be 'spectral'"] = { method = "spectral" },
+      ["cells must be square"] = { cells = { 16, 16 } },
+      ["'size' has 2 numbers, but 'cells' has 3"] = { cells = { 16, 24, 2 } },
+      ["entry 2 of 'cells' must be a whole number of at least 1"] = { cells = { 16, 0 } },
+      ["'cells' must be a list of 2 or 3 numbers"] = { cells = 16 },
+      ["from 1 to 65536 cells"] = { size = { 1e10, 1 }, cells = { 1e10, 1 } },
+      ["GB of memory"] = { size = { 1, 1, 1 }, cells = { 6e4, 6e4, 6e4 } },
+      ["'dt' must be a number above 0"] = { dt = 0 },
+      ["'cfl' must be a number above 0"] = { cfl = 0 / 0 },
+      ["'boundary': unknown option 'front'"] = { boundary = { front = "open" } },
+      ["'boundary': 'top' cannot be 'opne' (did you mean 'open'?)"] = { boundary = { top = "opne" } },
+      ["'buoyancy' must be a list or tensor of 2 numbers"] = { buoyancy = 4 },
+      ["'actions' must be a number of at least 0"] = { actions = -1 },
+      ["'sources' must be a list"] = { sources = { shape = disc } },
+      ["source 1 must be { shape = ..., density = ... }"] = { sources = { disc } },
+      ["source 1: 'density' is NaN or infinite"] = { sources = { { shape = disc, density = 1e300 } } },
+      ["'density' must have shape 24x16, but has shape 16x24"] = { density = neap.zeros { 16, 24 } },
+      ["'velocity' must return 2 numbers"] = { velocity = math.sin },
+      ["'velocity' holds NaN or infinity"] = { velocity = neap.ones { 24, 16, 2 } / 0 },
+    } do
+      local text = support.raises(message, function()
+        run(plume(changes), 1)
+      end)
+      assert.truthy(text:find "^[^:]*fluid_spec.lua:%d+: neap.fluid: ", text)
+    end
+  end)
+
+  it("names what is wrong with a state", function()
+    local world = plume()
+    support.raises("must be a state", world.step, world, {})
+    support.raises("call it with a colon", world.step, world:initial())
+    support.raises("unknown option 'smoke'", world.initial, world, { smoke = 1 })
+    support.raises(
+      "must have shape 24x16x2, but has shape 3x2x2",
+      world.step,
+      world,
+      plume({ cells = { 2, 3 } }):initial()
+    )
+    support.raises(
+      "'density' holds NaN",
+      world:initial().with,
+      world:initial(),
+      { density = neap.zeros { 24, 16 } / 0 }
+    )
+  end)
+
+  it("stops a blow-up with an error, and still works afterwards", function()
+    support.raises("the flow has blown up", run, plume { buoyancy = { 0, 1e20 } }, 1)
+    support.raises("the velocity has blown up", run, plume { buoyancy = { 0, 3e38 }, dt = 100, cfl = math.huge }, 1)
+    support.raises("above the tolerance of 1e-12", run, plume { tolerance = 1e-12 }, 1)
+    assert.is_true(run(plume(), 2).velocity:tensor():is_finite())
+  end)
+
+  it("asks the system for no memory once it is warm", function()
+    for _, solver in ipairs { "direct", "multigrid" } do
+      local world = plume { cells = { 64, 96 }, pressure_solver = solver, cfl = math.huge, dt = 0.01 }
+      local state = run(world, 400)
+      local mallocs = neap.memory().mallocs
+      run(world, 400, state)
+      assert.equal(mallocs, neap.memory().mallocs)
+    end
+  end)
+
+  it("needs under 100 bytes a cell", function()
+    local script = [[
+      local world = neap.fluid { size = { 1, 1, 1 }, cells = { 128, 128, 128 }, dt = 0.1, buoyancy = { 0, 1, 0 },
+        pressure_solver = "multigrid", sources = { { shape = neap.shape.sphere { center = { 0.5, 0.2, 0.5 }, radius = 0.1 } } } }
+      local state = world:initial()
+      for _ = 1, 3 do state = world:step(state) end
+      print(io.open("/proc/self/status"):read("*a"):match "VmHWM:%s*(%d+)" * 1024 / 128 ^ 3)]]
+    local status, output = support.neap(".", { "-e", script })
+    assert.equal(0, status)
+    assert.is_true(tonumber(output) < 100, output)
+  end)
+end)
+
+describe("moving_source", function()
+  it("puts smoke where its action says, and lets it rise", function()
+    local folder = support.folder()
+    assert.equal(
+      0,
+      (support.neap(folder, { "dataset", "moving_source", "frames=60", "--sequences", 2, "--out", "a.h5" }))
+    )
+    local data = neap.load(folder .. "/a.h5")
+    assert.same({ 2, 60, 64, 48, 2 }, data.velocity:shape())
+    local function centroid(weights)
+      local sum = 0
+      for i, weight in ipairs(weights:totable()) do
+        sum = sum + weight * (i - 0.5) / 64
+      end
+      return sum / weights:sum():item()
+    end
+    for sequence = 1, 2 do
+      assert.near(data.actions[sequence][2][1], centroid(data.density[sequence][2]:sum(1)), 1e-3)
+      assert.near(0.1, centroid(data.density[sequence][2]:sum(2)), 1e-3)
+      assert.is_true(centroid(data.density[sequence][60]:sum(2)) > 0.2)
+    end
+    assert.is_false(data.actions[1]:equals(data.actions[2]))
+  end)
+end)

@@ -75,15 +75,8 @@ static hid_t timeless(hid_t properties) {
   return properties;
 }
 
-bool neap_hdf5_open(NeapHdf5 *file, const char *path, NeapHdf5Mode mode) {
+bool hdf5_open_file(NeapHdf5 *file, const char *path, NeapHdf5Mode mode) {
   bool creating = mode == NEAP_HDF5_CREATE || mode == NEAP_HDF5_CREATE_LIVE;
-  if (!creating) {
-    NEAP_REQUIRE(access(path, R_OK) == 0, "%s: %s", path, errno == ENOENT ? "no such file" : strerror(errno));
-    NeapPathInfo info = neap_path_info(path);
-    NEAP_REQUIRE(info.kind == NEAP_PATH_FILE, "%s: not a file", path);
-    NEAP_REQUIRE(info.bytes > 0, "%s: the file is empty", path);
-  }
-  start_library();
   hid_t use = H5Pcreate(H5P_FILE_ACCESS), creation = timeless(H5Pcreate(H5P_FILE_CREATE));
   H5Pset_fapl_sec2(use);
   H5Pset_file_locking(use, false, true);
@@ -97,6 +90,18 @@ bool neap_hdf5_open(NeapHdf5 *file, const char *path, NeapHdf5Mode mode) {
   if (!ok) return false;
   *file = (NeapHdf5){.id = id, .path = strdup(path)};
   return file->path || NEAP_FAIL("%s: out of memory", path);
+}
+
+bool neap_hdf5_open(NeapHdf5 *file, const char *path, NeapHdf5Mode mode) {
+  start_library();
+  if (mode == NEAP_HDF5_READ || mode == NEAP_HDF5_UPDATE) {
+    NEAP_REQUIRE(access(path, R_OK) == 0, "%s: %s", path, errno == ENOENT ? "no such file" : strerror(errno));
+    NeapPathInfo info = neap_path_info(path);
+    NEAP_REQUIRE(info.kind == NEAP_PATH_FILE, "%s: not a file", path);
+    NEAP_REQUIRE(info.bytes > 0, "%s: the file is empty", path);
+    if (!hdf5_probe(path)) return false;
+  }
+  return hdf5_open_file(file, path, mode);
 }
 
 bool neap_hdf5_flush(const NeapHdf5 *file) {

@@ -9,6 +9,12 @@
 // the call that failed, since the next one erases the reason.
 bool hdf5_fail(const char *path, const char *action, const char *name);
 
+// Opens a file without any check.
+bool hdf5_open_file(NeapHdf5 *file, const char *path, NeapHdf5Mode mode);
+
+// Fails if the file's structure would crash or hang the library.
+bool hdf5_probe(const char *path);
+
 // Closes an identifier of any kind. Invalid ones are ignored.
 void hdf5_release(hid_t id);
 

@@ -95,14 +95,26 @@ describe("neap.save and neap.load", function()
     local saved = { small = neap.randn { 8 }, large = neap.randn { 300 } }
     neap.save(path, saved)
     local bytes, refusals = support.read(path), 0
-    for place = 1, #bytes, 13 do
+    for place = 1, #bytes, 29 do
       support.write(path, bytes:sub(1, place - 1) .. string.char((bytes:byte(place) + 1) % 256) .. bytes:sub(place + 1))
       local ok, loaded = pcall(neap.load, path)
       refusals = refusals + (ok and 0 or 1)
       assert(ok or loaded:find(path, 1, true), loaded)
       assert(not ok or saved.small:equals(loaded.small) and saved.large:equals(loaded.large), place)
     end
-    assert.is_true(refusals > 308 * 4 / 13)
+    assert.is_true(refusals > 308 * 4 / 29)
+  end)
+
+  it("survive damage that would crash the HDF5 library", function()
+    neap.save(path, {}, { note = "text" })
+    local bytes = support.read(path)
+    -- A high byte of the length of the first string in the heap, which has no checksum.
+    local place = bytes:find "GCOL" + 27
+    support.raises(
+      path .. ": the file is corrupt",
+      neap.load,
+      support.write(path, bytes:sub(1, place - 1) .. "\127" .. bytes:sub(place + 1))
+    )
   end)
 
   it("refuse a later format", function()

@@ -55,8 +55,7 @@ local function run_code(code, words)
 end
 
 local function run_script(name, words)
-  local script = require "neap.script"
-  local source = script.find(name) or failure.refuse("%s", script.absence(name, tree.keys(COMMANDS)))
+  local source = require("neap.script").find(name, failure.refuse, tree.keys(COMMANDS))
   require("neap.commands.run").run(name, source, words)
 end
 

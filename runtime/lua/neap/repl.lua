@@ -61,7 +61,7 @@ local function interact(is_terminal)
     if host.interrupted() then
       error("interrupted", 0)
     elseif not line then
-      return code and error(problem, 0)
+      return code ~= nil and error(problem, 0)
     end
     code = code and code .. "\n" .. line or line
     chunk, problem, is_unfinished = compile(code)
@@ -83,7 +83,7 @@ function repl.run()
   while going do
     host.clear_interrupt()
     local problem = failure.catch(function()
-      going = interact(is_terminal)
+      going = interact(is_terminal) == true
     end)
     if problem then
       host.clear_interrupt()

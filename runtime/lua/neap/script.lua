@@ -123,22 +123,8 @@ local function decode(bytes)
   return (bytes:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"):gsub("\26$", ""))
 end
 
----A bundled script by its bare name, or else a file.
----@param name string
----@return neap.Source?
-function script.find(name)
-  local bundled, kind = script.bundled()[name], system.kind(name)
-  if bundled or not kind or kind == "folder" then
-    return bundled
-  end
-  return { name = name_of(name), path = name, text = decode(disk.read(name, MAX_BYTES)) }
-end
-
----Why `script.find` found nothing.
----@param name string
----@param commands string[]? other words that may have been meant
----@return string
-function script.absence(name, commands)
+---Why a name is no script's.
+local function absence(name, commands)
   if system.kind(name) == "folder" and name:find "/" then
     return ("%s: is a folder, not a script"):format(name)
   elseif system.kind(name .. ".lua") == "file" then
@@ -152,6 +138,19 @@ function script.absence(name, commands)
   end
   local nouns = commands and "command, script or file" or "script or file"
   return ("there is no %s '%s' %s"):format(nouns, name, errors.suggestion(name_of(name), known))
+end
+
+---A bundled script by its bare name, or else a file.
+---@param name string
+---@param fail fun(format: string, ...: any) raises, if there is neither
+---@param commands string[]? other words that may have been meant
+---@return neap.Source
+function script.find(name, fail, commands)
+  local bundled = script.bundled()[name]
+  if not bundled and (system.kind(name) or "folder") == "folder" then
+    fail("%s", absence(name, commands))
+  end
+  return bundled or { name = name_of(name), path = name, text = decode(disk.read(name, MAX_BYTES)) }
 end
 
 ---The first line of the comment that a script opens with, or "".
@@ -184,8 +183,7 @@ end
 ---@param name string
 ---@return any
 function script.load(name)
-  local source = script.find(options.expect("script.load", "the name", name, "string"))
-  return script.evaluate(source or errors.raise("%s", script.absence(name)))
+  return script.evaluate(script.find(options.expect("script.load", "the name", name, "string"), errors.raise))
 end
 
 return script

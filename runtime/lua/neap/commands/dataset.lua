@@ -9,8 +9,7 @@ local script = require "neap.script"
 ---@param call neap.Call
 local function main(call)
   local name = call.operands[1]
-  local source = script.find(name) or failure.refuse("%s", script.absence(name))
-  local scene = script.evaluate(source)
+  local scene = script.evaluate(script.find(name, failure.refuse))
   if script.kind(scene) ~= "scene" then
     failure.refuse("%s does not return a neap.scene, which a dataset is made from", name)
   end

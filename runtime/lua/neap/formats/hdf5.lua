@@ -8,11 +8,10 @@ local tree = require "neap.tree"
 local hdf5 = {}
 
 ---Returns what `use` makes of the open file, which is closed whatever happens.
----@generic T
 ---@param path string
 ---@param mode "read"|"create"|"create live"
----@param use fun(file: neap.Hdf5File): T
----@return T
+---@param use fun(file: neap.Hdf5File): any
+---@return any
 function hdf5.with(path, mode, use)
   local file = native.open(path, mode)
   local ok, result = pcall(use, file)

@@ -44,7 +44,7 @@ function curves.of(rows)
     local axis = axis_of(row)
     for _, name in ipairs(names) do
       if type(row[name]) == "number" then
-        local title = loop and loop .. ": " .. name or name
+        local title = loop and not name:find(loop, 1, true) and loop .. ": " .. name or name
         if not by_title[title] then
           by_title[title] = { title = title, x_label = axis or "row", series = {} }
           plots[#plots + 1] = by_title[title]

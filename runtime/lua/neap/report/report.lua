@@ -179,7 +179,7 @@ local HEAD = [[
 ---@param about { script: neap.Script, p: table, result: table, metrics: neap.Metrics }
 ---@return string html
 function report.page(self, about)
-  local source, results = about.script.source, report.result_rows(about.result)
+  local source, results = assert(about.script.source), report.result_rows(about.result)
   return table.concat {
     html.format(HEAD, source.name),
     "<style>\n" .. require "neap.report.style" .. "</style>\n",

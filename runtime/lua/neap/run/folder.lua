@@ -129,7 +129,7 @@ function folder.claim(path, resume)
     failure.refuse("%s is a file, but --out names the run's folder", path)
   end
   system.make_folder(path)
-  local lock = system.lock(path) or failure.refuse("%s is in use by another run", path)
+  local lock = assert(system.lock(path) or failure.refuse("%s is in use by another run", path))
   local is_run, is_empty = system.kind(path .. "/params.json"), true
   for _, name in ipairs(system.list(path)) do
     is_empty = is_empty and disk.is_temporary(name)

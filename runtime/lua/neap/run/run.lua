@@ -155,6 +155,9 @@ function Run:set_param(name, value)
   local fault = param:fault(value)
   errors.check(not fault, "run:set_param: '%s' %s", name, fault)
   self._p[name], self._chosen[name] = value, value
+  if value == self._requested[name] then
+    self._chosen[name] = nil
+  end
   folder.write_params(self._folder, self._script, self._requested, self._chosen)
 end
 

@@ -36,7 +36,8 @@ local function walk(value, path, depth, visit)
   end
   errors.check(depth < MAX_DEPTH, "run:steps: '%s' contains itself", path:match "[^/]+")
   local node = { kind = kind }
-  for _, key in ipairs(tree.keys(entries or {})) do
+  entries = entries or {}
+  for _, key in ipairs(tree.keys(entries)) do
     local is_key = type(key) == "string" or type(key) == "number"
     local child = is_key and walk(entries[key], path .. "/" .. key, depth + 1, visit)
     if child then
@@ -76,7 +77,7 @@ function snapshot.take(objects, originals)
     end
     node.replaced = (node.kind == "tensor" or node.kind == "table") and not rawequal(originals[path], value) or nil
   end)
-  return outline, tensors
+  return assert(outline), tensors
 end
 
 -- Each takes the present value or nil, its node, the context and the path, and returns the value to put there.

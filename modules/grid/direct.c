@@ -13,7 +13,7 @@
 
 #include "core/memory.h"
 #include "core/simd.h"
-#include "grid/kernels.h"
+#include "grid/solver_kernels.h"
 
 // Its two matrices take 32 MB.
 enum { MAX_LENGTH = 2048 };
@@ -28,28 +28,29 @@ struct NeapDirect {
   NeapTensor pivots; // a scalar's samples: the reciprocal pivots of each mode's tridiagonal system
 };
 
-static double frequency(const NeapGrid *grid, int axis, int mode) {
-  int open = (grid->sides[axis][0] == NEAP_OPEN) + (grid->sides[axis][1] == NEAP_OPEN);
-  return M_PI * (mode + open / 2.0) / grid->cells[axis];
+static double frequency(const NeapPoissonProblem *problem, int axis, int mode) {
+  int open = (problem->ends[axis][0] == NEAP_ZERO_AT_FACE) + (problem->ends[axis][1] == NEAP_ZERO_AT_FACE);
+  return M_PI * (mode + open / 2.0) / problem->count[axis];
 }
 
-static double eigenvalue(const NeapGrid *grid, int axis, int mode) {
-  double root = 2 * sin(frequency(grid, axis, mode) / 2);
+static double eigenvalue(const NeapPoissonProblem *problem, int axis, int mode) {
+  double root = 2 * sin(frequency(problem, axis, mode) / 2);
   return root * root;
 }
 
-static bool make_basis(Basis *basis, const NeapGrid *grid, int axis) {
-  int count = grid->cells[axis];
+static bool make_basis(Basis *basis, const NeapPoissonProblem *problem, int axis) {
+  int count = problem->count[axis];
   NEAP_REQUIRE(count <= MAX_LENGTH, "the direct solver takes at most %d cells along %c, not %d", MAX_LENGTH,
                "xyz"[axis], count);
   int64_t width = neap_divide_up(count, NEAP_ROW_ALIGNMENT) * NEAP_ROW_ALIGNMENT;
   if (!neap_zeros(&basis->by_cell, NEAP_SHAPE(count, width)) ||
       !neap_zeros(&basis->by_mode, NEAP_SHAPE(count, width)))
     return false;
-  bool sine = grid->sides[axis][0] == NEAP_OPEN, alike = grid->sides[axis][0] == grid->sides[axis][1];
+  bool sine = problem->ends[axis][0] == NEAP_ZERO_AT_FACE,
+       alike = problem->ends[axis][0] == problem->ends[axis][1];
   for (int mode = 0; mode < count; mode++) {
     bool flat = alike && mode == (sine ? count - 1 : 0); // every entry has the same magnitude
-    double theta = frequency(grid, axis, mode), norm = sqrt((flat ? 1.0 : 2.0) / count);
+    double theta = frequency(problem, axis, mode), norm = sqrt((flat ? 1.0 : 2.0) / count);
     for (int cell = 0; cell < count; cell++) {
       float entry = (float)(norm * (sine ? sin(theta * (cell + 0.5)) : cos(theta * (cell + 0.5))));
       basis->by_cell.floats[cell * width + mode] = basis->by_mode.floats[mode * width + cell] = entry;
@@ -60,30 +61,32 @@ static bool make_basis(Basis *basis, const NeapGrid *grid, int axis) {
 
 // The constant mode of a closed box ends in a pivot of exactly zero. A reciprocal of zero pins its last
 // value.
-static void factor_line(float *pivots, const NeapGrid *grid, double shift) {
-  int axis = grid->dim - 1;
+static void factor_line(float *pivots, const NeapPoissonProblem *problem, int64_t stride, double shift) {
+  int axis = problem->dim - 1;
   double reciprocal = 0;
-  for (int i = 0; i < grid->cells[axis]; i++) {
-    double pivot = shift + neap_face_weight(grid, axis, i) + neap_face_weight(grid, axis, i + 1) - reciprocal;
+  for (int i = 0; i < problem->count[axis]; i++) {
+    double pivot = shift + (i ? 1 : neap_end_weight(problem->ends[axis][0])) +
+                   (i + 1 < problem->count[axis] ? 1 : neap_end_weight(problem->ends[axis][1])) - reciprocal;
     reciprocal = pivot > 0 ? 1 / pivot : 0;
-    pivots[i * grid->stride[axis]] = (float)reciprocal;
+    pivots[i * stride] = (float)reciprocal;
   }
 }
 
-NeapDirect *neap_direct_new(const NeapGrid *grid) {
+NeapDirect *neap_direct_new(const NeapPoissonProblem *problem, const NeapGrid *grid) {
   NeapDirect *direct = neap_allocate(sizeof *direct);
   if (!direct) return NULL;
   *direct = (NeapDirect){.grid = *grid};
   bool three = grid->dim == 3;
-  if (!make_basis(&direct->bases[0], grid, 0) || (three && !make_basis(&direct->bases[1], grid, 1)) ||
+  if (!make_basis(&direct->bases[0], problem, 0) || (three && !make_basis(&direct->bases[1], problem, 1)) ||
       !neap_zeros(&direct->pivots, NEAP_SHAPE(1, grid->size))) {
     neap_direct_free(direct);
     return NULL;
   }
   for (int y = 0; y < (three ? grid->cells[1] : 1); y++)
     for (int x = 0; x < grid->cells[0]; x++)
-      factor_line(neap_component(grid, &direct->pivots, 0) + y * grid->stride[1] + x, grid,
-                  eigenvalue(grid, 0, x) + (three ? eigenvalue(grid, 1, y) : 0));
+      factor_line(neap_component(grid, &direct->pivots, 0) + y * grid->stride[1] + x, problem,
+                  grid->stride[grid->dim - 1],
+                  eigenvalue(problem, 0, x) + (three ? eigenvalue(problem, 1, y) : 0));
   return direct;
 }
 

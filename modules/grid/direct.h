@@ -1,11 +1,11 @@
 // Inside the module: the direct solver behind poisson.h.
 #pragma once
 
-#include "grid/grid.h"
+#include "grid/poisson.h"
 
 typedef struct NeapDirect NeapDirect;
 
-NeapDirect *neap_direct_new(const NeapGrid *grid);
+NeapDirect *neap_direct_new(const NeapPoissonProblem *problem, const NeapGrid *grid);
 void neap_direct_free(NeapDirect *direct);
 
 // As neap_poisson_solve.

@@ -7,7 +7,6 @@
 #include "core/memory.h"
 #include "core/reduce.h"
 #include "core/simd.h"
-#include "grid/lattice.h"
 
 // Floats before the first ghost row: its own low ghost, and room for a vector that ends there.
 enum { LEAD = 2 * NEAP_ROW_ALIGNMENT };

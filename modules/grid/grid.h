@@ -25,6 +25,9 @@ typedef enum {
 
 enum { NEAP_MAX_CELLS_PER_AXIS = 65536 };
 
+// The floats in the widest vector. Rows are padded to a multiple of this.
+enum { NEAP_ROW_ALIGNMENT = 16 };
+
 typedef struct {
   int dim;
   int cells[3];         // along x, y and z; 1 along z in 2D
@@ -37,6 +40,11 @@ typedef struct {
 
 // Completes a grid whose dim, cells, sides and dx are set. Refuses one that a simulation has no memory for.
 bool neap_grid_init(NeapGrid *grid);
+
+// A row's cells, rounded up to whole vectors.
+static inline int neap_row_width(const NeapGrid *grid) {
+  return (grid->cells[0] + NEAP_ROW_ALIGNMENT - 1) / NEAP_ROW_ALIGNMENT * NEAP_ROW_ALIGNMENT;
+}
 
 typedef enum { NEAP_CELL_SCALAR, NEAP_CELL_VECTOR, NEAP_FACE_VECTOR, NEAP_FIELD_KIND_COUNT } NeapFieldKind;
 

@@ -4,8 +4,7 @@
 #include "core/threads.h"
 #include "grid/grid.h"
 
-// The floats in the widest vector. Rows are padded to a multiple of this.
-enum { NEAP_ROW_ALIGNMENT = 16, NEAP_NO_AXIS = -1 };
+enum { NEAP_NO_AXIS = -1 };
 
 typedef struct {
   const NeapGrid *grid;
@@ -47,11 +46,6 @@ static inline float neap_side_weight(NeapSide side) {
 // The same for any of the faces along an axis, from 0 to the number of cells.
 static inline float neap_face_weight(const NeapGrid *grid, int axis, int face) {
   return face > 0 && face < grid->cells[axis] ? 1 : neap_side_weight(grid->sides[axis][face > 0]);
-}
-
-// A row's cells, rounded up to whole vectors.
-static inline int neap_row_width(const NeapGrid *grid) {
-  return (grid->cells[0] + NEAP_ROW_ALIGNMENT - 1) / NEAP_ROW_ALIGNMENT * NEAP_ROW_ALIGNMENT;
 }
 
 // Parallel loops share out rows: for (NeapRow row = neap_row(l, begin); row.number < end; neap_next_row(l,

@@ -5,7 +5,6 @@
 
 #include "core/memory.h"
 #include "core/simd.h"
-#include "grid/lattice.h"
 
 // Along an axis, only the first cell and the last two can differ from the rest.
 enum { KINDS = 4 };
@@ -18,18 +17,18 @@ static int example_of(int kind, int count) {
   return count <= KINDS || kind < 2 ? kind : count - (KINDS - kind);
 }
 
-static double cell_width(const NeapGrid *finest, int depth, int axis, int index) {
-  return (double)neap_min((int64_t)1 << depth, finest->cells[axis] - ((int64_t)index << depth));
+static double cell_width(const NeapPoissonProblem *finest, int depth, int axis, int index) {
+  return (double)neap_min((int64_t)1 << depth, finest->count[axis] - ((int64_t)index << depth));
 }
 
-static double conductance(const NeapGrid *finest, int depth, int axis, int face, int count) {
+static double conductance(const NeapPoissonProblem *finest, int depth, int axis, int face, int count) {
   if (face > 0 && face < count)
     return 2 / (cell_width(finest, depth, axis, face - 1) + cell_width(finest, depth, axis, face));
-  return neap_side_weight(finest->sides[axis][face > 0]) / cell_width(finest, depth, axis, face - (face > 0));
+  return neap_end_weight(finest->ends[axis][face > 0]) / cell_width(finest, depth, axis, face - (face > 0));
 }
 
-static void fill_row(float *coefficients, const NeapGrid *grid, const NeapGrid *finest, int depth, int y,
-                     int z) {
+static void fill_row(float *coefficients, const NeapGrid *grid, const NeapPoissonProblem *finest, int depth,
+                     int y, int z) {
   int64_t width = neap_row_width(grid);
   for (int x = 0; x < grid->cells[0]; x++) {
     int cell[3] = {x, y, z};
@@ -46,10 +45,10 @@ static void fill_row(float *coefficients, const NeapGrid *grid, const NeapGrid *
   }
 }
 
-bool neap_level_init(NeapLevel *level, const NeapGrid *finest, int depth) {
-  *level = (NeapLevel){.grid = *finest};
+bool neap_level_init(NeapLevel *level, const NeapPoissonProblem *finest, int depth) {
+  *level = (NeapLevel){.grid = {.dim = finest->dim, .dx = 1}};
   NeapGrid *grid = &level->grid;
-  for (int axis = 0; axis < grid->dim; axis++) grid->cells[axis] = ((finest->cells[axis] - 1) >> depth) + 1;
+  for (int axis = 0; axis < grid->dim; axis++) grid->cells[axis] = ((finest->count[axis] - 1) >> depth) + 1;
   if (!neap_grid_init(grid)) return false;
   int ny = grid->cells[1], nz = grid->cells[2];
   int y_kinds = (int)neap_min(ny, KINDS), z_kinds = (int)neap_min(nz, KINDS);

@@ -8,7 +8,11 @@
 // Rows with equal coefficients share them: a box has at most 16 kinds of row, which stay in cache.
 #pragma once
 
-#include "grid/grid.h"
+#include "grid/poisson.h"
+
+static inline float neap_end_weight(NeapEnd end) {
+  return end == NEAP_NO_FLUX ? 0 : end == NEAP_ZERO_AT_FACE ? 2 : 1;
+}
 
 typedef struct {
   NeapGrid grid;
@@ -17,7 +21,7 @@ typedef struct {
 } NeapLevel;
 
 // The level whose cells are 2^depth cells of `finest` along each axis, or fewer at a high side.
-bool neap_level_init(NeapLevel *level, const NeapGrid *finest, int depth);
+bool neap_level_init(NeapLevel *level, const NeapPoissonProblem *finest, int depth);
 
 // Also takes a zeroed level, or one that failed.
 void neap_level_release(NeapLevel *level);

@@ -11,7 +11,7 @@
 #include "core/memory.h"
 #include "core/reduce.h"
 #include "core/simd.h"
-#include "grid/kernels.h"
+#include "grid/solver_kernels.h"
 
 enum { MAX_LEVELS = 17, MAX_ITERATIONS = 100 };
 _Static_assert(1 << (MAX_LEVELS - 1) >= NEAP_MAX_CELLS_PER_AXIS, "the levels must reach a single cell");
@@ -25,13 +25,13 @@ struct NeapMultigrid {
   float weights[NEAP_SWEEPS];
 };
 
-NeapMultigrid *neap_multigrid_new(const NeapGrid *grid) {
+NeapMultigrid *neap_multigrid_new(const NeapPoissonProblem *problem, const NeapGrid *grid) {
   NeapMultigrid *multigrid = neap_allocate(sizeof *multigrid);
   if (!multigrid) return NULL;
   *multigrid = (NeapMultigrid){0};
   int64_t longest = neap_max(grid->cells[0], neap_max(grid->cells[1], grid->cells[2]));
   for (int depth = 0; depth == 0 || (int64_t)1 << (depth - 1) < longest; depth++) {
-    if (!neap_level_init(&multigrid->levels[multigrid->level_count++], grid, depth)) {
+    if (!neap_level_init(&multigrid->levels[multigrid->level_count++], problem, depth)) {
       neap_multigrid_free(multigrid);
       return NULL;
     }
@@ -67,9 +67,8 @@ static double layer_ns(const NeapGrid *grid, double cell_ns) {
 }
 
 static float *cleared(const NeapGrid *grid, const NeapTensor *arrays, int index) {
-  NeapLattice unknowns = neap_unknowns(grid);
   float *first_cell = neap_component(grid, arrays, index);
-  neap_fill_sides(&unknowns, first_cell);
+  memset(first_cell - grid->origin, 0, (size_t)grid->size * sizeof *first_cell);
   return first_cell;
 }
 

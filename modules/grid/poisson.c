@@ -16,15 +16,19 @@ struct NeapPoisson {
   NeapMultigrid *multigrid;
 };
 
-NeapPoisson *neap_poisson_new(const NeapGrid *grid, NeapSolver solver) {
+NeapPoisson *neap_poisson_new(const NeapPoissonProblem *problem, NeapSolver solver) {
+  NeapGrid layout = {
+      .dim = problem->dim, .cells = {problem->count[0], problem->count[1], problem->count[2]}, .dx = 1};
+  const NeapGrid *grid = &layout;
+  if (!neap_grid_init(&layout)) return NULL;
   NeapPoisson *poisson = neap_allocate(sizeof *poisson);
   if (!poisson) return NULL;
   *poisson = (NeapPoisson){.grid = *grid};
   int length = grid->cells[0] + (grid->dim == 3 ? grid->cells[1] : 0);
   if (solver == NEAP_DIRECT_SOLVER || (solver == NEAP_FASTEST_SOLVER && length <= DIRECT_LENGTH))
-    poisson->direct = neap_direct_new(grid);
+    poisson->direct = neap_direct_new(problem, grid);
   else
-    poisson->multigrid = neap_multigrid_new(grid);
+    poisson->multigrid = neap_multigrid_new(problem, grid);
   if (poisson->direct || poisson->multigrid) return poisson;
   neap_free(poisson);
   return NULL;

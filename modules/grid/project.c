@@ -45,14 +45,20 @@ static bool remove_divergence(const NeapTensor *out, NeapSolveReport *report, Ne
   return true;
 }
 
+NeapPoisson *neap_pressure_solver(const NeapGrid *grid, NeapSolver solver) {
+  NeapPoissonProblem problem = {.dim = grid->dim, .count = {grid->cells[0], grid->cells[1], grid->cells[2]}};
+  for (int side = 0; side < 2 * grid->dim; side++)
+    problem.ends[side / 2][side % 2] =
+        grid->sides[side / 2][side % 2] == NEAP_OPEN ? NEAP_ZERO_AT_FACE : NEAP_NO_FLUX;
+  return neap_poisson_new(&problem, solver);
+}
+
 bool neap_project(NeapTensor *out, NeapSolveReport *report, NeapField velocity, const NeapPoisson *poisson,
                   double tolerance) {
   const NeapGrid *grid = neap_poisson_grid(poisson);
   *report = (NeapSolveReport){0};
   if (!neap_field_check("project", velocity, grid)) return false;
   NEAP_REQUIRE(velocity.kind == NEAP_FACE_VECTOR, "project: the velocity must lie on faces");
-  NEAP_REQUIRE(memcmp(velocity.grid->sides, grid->sides, (size_t)grid->dim * sizeof grid->sides[0]) == 0,
-               "project: the velocity has other sides than the solver");
   NEAP_REQUIRE(tolerance > 0, "project: the tolerance must be above 0");
   NeapTensor pressure = {0};
   bool ok = neap_field_empty(out, grid, velocity.kind) &&

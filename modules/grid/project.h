@@ -14,3 +14,5 @@ typedef struct {
 // velocity is not finite. It has no adjoint.
 bool neap_project(NeapTensor *out, NeapSolveReport *report, NeapField velocity, const NeapPoisson *poisson,
                   double tolerance);
+
+NeapPoisson *neap_pressure_solver(const NeapGrid *grid, NeapSolver solver);

@@ -56,7 +56,7 @@ static int new_solver(lua_State *L) {
   const NeapGrid *grid = bind_handle(L, 2, &GRID);
   NeapSolver solver = (NeapSolver)luaL_checkoption(L, 3, NULL, SOLVERS);
   NeapPoisson **poisson = (NeapPoisson **)bind_push_handle(L, &SOLVER);
-  *poisson = neap_poisson_new(grid, solver);
+  *poisson = neap_pressure_solver(grid, solver);
   if (!*poisson) bind_raise(L, "%s: %s", who, neap_error());
   return 1;
 }

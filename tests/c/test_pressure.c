@@ -21,7 +21,7 @@ static void remove_mean(const NeapGrid *grid, const NeapTensor *values) {
 // The solution, without its mean if the box is closed.
 static NeapTensor solved(const NeapGrid *grid, NeapSolver solver, const NeapTensor *right, double target,
                          int *iterations) {
-  NeapPoisson *poisson = neap_poisson_new(grid, solver);
+  NeapPoisson *poisson = neap_pressure_solver(grid, solver);
   NeapTensor values = neap_share(right);
   assert_ok(poisson && neap_make_writable(&values));
   assert_ok(neap_poisson_solve(poisson, &values, target, iterations));
@@ -141,7 +141,7 @@ static void multigrid_needs_few_iterations_on_any_grid(void **state) {
 
 static bool project(NeapTensor *out, NeapSolveReport *report, const NeapGrid *grid,
                     const NeapTensor *velocity, NeapSolver solver, double tolerance) {
-  NeapPoisson *poisson = neap_poisson_new(grid, solver);
+  NeapPoisson *poisson = neap_pressure_solver(grid, solver);
   bool ok =
       poisson && neap_project(out, report, (NeapField){grid, NEAP_FACE_VECTOR, velocity}, poisson, tolerance);
   neap_poisson_free(poisson);

@@ -3,7 +3,7 @@
 // promises no such thing.
 
 #include "core/simd.h"
-#include "grid/kernels.h"
+#include "grid/solver_kernels.h"
 
 // A tile of sums, with a row of the right factor and a broadcast, fills the 16 registers of AVX2.
 enum { TILE_ROWS = 4, TILE_VECTORS = 3 };

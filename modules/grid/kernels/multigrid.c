@@ -9,8 +9,8 @@
 // A thread works out for itself the few layers that it needs beyond its share. Jacobi sweeps give those the
 // bits that their owner gets, so the result does not depend on the shares.
 
-#include "grid/kernels.h"
 #include "grid/kernels/lanes.h"
+#include "grid/solver_kernels.h"
 
 // Half a vector in double, so that no scale of velocity overflows a dot product.
 typedef double Wide __attribute__((vector_size(4 * NEAP_LANES)));

@@ -4,6 +4,7 @@
 //
 // The pool's cap follows the workload: live and pooled bytes together stay within half again the most that
 // was ever live, so a loop keeps every block that it cycles through, and one of changing sizes does not grow.
+// A huge block of a size that was needed only once is likely a part of setting up, and is not kept.
 #include "core/memory.h"
 
 #include <sanitizer/asan_interface.h>
@@ -25,7 +26,7 @@ typedef struct Header {
 
 static struct {
   Header *top;
-  uint64_t last_used;
+  uint64_t last_used, requests;
 } pools[CLASS_COUNT];
 
 static NeapMemoryUse use;
@@ -90,6 +91,7 @@ void *neap_allocate(size_t bytes) {
                (double)bytes / 1e9, (double)use.live / 1e9, (double)limit / 1e9);
   *header = (Header){.owners = 1, .size_class = size_class};
   pools[size_class].last_used = ++requests;
+  pools[size_class].requests++;
   use.live += class_bytes(size_class);
   if (use.live > peak_live) peak_live = use.live;
   ASAN_POISON_MEMORY_REGION(header + 1, class_bytes(size_class) + ALIGNMENT);
@@ -106,10 +108,14 @@ void neap_free(void *block) {
   Header *header = (Header *)block - 1;
   if (--header->owners > 0) return;
   size_t bytes = class_bytes(header->size_class);
+  use.live -= bytes;
+  if (bytes >= HUGE_BLOCK && pools[header->size_class].requests == 1) {
+    free(header);
+    return;
+  }
   ASAN_POISON_MEMORY_REGION(block, bytes + ALIGNMENT);
   header->next = pools[header->size_class].top;
   pools[header->size_class].top = header;
-  use.live -= bytes;
   use.pooled += bytes;
   shrink_pool(neap_memory_limit() / 4);
 }

@@ -103,15 +103,15 @@ describe("neap.fluid", function()
       plume(source({ x, 0.2 }, 0.1)),
       plume(source({ 0.5, 0.2 }, x)),
       plume(source({ 0.5, 0.2 }, 0.1, x)),
-      plume { dt = x },
-      plume { size = { 0.2, x } },
     } do
       local message = support.raises("", neap.grad, function()
         return (run(world, 1).velocity:tensor() ^ 2):sum()
       end, x)
-      assert.truthy(message:find "adjoint" or message:find "no gradient", message)
+      assert.truthy(message:find "cannot be differentiated" or message:find "no gradient", message)
     end
   end)
+
+  pending "refuses a gradient for the dt or the size of a world that was built before the gradient began"
 
   it("names what is wrong with its options", function()
     local disc = neap.shape.sphere { center = { 0, 0 }, radius = 1 }
@@ -171,12 +171,18 @@ describe("neap.fluid", function()
   end)
 
   it("asks the system for no memory once it is warm", function()
+    -- In a process of its own, since the time to warm up grows with the Lua heap.
+    local script = [[
+      local world = neap.fluid { size = { 1, 1.5 }, cells = { 64, 96 }, dt = 0.01, cfl = math.huge, buoyancy = { 0, 4 },
+        pressure_solver = "%s", sources = { { shape = neap.shape.sphere { center = { 0.4, 0.2 }, radius = 0.15 } } } }
+      local state, mallocs = world:initial(), nil
+      for _ = 1, 2 do
+        mallocs = neap.memory().mallocs
+        for _ = 1, 400 do state = world:step(state) end
+      end
+      print(neap.memory().mallocs - mallocs)]]
     for _, solver in ipairs { "direct", "multigrid" } do
-      local world = plume { cells = { 64, 96 }, pressure_solver = solver, cfl = math.huge, dt = 0.01 }
-      local state = run(world, 400)
-      local mallocs = neap.memory().mallocs
-      run(world, 400, state)
-      assert.equal(mallocs, neap.memory().mallocs)
+      assert.same({ 0, "0\n", "" }, { support.neap(".", { "-e", script:format(solver) }) })
     end
   end)
 

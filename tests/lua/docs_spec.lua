@@ -1,0 +1,43 @@
+-- Runs the examples in the README and the docs. A page's blocks share a folder, and run in order.
+local Workspace = require "workspace"
+local support = require "support"
+
+-- These are what runs the tests, or else tests/outside runs them.
+local function is_project_command(line)
+  return line:find "^scripts/" or line:find "^%.ci/"
+end
+
+local function run_block(workspace, language, text, number)
+  if language == "lua" then
+    -- A block whose first line is a comment with a file's name is saved under it, for later commands to use.
+    local name = text:match "^%-%- ([%w_]+%.lua)\n"
+    workspace:write(name or ("example_%d.lua"):format(number), text)
+    return name or workspace:run(("neap example_%d.lua"):format(number))
+  end
+  local lines = { "set -e" }
+  for line in text:gmatch "[^\n]+" do
+    lines[#lines + 1] = not is_project_command(line) and line:gsub("^build/neap ", "neap ") or nil
+  end
+  workspace:write("example.sh", table.concat(lines, "\n"))
+  return workspace:run "bash example.sh"
+end
+
+describe("the docs", function()
+  for page in select(2, support.shell "ls README.md docs/*.md"):gmatch "[^\n]+" do
+    local text = support.read(page)
+
+    it("run as written in " .. page, function()
+      local workspace, number = Workspace.new(), 0
+      for language, block in text:gmatch "\n```(%w*)\n(.-\n)```" do
+        number = number + 1
+        assert(language ~= "", ("block %d names no language"):format(number))
+        if language == "lua" or language == "sh" then
+          run_block(workspace, language, block, number)
+        end
+      end
+      for target in text:gmatch "%]%(([^):#]+)[^):]*%)" do
+        support.read((page:match "(.*/)" or "") .. target)
+      end
+    end)
+  end
+end)

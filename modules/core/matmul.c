@@ -3,10 +3,15 @@
 
 #include <cblas.h>
 #include <limits.h>
+#include <omp.h>
 #include <string.h>
 
 #include "core/tape.h"
 #include "core/threads.h"
+
+// OpenBLAS threads products of a few microseconds, which then take longer. This many multiplications take
+// about 100 µs.
+static const double THREADED_PRODUCTS = 4e6;
 
 // `pairs` products of an m×k matrix by a k×n one.
 typedef struct {
@@ -15,15 +20,17 @@ typedef struct {
 
 static bool multiply(NeapTensor *out, NeapShape shape, Sizes sizes, const NeapTensor *a, bool transpose_a,
                      const NeapTensor *b, bool transpose_b) {
-  if (sizes.k == 0 || sizes.m == 0 || sizes.n == 0) return neap_zeros(out, shape);
-  if (!neap_empty(out, shape)) return false;
-  neap_threads(); // OpenBLAS follows OpenMP's count, which the first call of this sets
-  int m = (int)sizes.m, k = (int)sizes.k, n = (int)sizes.n;
+  // The product is added to zeros, because OpenBLAS clears a matrix several times slower than memset.
+  if (!neap_zeros(out, shape)) return false;
+  if (sizes.k == 0 || sizes.m == 0 || sizes.n == 0) return true;
+  int m = (int)sizes.m, k = (int)sizes.k, n = (int)sizes.n, threads = neap_threads();
+  if ((double)m * k * n < THREADED_PRODUCTS) omp_set_num_threads(1); // OpenBLAS follows OpenMP's count
   for (int64_t pair = 0; pair < sizes.pairs; pair++)
     cblas_sgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
                 transpose_b ? CblasTrans : CblasNoTrans, m, n, k, 1, a->floats + pair * m * k,
-                transpose_a ? m : k, b->floats + pair * k * n, transpose_b ? k : n, 0,
+                transpose_a ? m : k, b->floats + pair * k * n, transpose_b ? k : n, 1,
                 out->floats + pair * m * n, n);
+  omp_set_num_threads(threads);
   return true;
 }
 

@@ -8,3 +8,8 @@
 // more.
 bool neap_batch_norm(NeapTensor *out, NeapTensor *mean, NeapTensor *variance, const NeapTensor *x,
                      const NeapTensor *weight, const NeapTensor *bias, float epsilon);
+
+// The same with given statistics, which are constants.
+bool neap_batch_norm_held(NeapTensor *out, const NeapTensor *mean, const NeapTensor *variance,
+                          const NeapTensor *x, const NeapTensor *weight, const NeapTensor *bias,
+                          float epsilon);

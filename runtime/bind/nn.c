@@ -5,6 +5,7 @@
 #include "nn/batch_norm.h"
 #include "nn/convolution.h"
 #include "nn/curl.h"
+#include "nn/dropout.h"
 #include "nn/upsample.h"
 
 static int small_count(lua_State *L, int index, const char *what) {
@@ -39,13 +40,27 @@ static int batch_norm(lua_State *L) {
   const NeapTensor *weight = bind_tensor(L, 2, "batch_norm: the weight"),
                    *bias = bind_tensor(L, 3, "batch_norm: the bias");
   float epsilon = (float)bind_number(L, 4, "batch_norm: epsilon");
+  if (!lua_isnoneornil(L, 5)) {
+    const NeapTensor *mean = bind_tensor(L, 5, "batch_norm: the mean"),
+                     *variance = bind_tensor(L, 6, "batch_norm: the variance");
+    return bind_return(L, neap_batch_norm_held(bind_push_tensor(L), mean, variance, x, weight, bias, epsilon),
+                       1);
+  }
   NeapTensor *out = bind_push_tensor(L), *mean = bind_push_tensor(L), *variance = bind_push_tensor(L);
   return bind_return(L, neap_batch_norm(out, mean, variance, x, weight, bias, epsilon), 3);
 }
 
+static int dropout(lua_State *L) {
+  const NeapTensor *x = bind_tensor(L, 1, "dropout: the input");
+  double rate = bind_number(L, 2, "dropout: the rate");
+  return bind_return(L, neap_dropout(bind_push_tensor(L), x, bind_random_stream(L), rate), 1);
+}
+
 int bind_open_nn(lua_State *L) {
-  return bind_module(
-      L,
-      (luaL_Reg[]){
-          {"convolve", convolve}, {"upsample", upsample}, {"curl", curl}, {"batch_norm", batch_norm}, {0}});
+  return bind_module(L, (luaL_Reg[]){{"convolve", convolve},
+                                     {"upsample", upsample},
+                                     {"curl", curl},
+                                     {"batch_norm", batch_norm},
+                                     {"dropout", dropout},
+                                     {0}});
 }

@@ -13,6 +13,7 @@
 #include "core/threads.h"
 #include "nn/batch_norm.h"
 #include "nn/curl.h"
+#include "nn/dropout.h"
 #include "nn/upsample.h"
 
 enum { MAX_INPUTS = 3 };
@@ -77,12 +78,18 @@ static bool curl(NeapTensor *out, const NeapTensor *in, int variant) {
 }
 
 static bool batch_norm(NeapTensor *out, const NeapTensor *in, int variant) {
-  (void)variant;
   NeapTensor mean = {0}, variance = {0};
-  bool ok = neap_batch_norm(out, &mean, &variance, &in[0], &in[1], &in[2], 1e-5F);
+  bool ok = variant == 0 ? neap_batch_norm(out, &mean, &variance, &in[0], &in[1], &in[2], 1e-5F)
+                         : neap_full(&mean, in[1].shape, 0.3F) && neap_full(&variance, in[1].shape, 2) &&
+                               neap_batch_norm_held(out, &mean, &variance, &in[0], &in[1], &in[2], 1e-5F);
   neap_release(&mean);
   neap_release(&variance);
   return ok;
+}
+
+static bool dropout(NeapTensor *out, const NeapTensor *in, int variant) {
+  NeapRandom stream = neap_random_stream((uint64_t)variant);
+  return neap_dropout(out, in, &stream, 0.3);
 }
 
 static const Operation OPERATIONS[] = {
@@ -97,7 +104,8 @@ static const Operation OPERATIONS[] = {
     {"upsample 3D", upsample, 4, {{5, {2, 1, 3, 2, 5}}}},
     {"curl 2D", curl, 2, {{4, {5, 47, 53, 1}}}},
     {"curl 3D", curl, 2, {{5, {3, 2, 5, 4, 3}}}},
-    {"batch norm", batch_norm, 1, {{3, {30, 20, 150}}, {1, {150}}, {1, {150}}}},
+    {"batch norm", batch_norm, 2, {{3, {30, 20, 150}}, {1, {150}}, {1, {150}}}},
+    {"dropout", dropout, 1, {{1, {270001}}}},
 };
 
 typedef struct {

@@ -154,6 +154,9 @@ describe("a layer", function()
     local dropout, norm, ones = nn.dropout(0.25), nn.batch_norm(1, { momentum = 0.5 }), neap.ones { 1e5 }
     close(dropout(ones):mean(), 1, 0.01)
     close(dropout(ones):greater(0):mean(), 0.75, 0.01)
+    local first, second = dropout(ones), dropout(ones)
+    close((first * second):mean(), 1, 0.02) -- independent between calls,
+    close((first:slice(1, 2, 1e5) * first:slice(1, 1, 1e5 - 1)):mean(), 1, 0.02) -- and between neighbours
     assert.is_true(dropout:eval()(ones):equals(ones))
     close(norm(tensor { { 1001 }, { 1003 } }), { { -1 }, { 1 } }, 1e-4)
     close(norm:eval()(tensor { { 501 + math.sqrt(1.5) } }), { { 1 } }, 1e-4)

@@ -2,7 +2,8 @@
 //
 //   β̄ = Σ ȳ      γ̄ = Σ ȳ x̂      x̄ = (γ / σ) (ȳ − β̄ / n − x̂ γ̄ / n)
 //
-// The variance is summed about the first sample, so a large mean costs it no digits.
+// With held statistics x̄ is (γ / σ) ȳ. The variance is summed about the first sample, so a large mean costs
+// it no digits.
 #include "nn/kernels/batch_norm.h"
 
 #include <math.h>
@@ -11,9 +12,24 @@
 
 enum { GROUP = NEAP_BATCH_NORM_GROUP };
 
-static float inverse_deviation(const NeapBatchNormTask *task, int64_t channel) {
-  double n = (double)task->samples;
-  return (float)(1 / sqrt(task->variance[channel] * (n - 1) / n + task->epsilon));
+NEAP_INLINE float inverse_deviation(const NeapBatchNormTask *task, int64_t channel) {
+  float biased = task->options.held ? 1 : (float)(task->samples - 1) / (float)task->samples;
+  return 1 / sqrtf(task->variance[channel] * biased + task->options.epsilon);
+}
+
+static void measure(const NeapBatchNormTask task, int64_t first, int64_t width) {
+  const float *x = task.x + first;
+  double sum[GROUP] = {0}, squares[GROUP] = {0}, n = (double)task.samples;
+  for (int64_t row = 0; row < task.samples * task.channels; row += task.channels)
+    for (int64_t c = 0; c < width; c++) {
+      double deviation = x[row + c] - x[c];
+      sum[c] += deviation;
+      squares[c] += deviation * deviation;
+    }
+  for (int64_t c = 0; c < width; c++) {
+    task.mean[first + c] = (float)(x[c] + sum[c] / n);
+    task.variance[first + c] = (float)((squares[c] - sum[c] * sum[c] / n) / (n - 1));
+  }
 }
 
 static void forward(void *context, int64_t begin, int64_t end, int worker) {
@@ -22,19 +38,10 @@ static void forward(void *context, int64_t begin, int64_t end, int worker) {
   for (int64_t first = begin * GROUP; first < end * GROUP; first += GROUP) {
     int64_t width = neap_min(GROUP, task.channels - first);
     const float *x = task.x + first, *mean = task.mean + first, *bias = task.bias + first;
-    double sum[GROUP] = {0}, squares[GROUP] = {0}, n = (double)task.samples;
     float scale[GROUP];
-    for (int64_t row = 0; row < task.samples * task.channels; row += task.channels)
-      for (int64_t c = 0; c < width; c++) {
-        double deviation = x[row + c] - x[c];
-        sum[c] += deviation;
-        squares[c] += deviation * deviation;
-      }
-    for (int64_t c = 0; c < width; c++) {
-      task.mean[first + c] = (float)(x[c] + sum[c] / n);
-      task.variance[first + c] = (float)((squares[c] - sum[c] * sum[c] / n) / (n - 1));
+    if (!task.options.held) measure(task, first, width);
+    for (int64_t c = 0; c < width; c++)
       scale[c] = task.weight[first + c] * inverse_deviation(&task, first + c);
-    }
     for (int64_t row = 0; row < task.samples * task.channels; row += task.channels) {
 #pragma omp simd
       for (int64_t c = 0; c < width; c++)
@@ -61,8 +68,8 @@ static void backward(void *context, int64_t begin, int64_t end, int worker) {
       task.bias_gradient[first + c] = (float)sum[c];
       task.weight_gradient[first + c] = (float)(moment[c] * inverse);
       scale[c] = task.weight[first + c] * inverse;
-      offset[c] = (float)(sum[c] / n);
-      slope[c] = (float)(moment[c] * inverse * inverse / n);
+      offset[c] = task.options.held ? 0 : (float)(sum[c] / n);
+      slope[c] = task.options.held ? 0 : (float)(moment[c] * inverse * inverse / n);
     }
     for (int64_t row = 0; row < task.samples * task.channels; row += task.channels) {
 #pragma omp simd

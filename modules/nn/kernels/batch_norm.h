@@ -4,12 +4,17 @@
 #include "core/isa.h"
 #include "core/threads.h"
 
+typedef struct {
+  float epsilon;
+  bool held; // whether the statistics are given, and not the batch's own
+} NeapBatchNormOptions;
+
 // Arrays are [samples, channels] or [channels].
 typedef struct {
   int64_t samples, channels;
-  float epsilon;
+  NeapBatchNormOptions options;
   const float *x, *weight, *bias;
-  float *mean, *variance; // the unbiased one; written going forward, and read going back
+  float *mean, *variance; // unless held, written going forward, and the variance is the unbiased one
   float *out;             // or, going back, the gradient of x
   const float *seed;
   float *weight_gradient, *bias_gradient;

@@ -26,9 +26,16 @@ function nn.curl(potential, staggered) end
 ---@param weight neap.Tensor
 ---@param bias neap.Tensor
 ---@param epsilon number
+---@param mean neap.Tensor? to use instead of the batch's own; then only the output is returned
+---@param variance neap.Tensor?
 ---@return neap.Tensor output
 ---@return neap.Tensor mean
 ---@return neap.Tensor variance unbiased
-function nn.batch_norm(input, weight, bias, epsilon) end
+function nn.batch_norm(input, weight, bias, epsilon, mean, variance) end
+
+---@param input neap.Tensor
+---@param rate number
+---@return neap.Tensor
+function nn.dropout(input, rate) end
 
 return nn

@@ -4,7 +4,6 @@ local errors = require "neap.errors"
 local layer = require "neap.nn.layer"
 local native = require "neap.native.nn"
 local options = require "neap.options"
-local random = require "neap.native.random"
 
 local nn = {}
 
@@ -56,10 +55,7 @@ function nn.dropout(rate)
     name = "dropout",
     details = tostring(rate),
     forward = function(x, self)
-      if not self.training or rate == 0 then
-        return x:clone()
-      end
-      return x * (random.rand(x:shape()):greater(rate) * (1 / (1 - rate)))
+      return self.training and rate > 0 and native.dropout(x, rate) or x:clone()
     end,
   }
 end

@@ -105,7 +105,7 @@ function nn.batch_norm(channels, settings)
     forward = function(x, self)
       layer.expect_channels("batch_norm", x, channels)
       if not self.training then
-        return (x - t.mean) * (t.weight / (t.variance + o.epsilon):sqrt()) + t.bias
+        return (native.batch_norm(x, t.weight, t.bias, o.epsilon, t.mean, t.variance))
       end
       local y, mean, variance = native.batch_norm(x, t.weight, t.bias, o.epsilon)
       errors.check(variance:is_finite(), "batch_norm: the input holds NaN or infinity")

@@ -7,6 +7,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -30,6 +31,11 @@ NeapPathInfo neap_path_info(const char *path) {
 bool neap_same_file(const char *first, const char *second) {
   struct stat a, b;
   return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool neap_real_path(char real[PATH_MAX], const char *path) {
+  NEAP_REQUIRE(realpath(path, real), "%s: %s", path, strerror(errno));
+  return true;
 }
 
 static bool copy_path(char copy[PATH_MAX], const char *path) {

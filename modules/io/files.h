@@ -3,6 +3,7 @@
 // Messages have the form "PATH: cause".
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -19,6 +20,9 @@ NeapPathInfo neap_path_info(const char *path);
 
 // Whether two paths lead to one existing file, by whatever links.
 bool neap_same_file(const char *first, const char *second);
+
+// The absolute path of an existing file, with no link in it.
+bool neap_real_path(char real[PATH_MAX], const char *path);
 
 // Makes a folder and its parents. `created` tells whether this call was the one that made it.
 bool neap_make_folder(const char *path, bool *created);

@@ -21,6 +21,13 @@ static int system_same_file(lua_State *L) {
   return 1;
 }
 
+static int system_real_path(lua_State *L) {
+  char real[PATH_MAX];
+  bind_return(L, neap_real_path(real, bind_string(L, 1, "the path")), 0);
+  lua_pushstring(L, real);
+  return 1;
+}
+
 static int system_make_folder(lua_State *L) {
   bool created = false, ok = neap_make_folder(bind_string(L, 1, "the path"), &created);
   lua_pushboolean(L, created);
@@ -100,6 +107,7 @@ int bind_open_system(lua_State *L) {
       {"lock", system_lock},
       {"make_folder", system_make_folder},
       {"process_id", system_process_id},
+      {"real_path", system_real_path},
       {"same_file", system_same_file},
       {"sync", system_sync},
       {"terminal_width", system_terminal_width},

@@ -157,14 +157,26 @@ describe("the world model", function()
     space:write("mine.lua", "return function(predicted, truth) return (predicted - truth):abs():mean() end")
     local seen = {}
     for _, loss in ipairs { "rollout", "delta", "mine.lua" } do
-      space:run(
-        ("neap world_model data=main/data.h5 autoencoder=main/model.h5 loss=%s %s --out by_%s"):format(loss, TINY, loss)
-      )
+      space:run(("neap world_model autoencoder=main/model.h5 loss=%s %s --out by_%s"):format(loss, TINY, loss))
       assert_same_weights(space:path "main/model.h5", space:path("by_" .. loss .. "/model.h5"), "autoencoder")
       local found = space:json("by_" .. loss .. "/result.json").error
       assert.is_nil(seen[found])
       seen[found] = true
     end
+  end)
+
+  it("finds a reused autoencoder's data wherever its folder goes, and takes no other", function()
+    local command = "neap world_model " .. TINY .. " autoencoder="
+    space:run("cp -r main moved && mkdir far && cd far && " .. command .. "../moved/model.h5 --out first")
+    support.contains(space:read "far/first/report.html", "moved/data.h5 has 20 sequences")
+    space:run(command .. "far/first/model.h5 --out second")
+    space:same("far/first", "second", { "result.json" })
+    local arrays = neap.load(data.path)
+    arrays.velocity[3] = arrays.velocity[20]
+    neap.save(space:path "moved/data.h5", { velocity = arrays.velocity, actions = arrays.actions })
+    space:fails(command .. "moved/model.h5", 1, "moved/data.h5: not the data that the autoencoder was trained on")
+    space:fails("rm moved/data.h5; " .. command .. "moved/model.h5", 1, "say where it is with data=FILE")
+    space:run(command .. "moved/model.h5 data=main/data.h5")
   end)
 
   it("ends with the same weights after kill -9 or Ctrl-C, and with data left on the disk", function()

@@ -15,6 +15,11 @@ function system.kind(path) end
 ---@return boolean
 function system.same_file(first, second) end
 
+---The absolute path of an existing file, with no link in it.
+---@param path string
+---@return string
+function system.real_path(path) end
+
 ---Makes a folder and its parents.
 ---@param path string
 ---@return boolean created false if it was there

@@ -183,7 +183,7 @@ end
 autoencoder.OPTIONS = {
   code = { "count", default = 16 },
   filters = { "count", default = 16 },
-  steps = { "count", default = 8000 },
+  steps = { "count", default = 5000 },
   batch = { "count", default = 8 },
   lr = { "positive", default = 2e-3 },
   seed = { "integer", default = 0 },

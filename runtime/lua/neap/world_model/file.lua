@@ -1,6 +1,7 @@
 -- model.h5: the weights and the normalisation as arrays, and the architecture as JSON in an attribute.
 
 local autoencoders = require "neap.world_model.autoencoder"
+local disk = require "neap.disk"
 local errors = require "neap.errors"
 local files = require "neap.files"
 local hdf5 = require "neap.formats.hdf5"
@@ -8,6 +9,7 @@ local integrators = require "neap.world_model.integrator"
 local json = require "neap.json"
 local options = require "neap.options"
 local random = require "neap.native.random"
+local system = require "neap.native.system"
 local tree = require "neap.tree"
 
 local file = {}
@@ -19,6 +21,7 @@ local COUNT, PART, LOCATION =
 
 local DESCRIPTION = {
   data = {
+    path = { "string", required = true },
     shape = PART,
     actions = { "integer", required = true },
     training = COUNT,
@@ -35,8 +38,12 @@ local DESCRIPTION = {
 ---@param autoencoder neap.Autoencoder
 ---@param integrator neap.Integrator
 function file.write(path, autoencoder, integrator)
-  local description =
-    { data = autoencoder.facts, autoencoder = autoencoder.architecture, integrator = integrator.architecture }
+  local facts = tree.merge(autoencoder.facts)
+  -- A dataset beside the model is stored by its name alone, so that their folder can be moved.
+  if system.same_file(disk.folder_of(facts.path), disk.folder_of(path)) then
+    facts.path = facts.path:match "[^/]*$"
+  end
+  local description = { data = facts, autoencoder = autoencoder.architecture, integrator = integrator.architecture }
   local attributes = { model = KIND, architecture = json.encode(description) }
   files.save(path, { autoencoder = autoencoder, integrator = integrator }, attributes)
 end
@@ -70,8 +77,12 @@ function file.read(path)
       return hdf5.read_attributes(opened, path)
     end)
   )
+  local facts = description.data
+  if not facts.path:find "^/" then
+    facts.path = disk.folder_of(system.real_path(path)) .. "/" .. facts.path
+  end
   local parts = random.aside(function()
-    local autoencoder = autoencoders.new(description.data, description.autoencoder)
+    local autoencoder = autoencoders.new(facts, description.autoencoder)
     return { autoencoder = autoencoder, integrator = integrators.new(autoencoder, description.integrator) }
   end)
   tree.assign(parts, (hdf5.read(path)), path)

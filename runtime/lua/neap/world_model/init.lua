@@ -7,6 +7,7 @@ local integrators = require "neap.world_model.integrator"
 local options = require "neap.options"
 local progress = require "neap.progress"
 local survey = require "neap.world_model.survey"
+local system = require "neap.native.system"
 local training = require "neap.world_model.training"
 
 local world_model = {}
@@ -37,6 +38,12 @@ local function integrator_options(settings)
   end
   errors.check(o.batch >= 2, "%s: 'batch' must be at least 2, for batch norm", who)
   return o
+end
+
+---The options that each network is trained with, where none is given.
+---@return { autoencoder: neap.AutoencoderOptions, integrator: neap.IntegratorOptions }
+function world_model.defaults()
+  return { autoencoder = autoencoder_options(), integrator = integrator_options() }
 end
 
 ---Simulates a scene's sequences into a file, and opens it. It keeps what the same call has finished before.
@@ -74,6 +81,15 @@ function world_model.load_autoencoder(path)
   return (file.read(options.expect("neap.world_model.load_autoencoder", "the path", path, "string")))
 end
 
+---Opens the dataset that an autoencoder was trained on.
+---@param autoencoder neap.Autoencoder
+---@return neap.Dataset
+function world_model.training_data(autoencoder)
+  local path = expect("training_data", "autoencoder", autoencoder).facts.path
+  errors.check(system.kind(path), "%s: the autoencoder's data has gone; say where it is with data=FILE", path)
+  return require("neap.dataset").open(path)
+end
+
 ---The integrator's loss of this name, or the `function(predicted, truth)` that a Lua file returns.
 ---@param name string
 ---@return string|function
@@ -96,8 +112,7 @@ end
 ---@return neap.Integrator
 function world_model.train_integrator(autoencoder, data, settings, run)
   local stage, o = "train_integrator", integrator_options(settings)
-  survey.check_split(expect(stage, "autoencoder", autoencoder).facts, expect(stage, "dataset", data))
-  survey.scan(data, autoencoder.facts.training)
+  survey.check_same(expect(stage, "autoencoder", autoencoder), expect(stage, "dataset", data))
   if o.window >= data.frames then
     progress.say("the window is cut from %d steps to the %d that a sequence has", o.window, data.frames - 1)
   end

@@ -92,7 +92,7 @@ integrator.OPTIONS = {
   window = { "count", default = 30 },
   hidden = { "count", default = 256 },
   dropout = { "fraction", default = 0.02 },
-  steps = { "count", default = 2000 },
+  steps = { "count", default = 1200 },
   batch = { "count", default = 48 },
   lr = { "positive", default = 5e-3 },
   seed = { "integer", default = 0 },

@@ -2,6 +2,7 @@
 -- Everything but the check for NaN comes from the training sequences alone.
 
 local errors = require "neap.errors"
+local system = require "neap.native.system"
 local tensor = require "neap.native.tensor"
 
 local survey = {}
@@ -19,6 +20,7 @@ local DIVERGENCE_FREE = 0.02
 local SAMPLED_FRAMES = 32
 
 ---@class neap.Survey
+---@field path string of the dataset, absolute
 ---@field shape integer[] of one frame of velocity
 ---@field actions integer
 ---@field training integer how many sequences, from the first, were trained on
@@ -199,6 +201,21 @@ function survey.scan(data, training)
   return math.sqrt(squares / count)
 end
 
+---Raises unless a dataset's training sequences are those that an autoencoder learnt from, without which its split and
+---its normalisation mean nothing. Their root mean square serves as a fingerprint.
+---@param autoencoder neap.Autoencoder
+---@param data neap.Dataset
+function survey.check_same(autoencoder, data)
+  local facts, expected = autoencoder.facts, autoencoder.normalisation.speed:item()
+  survey.check_split(facts, data)
+  local found = survey.scan(data, facts.training)
+  if math.abs(found / expected - 1) > 1e-6 then
+    local format = "%s: not the data that the autoencoder was trained on: "
+      .. "the first %d sequences have a root mean square of %.7g, not %.7g"
+    errors.raise(format, data.path, facts.training, found, expected)
+  end
+end
+
 ---Holds out the last tenth of the sequences, and measures the rest.
 ---@param data neap.Dataset
 ---@return neap.Survey
@@ -215,6 +232,7 @@ function survey.take(data)
   local deviation = ((all - mean) ^ 2):mean(1):sqrt()
   local curl = divergence_free_location(data, training, speed)
   local facts = {
+    path = system.real_path(data.path),
     shape = data:shape "velocity",
     actions = data.actions,
     training = training,

@@ -1,24 +1,39 @@
-// Spheres and boxes in 2D and 3D, as signed distances: negative inside, in the units of their parameters.
+// The primitives about their own centres, for this module alone.
 #pragma once
 
-#include "core/tensor.h"
+#include "core/isa.h"
+#include "geometry/affine.h"
+#include "geometry/geometry.h"
 
-typedef enum { NEAP_SPHERE, NEAP_BOX, NEAP_PRIMITIVE_COUNT } NeapPrimitiveKind;
-
-// The parameters are tensors, so that whoever uses a primitive can record them on the tape.
 typedef struct {
   NeapPrimitiveKind kind;
-  const NeapTensor *center; // [dim]
-  const NeapTensor *extent; // a sphere's radius, or half of each side of a box: [] or [dim]
-} NeapPrimitive;
+  Vector center;
+  Vector axis; // of unit length: a capsule's, a cylinder's or a torus's, or a half-space's normal
+  Vector size; // a box's half sides; else the radius, then half the length or the tube's radius
+} Primitive;
 
-// Fails, in the name of the operation, unless the primitive is finite, has `dim` axes and no negative extent.
-// The functions below take only primitives that have passed.
-bool neap_primitive_check(const char *operation, const NeapPrimitive *primitive, int dim);
+// Checks the parameters, and reads them.
+bool neap_primitive_read(Primitive *primitive, const char *who, NeapPrimitiveKind kind,
+                         const NeapTensor *const *parameters, int count);
 
-// The smallest box that holds the primitive. Fills `dim` entries of each corner.
-void neap_primitive_bounds(const NeapPrimitive *primitive, double low[3], double high[3]);
+// How far the primitive reaches from its centre along a direction, times that direction's length.
+double neap_primitive_reach(const Primitive *primitive, Vector direction);
 
-// The distances of `count` points, which follow `first` along x at intervals of `spacing`.
-void neap_primitive_distances(float *distances, const NeapPrimitive *primitive, const double first[3],
-                              double spacing, int count);
+typedef struct {
+  // At `first`, `first + step`, ..., all counted from the centre; multiplied by `scale`.
+  void (*distances)(float *distances, const Primitive *primitive, int dim, Vector first, Vector step,
+                    int count, float scale);
+} NeapPrimitiveKernels;
+
+NEAP_DECLARE_KERNELS(NeapPrimitiveKernels, neap_primitive_kernels);
+
+// A parameter as a vector, with zeros after its last number.
+static inline Vector vector_of(const NeapTensor *parameter) {
+  Vector read = {0};
+  for (int i = 0; i < 3 && i < neap_count(parameter); i++) read.at[i] = parameter->floats[i];
+  return read;
+}
+
+// Fails unless the parameters are finite, and as long as `lengths` says: a digit each, or 'd' for `dim`.
+bool neap_check_parameters(const char *who, const NeapTensor *const *parameters, int count,
+                           const char *lengths, int dim);

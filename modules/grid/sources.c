@@ -19,7 +19,7 @@ typedef struct {
   NeapLattice window; // the cells that the shape may touch
   int corner[3];
   float *first; // the cell at that corner
-  const NeapPrimitive *shape;
+  const NeapGeometry *shape;
   float value;
 } Emission;
 
@@ -36,7 +36,7 @@ static void emit_rows(void *context, int64_t begin, int64_t end, int worker) {
       double point[3];
       for (int axis = 0; axis < 3; axis++)
         point[axis] = (emission->corner[axis] + row.index[axis] + 0.5) * dx;
-      neap_primitive_distances(distances, emission->shape, point, dx, count);
+      neap_geometry_distances(distances, emission->shape, point, dx, count, dx);
       float *cells = emission->first + row.offset + row.index[0];
       for (int i = 0; i < count; i++) {
         float covered = neap_minf(0.5F - distances[i] * per_dx, 1);
@@ -53,7 +53,7 @@ static void emit_rows(void *context, int64_t begin, int64_t end, int worker) {
 static bool find_window(Emission *emission) {
   const NeapGrid *grid = emission->window.grid;
   double low[3], high[3];
-  neap_primitive_bounds(emission->shape, low, high);
+  neap_geometry_bounds(emission->shape, low, high);
   for (int axis = 0; axis < grid->dim; axis++) {
     double first = fmax(floor(low[axis] / grid->dx), 0),
            end = fmin(ceil(high[axis] / grid->dx), grid->cells[axis]);
@@ -65,11 +65,11 @@ static bool find_window(Emission *emission) {
   return true;
 }
 
-bool neap_emit(NeapTensor *out, NeapField scalar, const NeapPrimitive *shape, const NeapTensor *value) {
+bool neap_emit(NeapTensor *out, NeapField scalar, const NeapGeometry *shape, const NeapTensor *value) {
   const NeapGrid *grid = scalar.grid;
-  if (!neap_field_check("emit", scalar, grid) || !neap_primitive_check("emit", shape, grid->dim) ||
-      !neap_require_float("emit", value))
-    return false;
+  if (!neap_field_check("emit", scalar, grid) || !neap_require_float("emit", value)) return false;
+  NEAP_REQUIRE(neap_geometry_dim(shape) == grid->dim, "emit: the shape has %d axes, where %d are needed",
+               neap_geometry_dim(shape), grid->dim);
   NEAP_REQUIRE(scalar.kind == NEAP_CELL_SCALAR, "emit: the field must be a scalar");
   NEAP_REQUIRE(neap_count(value) == 1 && isfinite(value->floats[0]),
                "emit: the value must be a finite number");
@@ -80,7 +80,7 @@ bool neap_emit(NeapTensor *out, NeapField scalar, const NeapPrimitive *shape, co
     NeapLattice lattice = neap_lattice(grid, scalar.kind, 0);
     neap_fill_sides(&lattice, neap_component(grid, out, 0));
   }
-  return NEAP_RECORD("emit", NULL, NEAP_INPUTS(scalar.samples, shape->center, shape->extent, value),
+  return NEAP_RECORD("emit", NULL, NEAP_INPUTS(scalar.samples, neap_geometry_parameters(shape), value),
                      NEAP_OUTPUTS(out));
 }
 

@@ -1,23 +1,137 @@
-// The primitives behind neap.shape.
+// The placed shapes behind neap.shape.
 #include "bind/geometry.h"
 
 #include "bind/modules.h"
+#include "core/tape.h"
 
-NeapPrimitive bind_primitive(lua_State *L, int index) {
-  static const char *const KINDS[NEAP_PRIMITIVE_COUNT + 1] = {[NEAP_SPHERE] = "sphere", [NEAP_BOX] = "box"};
-  return (NeapPrimitive){(NeapPrimitiveKind)luaL_checkoption(L, index, NULL, KINDS),
-                         bind_tensor(L, index + 1, "a shape's centre"),
-                         bind_tensor(L, index + 2, "a shape's extent")};
+enum { MAX_PARAMETERS = 4 };
+
+static void destroy_geometry(void *contents) {
+  neap_geometry_free(*(NeapGeometry **)contents);
 }
 
-static int check(lua_State *L) {
-  NeapPrimitive primitive = bind_primitive(L, 3);
-  return bind_return(
-      L,
-      neap_primitive_check(bind_string(L, 1, "the caller"), &primitive, (int)bind_integer(L, 2, "the axes")),
-      0);
+static const BindClass GEOMETRY = {
+    .name = "placed shape", .size = sizeof(NeapGeometry *), .destroy = destroy_geometry};
+
+const NeapGeometry *bind_geometry(lua_State *L, int index) {
+  return *(NeapGeometry **)bind_handle(L, index, &GEOMETRY);
+}
+
+static NeapGeometry **push_geometry(lua_State *L) {
+  return (NeapGeometry **)bind_push_handle(L, &GEOMETRY);
+}
+
+// The arguments from `first` on. Returns how many they are.
+static int read_parameters(lua_State *L, int first, const NeapTensor *parameters[MAX_PARAMETERS]) {
+  int count = lua_gettop(L) - first + 1;
+  luaL_argcheck(L, count <= MAX_PARAMETERS, first + MAX_PARAMETERS, "too many parameters");
+  for (int i = 0; i < count; i++) parameters[i] = bind_tensor(L, first + i, "a shape's parameter");
+  return count;
+}
+
+static int primitive(lua_State *L) {
+  static const char *const KINDS[NEAP_PRIMITIVE_COUNT + 1] = {
+      [NEAP_SPHERE] = "sphere",     [NEAP_BOX] = "box",     [NEAP_CAPSULE] = "capsule",
+      [NEAP_CYLINDER] = "cylinder", [NEAP_TORUS] = "torus", [NEAP_HALF_SPACE] = "half_space"};
+  const char *who = bind_string(L, 1, "the caller");
+  NeapPrimitiveKind kind = (NeapPrimitiveKind)luaL_checkoption(L, 2, NULL, KINDS);
+  const NeapTensor *parameters[MAX_PARAMETERS];
+  int count = read_parameters(L, 3, parameters);
+  NeapGeometry **out = push_geometry(L);
+  *out = neap_geometry_primitive(who, kind, parameters, count);
+  return bind_return(L, *out, 1);
+}
+
+static int combine(lua_State *L) {
+  static const char *const OPERATIONS[NEAP_BOOLEAN_COUNT + 1] = {
+      [NEAP_UNION] = "union", [NEAP_INTERSECTION] = "intersection", [NEAP_DIFFERENCE] = "difference"};
+  const char *who = bind_string(L, 1, "the caller");
+  NeapBoolean operation = (NeapBoolean)luaL_checkoption(L, 2, NULL, OPERATIONS);
+  int count = (int)bind_list(L, 3, "the shapes");
+  const NeapGeometry **parts = (const NeapGeometry **)lua_newuserdata(L, (size_t)count * sizeof(void *));
+  for (int i = 0; i < count; i++) {
+    lua_rawgeti(L, 3, i + 1);
+    parts[i] = bind_geometry(L, -1);
+    lua_pop(L, 1);
+  }
+  NeapGeometry **out = push_geometry(L);
+  *out = neap_geometry_combine(who, operation, parts, count);
+  return bind_return(L, *out, 1);
+}
+
+static int transform(lua_State *L) {
+  static const char *const KINDS[NEAP_TRANSFORM_COUNT + 1] = {[NEAP_TRANSLATE] = "translate",
+                                                              [NEAP_ROTATE] = "angle",
+                                                              [NEAP_ROTATE_AXIS] = "axis",
+                                                              [NEAP_ROTATE_QUATERNION] = "quaternion",
+                                                              [NEAP_SCALE] = "scale"};
+  const char *who = bind_string(L, 1, "the caller");
+  NeapTransform kind = (NeapTransform)luaL_checkoption(L, 2, NULL, KINDS);
+  const NeapGeometry *geometry = bind_geometry(L, 3);
+  const NeapTensor *parameters[MAX_PARAMETERS];
+  int count = read_parameters(L, 4, parameters);
+  NeapGeometry **out = push_geometry(L);
+  *out = neap_geometry_transform(who, geometry, kind, parameters, count);
+  return bind_return(L, *out, 1);
+}
+
+static int dim(lua_State *L) {
+  lua_pushinteger(L, neap_geometry_dim(bind_geometry(L, 1)));
+  return 1;
+}
+
+static int equal(lua_State *L) {
+  lua_pushboolean(L, neap_geometry_equal(bind_geometry(L, 1), bind_geometry(L, 2)));
+  return 1;
+}
+
+// Pushes numbers that follow from a shape's parameters: a scalar if `count` is 1, and otherwise a vector.
+static void push_derived(lua_State *L, const char *name, const NeapGeometry *const from[3],
+                         const double *numbers, int count) {
+  NeapTensor *out = bind_push_tensor(L);
+  bind_return(L, neap_empty(out, count == 1 ? (NeapShape){0} : NEAP_SHAPE(count)), 0);
+  for (int i = 0; i < count; i++) out->floats[i] = (float)numbers[i];
+  const NeapTensor *inputs[3] = {0};
+  for (int i = 0; i < 3 && from[i]; i++) inputs[i] = neap_geometry_parameters(from[i]);
+  bind_return(L, NEAP_RECORD(name, NULL, .inputs = inputs, .input_count = 3, NEAP_OUTPUTS(out)), 0);
+}
+
+static int bounds(lua_State *L) {
+  const NeapGeometry *from[3] = {bind_geometry(L, 1)};
+  double low[3], high[3];
+  neap_geometry_bounds(from[0], low, high);
+  push_derived(L, "shape:bounds", from, low, neap_geometry_dim(from[0]));
+  push_derived(L, "shape:bounds", from, high, neap_geometry_dim(from[0]));
+  return 2;
+}
+
+static int motion(lua_State *L) {
+  const NeapGeometry *from[3] = {bind_geometry(L, 1), bind_geometry(L, 2), bind_geometry(L, 3)};
+  NeapMotion found = neap_geometry_motion(from[0], from[1], from[2], bind_number(L, 4, "the interval"));
+  bool flat = neap_geometry_dim(from[1]) == 2;
+  const char *name = "a shape's motion";
+  push_derived(L, name, from, found.position, flat ? 2 : 3);
+  push_derived(L, name, from, found.velocity, flat ? 2 : 3);
+  push_derived(L, name, from, found.orientation, flat ? 1 : 4);
+  push_derived(L, name, from, found.angular_velocity + (flat ? 2 : 0), flat ? 1 : 3);
+  return 4;
+}
+
+static int distances(lua_State *L) {
+  const NeapGeometry *geometry = bind_geometry(L, 1);
+  const NeapTensor *points = bind_tensor(L, 2, "the points");
+  return bind_return(L, neap_geometry_sample(bind_push_tensor(L), geometry, points), 1);
 }
 
 int bind_open_geometry(lua_State *L) {
-  return bind_module(L, (luaL_Reg[]){{"check", check}, {0}});
+  static const luaL_Reg FUNCTIONS[] = {{"primitive", primitive},
+                                       {"combine", combine},
+                                       {"transform", transform},
+                                       {"dim", dim},
+                                       {"equal", equal},
+                                       {"bounds", bounds},
+                                       {"motion", motion},
+                                       {"distances", distances},
+                                       {0}};
+  return bind_module(L, FUNCTIONS);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bind/bind.h"
-#include "geometry/primitive.h"
+#include "geometry/geometry.h"
 
-// Reads three arguments: the kind's name, the centre and the extent.
-NeapPrimitive bind_primitive(lua_State *L, int index);
+// A placed shape. The pointer stays valid while the value is on the stack.
+const NeapGeometry *bind_geometry(lua_State *L, int index);

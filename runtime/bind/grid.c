@@ -89,8 +89,8 @@ static int advect(lua_State *L) {
 static int emit(lua_State *L) {
   NeapField scalar = field_at(L, 1);
   const NeapTensor *value = bind_tensor(L, 4, "emit: the value");
-  NeapPrimitive shape = bind_primitive(L, 5);
-  return bind_return(L, neap_emit(bind_push_tensor(L), scalar, &shape, value), 1);
+  const NeapGeometry *shape = bind_geometry(L, 5);
+  return bind_return(L, neap_emit(bind_push_tensor(L), scalar, shape, value), 1);
 }
 
 static int add_buoyancy(lua_State *L) {

@@ -185,42 +185,11 @@ static void buoyancy_takes_the_mean_of_the_cells_at_a_face(void **state) {
   }
 }
 
-static void primitives_have_their_exact_distances(void **state) {
-  (void)state;
-  NeapTensor center = {0}, radius = {0}, halves = {0};
-  assert_ok(neap_from_floats(&center, NEAP_SHAPE(3), (float[]){1, 2, 3}) &&
-            neap_full(&radius, (NeapShape){0}, 2) &&
-            neap_from_floats(&halves, NEAP_SHAPE(3), (float[]){1, 4, 0.5F}));
-  NeapPrimitive sphere = {NEAP_SPHERE, &center, &radius}, box = {NEAP_BOX, &center, &halves};
-  static const struct {
-    double first[3];
-    float sphere[2], box[2]; // there, and 4 further along x
-  } CASES[] = {{{1, 2, 3}, {-2, 2}, {-0.5F, 3}},
-               {{-3, 5, 3}, {3, 1}, {3, -0.5F}},
-               {{1, 10, 3}, {6, 6.944272F}, {4, 5}},
-               {{0.25, 2, 3}, {-1.25F, 1.25F}, {-0.25F, 2.25F}},
-               {{3, 8, 4.5}, {4.5F, 6.616844F}, {2.44949F, 5.477226F}}};
-  for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
-    float to_sphere[2], to_box[2];
-    neap_primitive_distances(to_sphere, &sphere, CASES[i].first, 4, 2);
-    neap_primitive_distances(to_box, &box, CASES[i].first, 4, 2);
-    for (int j = 0; j < 2; j++) {
-      assert_below(fabsf(to_sphere[j] - CASES[i].sphere[j]), 1e-5);
-      assert_below(fabsf(to_box[j] - CASES[i].box[j]), 1e-5);
-    }
-  }
-  assert_fails_with(neap_primitive_check("test", &box, 2), "has 3 axes, where 2 are needed");
-  neap_release(&center);
-  neap_release(&radius);
-  neap_release(&halves);
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(advection_matches_the_plain_reference),
       cmocka_unit_test(no_velocity_makes_a_new_extremum),
       cmocka_unit_test(buoyancy_takes_the_mean_of_the_cells_at_a_face),
-      cmocka_unit_test(primitives_have_their_exact_distances),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -53,7 +53,7 @@ describe("a shape", function()
     support.raises("'center' must have 2 or 3 numbers", sphere, { center = { 0 }, radius = 1 })
     support.raises("'center' holds NaN", sphere, { center = { 0, 0 / 0 }, radius = 1 })
     support.raises("'max' cannot be below its 'min'", box, { min = { 0, 1 }, max = { 1, 0 } })
-    support.raises("'min' has 2 numbers, but 'max' has 3", box, { min = { 0, 0 }, max = { 1, 1, 1 } })
+    support.raises("'max' must be a list or tensor of 2 numbers", box, { min = { 0, 0 }, max = { 1, 1, 1 } })
     local disc = sphere { center = { 0, 0 }, radius = 1 }
     support.raises("must be a list or tensor of 2 numbers", disc.translate, disc, { 1, 2, 3 })
     support.raises("the shape has 2 axes, but the fluid has 3", emitted, disc, { 2, 2, 2 })

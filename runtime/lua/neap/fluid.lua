@@ -155,7 +155,8 @@ end
 local function substep(self, now, action, left)
   local velocity, density, t = now.velocity, now.density, now.time
   for _, source in ipairs(self.sources) do
-    density = grid.emit(density, source.density(t, action), source.shape(t, action).place(t, action))
+    local placed = shape.place(source.shape(t, action), t, action, #self.domain.cells)
+    density = grid.emit(density, source.density(t, action), placed)
   end
   local buoyancy = self.buoyancy and self.buoyancy(t, action)
   local needed = substeps_needed(self, left, velocity, density, buoyancy)

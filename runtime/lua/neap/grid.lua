@@ -23,13 +23,11 @@ end
 ---Tops a scalar field up to a value inside a shape.
 ---@param scalar neap.Field
 ---@param value neap.Tensor
----@param kind neap.PrimitiveKind
----@param center neap.Tensor
----@param extent neap.Tensor
+---@param shape neap.PlacedShape
 ---@return neap.Field
-function grid.emit(scalar, value, kind, center, extent)
+function grid.emit(scalar, value, shape)
   local a = field.placed("emit", "the field", scalar)
-  return field.successor(a, native.emit(a.domain.grid, a.kind, a.samples, value, kind, center, extent))
+  return field.successor(a, native.emit(a.domain.grid, a.kind, a.samples, value, shape))
 end
 
 ---velocity + scalar × acceleration × dt.

@@ -61,11 +61,9 @@ function grid.advect(on, kind, samples, velocity_on, velocity_kind, velocity, dt
 ---@param kind neap.FieldKind
 ---@param samples neap.Tensor
 ---@param value neap.Tensor
----@param shape neap.PrimitiveKind
----@param center neap.Tensor
----@param extent neap.Tensor
+---@param shape neap.PlacedShape
 ---@return neap.Tensor
-function grid.emit(on, kind, samples, value, shape, center, extent) end
+function grid.emit(on, kind, samples, value, shape) end
 
 ---@param on neap.NativeGrid
 ---@param kind neap.FieldKind

@@ -1,0 +1,237 @@
+// Making shapes: primitives, booleans and transforms.
+
+#include <string.h>
+
+#include "core/layout.h"
+#include "core/memory.h"
+#include "geometry/tree.h"
+
+enum { MAX_NODES = 1 << 20, MAX_DEPTH = 200, MAX_PARAMETERS = 4 };
+
+static NeapGeometry *allocate(int dim, int span) {
+  NeapGeometry *geometry = neap_allocate(sizeof(NeapGeometry) + (size_t)span * sizeof(Node));
+  if (!geometry) return NULL;
+  *geometry = (NeapGeometry){.dim = dim, .placement = identity(), .turn = {.w = 1}};
+  geometry->nodes[0] = (Node){.span = span, .to_world = identity(), .to_local = identity(), .scale = 1};
+  return geometry;
+}
+
+void neap_geometry_free(NeapGeometry *geometry) {
+  if (geometry && !neap_is_shared(geometry)) {
+    neap_release(&geometry->parameters);
+    neap_geometry_free(geometry->base);
+  }
+  neap_free(geometry);
+}
+
+static void copy_nodes(Node *to, const Node *from, int count) {
+  memcpy(to, from, (size_t)count * sizeof(Node));
+}
+
+static void bound_leaf(Node *leaf) {
+  Vector center = map_point(&leaf->to_world, leaf->primitive.center);
+  for (int axis = 0; axis < 3; axis++) {
+    Vector row = leaf->to_world.rows[axis];
+    leaf->low.at[axis] = center.at[axis] - neap_primitive_reach(&leaf->primitive, times(row, -1));
+    leaf->high.at[axis] = center.at[axis] + neap_primitive_reach(&leaf->primitive, row);
+  }
+}
+
+// Its parts have their bounds.
+static void bound_boolean(Node *node) {
+  node->low = node[1].low;
+  node->high = node[1].high;
+  if (node->operation == NEAP_DIFFERENCE) return;
+  bool widest = node->operation == NEAP_UNION;
+  for (const Node *part = node + 1; part < next_part(node); part = next_part(part))
+    for (int axis = 0; axis < 3; axis++) {
+      if ((part->low.at[axis] < node->low.at[axis]) == widest) node->low.at[axis] = part->low.at[axis];
+      if ((part->high.at[axis] > node->high.at[axis]) == widest) node->high.at[axis] = part->high.at[axis];
+    }
+}
+
+// Gives a new shape its parameters: those of `earlier`, which may be NULL, and then the others, flattened.
+static NeapGeometry *with_parameters(NeapGeometry *geometry, const NeapTensor *earlier,
+                                     const NeapTensor *const *parameters, int count) {
+  NeapTensor flat[MAX_PARAMETERS];
+  const NeapTensor *parts[1 + MAX_PARAMETERS] = {earlier};
+  for (int i = 0; i < count; i++) {
+    flat[i] = *parameters[i];
+    flat[i].shape = NEAP_SHAPE(neap_count(parameters[i]));
+    parts[1 + i] = &flat[i];
+  }
+  if (neap_concatenate(&geometry->parameters, parts + !earlier, count + !!earlier, 0)) return geometry;
+  neap_geometry_free(geometry);
+  return NULL;
+}
+
+NeapGeometry *neap_geometry_primitive(const char *who, NeapPrimitiveKind kind,
+                                      const NeapTensor *const *parameters, int count) {
+  Primitive primitive;
+  if (!neap_primitive_read(&primitive, who, kind, parameters, count)) return NULL;
+  NeapGeometry *geometry = allocate((int)neap_count(parameters[0]), 1);
+  if (!geometry) return NULL;
+  geometry->nodes[0].primitive = primitive;
+  bound_leaf(geometry->nodes);
+  return with_parameters(geometry, NULL, parameters, count);
+}
+
+static int depth_of(const Node *node) {
+  int deepest = 0;
+  for (const Node *part = node + 1; part < next_part(node); part = next_part(part)) {
+    int depth = depth_of(part);
+    if (depth > deepest) deepest = depth;
+  }
+  return deepest + 1;
+}
+
+// Whether a part's own parts can stand in its place, so that adding shapes one by one makes no deep tree.
+static bool merges(NeapBoolean operation, const Node *part, int place) {
+  return part->span > 1 && part->operation == operation && (operation != NEAP_DIFFERENCE || place == 0);
+}
+
+NeapGeometry *neap_geometry_combine(const char *who, NeapBoolean operation, const NeapGeometry *const *parts,
+                                    int count) {
+  NEAP_REQUIRE(count > 0, "%s: there are no shapes", who);
+  int span = 1;
+  for (int i = 0; i < count; i++) {
+    NEAP_REQUIRE(parts[i]->dim == parts[0]->dim, "%s: shape %d has %d axes, but the first has %d", who, i + 1,
+                 parts[i]->dim, parts[0]->dim);
+    span += parts[i]->nodes->span - merges(operation, parts[i]->nodes, i);
+    NEAP_REQUIRE(span <= MAX_NODES, "%s: a shape has at most %d parts", who, MAX_NODES);
+    NEAP_REQUIRE(depth_of(parts[i]->nodes) < MAX_DEPTH, "%s: shapes nest at most %d deep", who, MAX_DEPTH);
+  }
+  const NeapTensor **parameters = neap_allocate((size_t)count * sizeof(void *));
+  NeapGeometry *geometry = parameters ? allocate(parts[0]->dim, span) : NULL;
+  if (geometry) {
+    geometry->nodes->operation = operation;
+    for (int i = 0, next = 1; i < count; i++) {
+      int skipped = merges(operation, parts[i]->nodes, i), copied = parts[i]->nodes->span - skipped;
+      copy_nodes(geometry->nodes + next, parts[i]->nodes + skipped, copied);
+      next += copied;
+      parameters[i] = &parts[i]->parameters;
+    }
+    bound_boolean(geometry->nodes);
+  }
+  bool ok = geometry && neap_concatenate(&geometry->parameters, parameters, count, 0);
+  neap_free((void *)parameters);
+  if (!ok) neap_geometry_free(geometry);
+  return ok ? geometry : NULL;
+}
+
+typedef struct {
+  Affine map;
+  Quaternion turn;
+  double angle, scale;
+  bool stretches;
+} Move;
+
+static bool read_scale(Move *move, const char *who, const NeapTensor *factors, int dim) {
+  move->scale = INFINITY;
+  for (int axis = 0; axis < dim; axis++) {
+    double factor = factors->floats[neap_count(factors) == 1 ? 0 : axis];
+    NEAP_REQUIRE(factor != 0, "%s: a factor cannot be 0", who);
+    move->map.rows[axis].at[axis] = factor;
+    move->stretches |= axis > 0 && fabs(factor) != move->scale;
+    move->scale = fmin(move->scale, fabs(factor));
+  }
+  return true;
+}
+
+static bool read_turn(Move *move, const char *who, NeapTransform kind, const NeapTensor *const *parameters,
+                      int dim) {
+  const float *numbers = parameters[1]->floats;
+  NEAP_REQUIRE(dim == 3 || kind == NEAP_ROTATE, "%s: a shape of 2 axes turns by an angle alone", who);
+  if (kind == NEAP_ROTATE) {
+    move->angle = numbers[0];
+    move->turn = turn_about(vector(0, 0, 1), move->angle);
+  } else if (kind == NEAP_ROTATE_AXIS) {
+    NEAP_REQUIRE(length(vector_of(parameters[1])) > 0, "%s: 'axis' cannot be zero", who);
+    move->turn = turn_about(unit(vector_of(parameters[1])), parameters[2]->floats[0]);
+  } else {
+    Vector imaginary = vector(numbers[1], numbers[2], numbers[3]);
+    double size = hypot(numbers[0], length(imaginary));
+    NEAP_REQUIRE(size > 0, "%s: 'quaternion' cannot be zero", who);
+    move->turn = (Quaternion){numbers[0] / size, times(imaginary, 1 / size)};
+  }
+  move->map = rotation(move->turn);
+  return true;
+}
+
+static bool read_move(Move *move, const char *who, int dim, NeapTransform kind,
+                      const NeapTensor *const *parameters, int count) {
+  static const char *const LENGTHS[NEAP_TRANSFORM_COUNT] = {[NEAP_TRANSLATE] = "d",
+                                                            [NEAP_ROTATE] = "d1",
+                                                            [NEAP_ROTATE_AXIS] = "d31",
+                                                            [NEAP_ROTATE_QUATERNION] = "d4",
+                                                            [NEAP_SCALE] = "dd"};
+  bool one_factor = kind == NEAP_SCALE && count == 2 && neap_count(parameters[1]) == 1;
+  if (!neap_check_parameters(who, parameters, count, one_factor ? "d1" : LENGTHS[kind], dim)) return false;
+  Vector pivot = vector_of(parameters[0]);
+  *move = (Move){.map = translation(pivot), .turn = {.w = 1}, .scale = 1};
+  if (kind == NEAP_TRANSLATE) return true;
+  if (kind == NEAP_SCALE ? !read_scale(move, who, parameters[1], dim)
+                         : !read_turn(move, who, kind, parameters, dim))
+    return false;
+  move->map.shift = minus(pivot, map_direction(&move->map, pivot));
+  return true;
+}
+
+NeapGeometry *neap_geometry_transform(const char *who, const NeapGeometry *geometry, NeapTransform kind,
+                                      const NeapTensor *const *parameters, int count) {
+  Move move;
+  if (!read_move(&move, who, geometry->dim, kind, parameters, count)) return NULL;
+  int span = geometry->nodes->span;
+  for (int i = 0; i < span; i++) {
+    double scale = geometry->nodes[i].scale * move.scale;
+    NEAP_REQUIRE(scale > 1e-18 && scale < 1e18, "%s: in all, the shape is scaled by %g", who, scale);
+  }
+  NeapGeometry *moved = allocate(geometry->dim, span);
+  if (!moved) return NULL;
+  moved->base = geometry->base ? geometry->base : (NeapGeometry *)geometry;
+  neap_retain(moved->base);
+  moved->placement = compose(&move.map, &geometry->placement);
+  moved->turn = turn_after(move.turn, geometry->turn);
+  moved->angle = geometry->angle + move.angle;
+  copy_nodes(moved->nodes, geometry->nodes, span);
+  for (Node *node = moved->nodes + span; node-- > moved->nodes;) {
+    if (node->span > 1) {
+      bound_boolean(node);
+      continue;
+    }
+    node->to_world = compose(&move.map, &node->to_world);
+    node->to_local = inverse(&node->to_world);
+    node->scale *= move.scale;
+    node->stretched |= move.stretches;
+    bound_leaf(node);
+  }
+  return with_parameters(moved, &geometry->parameters, parameters, count);
+}
+
+int neap_geometry_dim(const NeapGeometry *geometry) {
+  return geometry->dim;
+}
+
+void neap_geometry_bounds(const NeapGeometry *geometry, double low[3], double high[3]) {
+  for (int axis = 0; axis < 3; axis++) {
+    low[axis] = axis < geometry->dim ? geometry->nodes->low.at[axis] : 0;
+    high[axis] = axis < geometry->dim ? geometry->nodes->high.at[axis] : 0;
+  }
+}
+
+static bool same_node(const Node *a, const Node *b) {
+  const Primitive *p = &a->primitive, *q = &b->primitive;
+  return a->span == b->span && a->operation == b->operation && a->mesh == b->mesh && p->kind == q->kind &&
+         same_vector(p->center, q->center) && same_vector(p->axis, q->axis) &&
+         same_vector(p->size, q->size) && same_map(&a->to_world, &b->to_world);
+}
+
+bool neap_geometry_equal(const NeapGeometry *a, const NeapGeometry *b) {
+  bool same = a->dim == b->dim;
+  for (int i = 0; same && a != b && i < a->nodes->span; i++) same = same_node(a->nodes + i, b->nodes + i);
+  return same;
+}
+
+const NeapTensor *neap_geometry_parameters(const NeapGeometry *geometry) {
+  return &geometry->parameters;
+}

@@ -1,0 +1,46 @@
+// What a NeapGeometry is made of, for this module alone: a tree in one array, each node before its parts.
+//
+//   difference(union(a, b), c)   is   | difference, 5 | union, 3 | a, 1 | b, 1 | c, 1 |   with each node's
+//   span
+//
+// A transform is no node: it goes into the placement of each leaf below it.
+#pragma once
+
+#include "geometry/primitive.h"
+
+typedef struct {
+  int span;              // how many nodes it and its parts take; 1 for a leaf
+  NeapBoolean operation; // unless it is a leaf
+  Vector low, high;      // its bounds
+  Primitive primitive;   // a leaf's form, unless it has a mesh
+  const NeapMesh *mesh;  // of which it is an owner
+  Affine to_world, to_local;
+  double scale;   // the least factor by which `to_world` stretches, or less
+  bool stretched; // whether it stretches some ways more than others
+} Node;
+
+struct NeapGeometry {
+  int dim;
+  NeapTensor parameters;
+  // The shape before the transforms that were applied to all of it; NULL if none was. It is an owner of that.
+  NeapGeometry *base;
+  Affine placement; // those transforms
+  Quaternion turn;  // the rotations among them
+  double angle;     // in 2D, their sum
+  bool has_center;
+  Vector center; // of mass, once asked for
+  Node nodes[];
+};
+
+static inline const Node *next_part(const Node *part) {
+  return part + part->span;
+}
+
+// The leaf that decides the distance at a point.
+const Node *neap_deciding_leaf(const NeapGeometry *geometry, Vector point);
+
+// The direction in which a leaf's distance grows, in its own frame.
+Vector neap_leaf_normal(const Node *leaf, int dim, Vector local);
+
+// The distance from a leaf, in its own frame.
+double neap_leaf_distance(const Node *leaf, int dim, Vector local);

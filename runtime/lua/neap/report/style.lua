@@ -14,6 +14,7 @@ figure { margin: 0; }
 figcaption { margin-top: 6px; font-size: 14px; text-align: center; }
 img { display: block; max-width: 100%; margin: 0 auto; }
 .scroll { overflow-x: auto; }
+section + section > .scroll:first-child { margin-top: 24px; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 5px 28px 5px 0; border-bottom: 1px solid #eef0f4; text-align: left; vertical-align: top; }
 th { color: #606878; font-size: 13px; font-weight: 600; }

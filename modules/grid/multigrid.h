@@ -1,12 +1,14 @@
-// Inside the module: the iterative solver behind poisson.h.
+// Inside the module: the general solver behind poisson.h.
 #pragma once
 
-#include "grid/poisson.h"
+#include "grid/level.h"
 
 typedef struct NeapMultigrid NeapMultigrid;
 
-NeapMultigrid *neap_multigrid_new(const NeapPoissonProblem *problem, const NeapGrid *grid);
+// Borrows the memory of the problem's level.
+NeapMultigrid *neap_multigrid_new(const NeapLevel *finest, const NeapPoissonProblem *problem);
 void neap_multigrid_free(NeapMultigrid *multigrid);
 
 // As neap_poisson_solve.
-bool neap_multigrid_solve(const NeapMultigrid *multigrid, NeapTensor *values, double target, int *iterations);
+bool neap_multigrid_solve(const NeapMultigrid *multigrid, const NeapTensor *values, double target,
+                          int *iterations);

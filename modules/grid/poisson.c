@@ -1,36 +1,76 @@
-// Chooses between the two Poisson solvers.
+// Checks a Poisson problem, and chooses among its three solvers.
 
 #include "grid/poisson.h"
+
+#include <math.h>
 
 #include "core/memory.h"
 #include "grid/direct.h"
 #include "grid/multigrid.h"
+#include "grid/regions.h"
+#include "grid/relaxation.h"
 
-// A transform costs each cell a multiply-add per cell along its axis. Measured, multigrid is the faster past
-// this sum of the transformed axes' lengths.
-enum { DIRECT_LENGTH = 256 };
+// Measured: the shift from which sweeps alone beat multigrid, at reductions of 100 to 1000.
+static const double SHIFT_AGAINST_MULTIGRID = 0.25;
+
+// Below this, the constants of regions that only the shift holds are solved for apart.
+static const double TINY_SHIFT = 1e-4;
 
 struct NeapPoisson {
-  NeapGrid grid;
-  NeapDirect *direct; // one of the two is NULL
+  double shift;
+  NeapLevel level;
+  NeapRegions regions;
+  NeapDirect *direct; // with neither of these two, sweeps alone solve it
   NeapMultigrid *multigrid;
 };
 
+static bool check_problem(const NeapPoissonProblem *problem) {
+  NEAP_REQUIRE(problem->dim == 2 || problem->dim == 3, "poisson: there are 2 or 3 axes, not %d",
+               problem->dim);
+  NEAP_REQUIRE(problem->shift >= 0 && problem->shift <= 1e20,
+               "poisson: the shift must be from 0 to 1e20, not %g", problem->shift);
+  for (int axis = 0; axis < problem->dim; axis++) {
+    NEAP_REQUIRE(problem->count[axis] >= 1, "poisson: there are no unknowns along %c", "xyz"[axis]);
+    NEAP_REQUIRE((problem->ends[axis][0] == NEAP_WRAP) == (problem->ends[axis][1] == NEAP_WRAP),
+                 "poisson: only one end of %c wraps", "xyz"[axis]);
+  }
+  return true;
+}
+
+static bool prepare(NeapPoisson *poisson, const NeapPoissonProblem *problem, NeapSolver solver) {
+  if (!neap_level_init(&poisson->level, problem)) return false;
+  if (problem->shift < TINY_SHIFT && !neap_regions_init(&poisson->regions, &poisson->level, problem))
+    return false;
+  if (solver == NEAP_FASTEST_SOLVER) {
+    if (problem->shift >= SHIFT_AGAINST_MULTIGRID) return true;
+    bool simple = problem->cut_count == 0 && problem->shift == 0 &&
+                  problem->count[0] + (problem->dim == 3 ? problem->count[1] : 0) <= 256;
+    for (int i = 0; i < 6; i++)
+      simple &=
+          problem->ends[i / 2][i % 2] == NEAP_NO_FLUX || problem->ends[i / 2][i % 2] == NEAP_ZERO_AT_FACE;
+    if (simple) solver = NEAP_DIRECT_SOLVER;
+  }
+  if (solver == NEAP_DIRECT_SOLVER)
+    poisson->direct = neap_direct_new(problem, &poisson->level.grid);
+  else
+    poisson->multigrid = neap_multigrid_new(&poisson->level, problem);
+  return poisson->direct || poisson->multigrid;
+}
+
 NeapPoisson *neap_poisson_new(const NeapPoissonProblem *problem, NeapSolver solver) {
-  NeapGrid layout = {
-      .dim = problem->dim, .cells = {problem->count[0], problem->count[1], problem->count[2]}, .dx = 1};
-  const NeapGrid *grid = &layout;
-  if (!neap_grid_init(&layout)) return NULL;
+  if (!check_problem(problem)) return NULL;
+  NEAP_REQUIRE(solver != NEAP_DIRECT_SOLVER || problem->cut_count == 0,
+               "the direct solver takes no solids: use multigrid");
+  NeapPoissonProblem complete = *problem;
+  if (problem->dim == 2) {
+    complete.count[2] = 1;
+    complete.ends[2][0] = complete.ends[2][1] = NEAP_NO_FLUX;
+  }
   NeapPoisson *poisson = neap_allocate(sizeof *poisson);
   if (!poisson) return NULL;
-  *poisson = (NeapPoisson){.grid = *grid};
-  int length = grid->cells[0] + (grid->dim == 3 ? grid->cells[1] : 0);
-  if (solver == NEAP_DIRECT_SOLVER || (solver == NEAP_FASTEST_SOLVER && length <= DIRECT_LENGTH))
-    poisson->direct = neap_direct_new(problem, grid);
-  else
-    poisson->multigrid = neap_multigrid_new(problem, grid);
-  if (poisson->direct || poisson->multigrid) return poisson;
-  neap_free(poisson);
+  *poisson = (NeapPoisson){.shift = problem->shift};
+  if (prepare(poisson, &complete, solver)) return poisson;
+  neap_poisson_free(poisson);
   return NULL;
 }
 
@@ -38,15 +78,60 @@ void neap_poisson_free(NeapPoisson *poisson) {
   if (!poisson) return;
   neap_direct_free(poisson->direct);
   neap_multigrid_free(poisson->multigrid);
+  neap_regions_release(&poisson->regions);
+  neap_level_release(&poisson->level);
   neap_free(poisson);
 }
 
 const NeapGrid *neap_poisson_grid(const NeapPoisson *poisson) {
-  return &poisson->grid;
+  return &poisson->level.grid;
+}
+
+static bool solve(const NeapPoisson *poisson, NeapTensor *values, double target, int *iterations) {
+  if (poisson->multigrid) return neap_multigrid_solve(poisson->multigrid, values, target, iterations);
+  if (!poisson->direct)
+    return neap_relaxation_solve(&poisson->level, poisson->shift, values, target, iterations);
+  ++*iterations;
+  return neap_direct_solve(poisson->direct, values);
+}
+
+// Such a constant, the mean of b over the shift, would drown the rest of p in rounding. A mean well within
+// the target is likely to be rounding itself, and is left out.
+static bool solve_without_means(const NeapPoisson *poisson, NeapTensor *values, double target,
+                                int *iterations) {
+  const NeapRegions *regions = &poisson->regions;
+  double *constants = neap_allocate((size_t)regions->count * sizeof *constants);
+  if (!constants) return false;
+  neap_regions_average(regions, &poisson->level, values);
+  neap_regions_subtract(regions, &poisson->level, values);
+  for (int i = 0; i < regions->count; i++)
+    constants[i] = fabs(regions->means[i]) <= target / 4 ? 0 : regions->means[i] / poisson->shift;
+  bool ok = solve(poisson, values, target * 3 / 4, iterations);
+  neap_regions_average(regions, &poisson->level, values);
+  for (int i = 0; i < regions->count; i++) regions->means[i] -= constants[i];
+  neap_regions_subtract(regions, &poisson->level, values);
+  neap_free(constants);
+  return ok;
 }
 
 bool neap_poisson_solve(const NeapPoisson *poisson, NeapTensor *values, double target, int *iterations) {
-  if (poisson->multigrid) return neap_multigrid_solve(poisson->multigrid, values, target, iterations);
-  ++*iterations;
-  return neap_direct_solve(poisson->direct, values);
+  if (poisson->shift > 0 && poisson->regions.count > 0)
+    return solve_without_means(poisson, values, target, iterations);
+  return solve(poisson, values, target, iterations);
+}
+
+int neap_poisson_region_count(const NeapPoisson *poisson) {
+  return poisson->shift > 0 ? 0 : poisson->regions.count;
+}
+
+int neap_poisson_region(const NeapPoisson *poisson, const int cell[3]) {
+  return poisson->shift > 0 ? -1 : neap_regions_find(&poisson->regions, &poisson->level, cell);
+}
+
+double neap_poisson_balance(const NeapPoisson *poisson, const NeapTensor *values) {
+  if (poisson->shift == 0) {
+    neap_regions_average(&poisson->regions, &poisson->level, values);
+    neap_regions_subtract(&poisson->regions, &poisson->level, values);
+  }
+  return neap_level_mask(&poisson->level, values);
 }

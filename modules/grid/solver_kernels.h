@@ -3,7 +3,7 @@
 
 #include "core/isa.h"
 #include "core/threads.h"
-#include "grid/level.h"
+#include "grid/regions.h"
 
 // The direct solver.
 
@@ -28,7 +28,41 @@ typedef struct {
 
 NEAP_DECLARE_KERNELS(NeapDirectKernels, neap_direct_kernels);
 
-// Multigrid, over layers: rows in 2D, planes in 3D.
+// The rest is over a level's layers. Arrays are laid out by its grid, and pointers point at their first cell.
+// Only whole chunks are read and written, so ghosts need no values.
+
+// The largest that a kernel returns.
+static inline double neap_over_layers(const NeapLevel *level, double cell_ns, NeapBlockTotal *kernel,
+                                      void *context) {
+  double layer_ns = neap_layer_ns(level, cell_ns);
+  int64_t block = 1 + (int64_t)(1000 / layer_ns); // long enough to hide the call
+  return neap_parallel_max(neap_level_layers(level), block, layer_ns, kernel, context);
+}
+
+typedef struct {
+  const NeapLevel *level;
+  float *right;
+  const float *current;
+  float *other; // the iterate before the current one, and then the one after
+  float weight;
+  bool first; // whether the iterate before is zero, whatever `other` holds
+} NeapRelaxation;
+
+typedef struct {
+  const NeapLevel *level;
+  const NeapRegions *regions;
+  float *values;
+} NeapCentering;
+
+typedef struct {
+  NeapBlockTotal *mask;  // neap_level_mask, on `right`
+  NeapBlockTotal *start; // other = right / diagonal; returns the largest of `right` that has an equation
+  NeapBlockTotal *relax; // a sweep of Chebyshev's method; returns the largest residual of `current`
+  NeapLoopBody *finish;  // right = current
+  NeapLoopBody *sum_runs, *center_runs;
+} NeapRelaxationKernels;
+
+NEAP_DECLARE_KERNELS(NeapRelaxationKernels, neap_relaxation_kernels);
 
 enum { NEAP_SWEEPS = 2 };
 
@@ -38,30 +72,29 @@ typedef struct NeapLeg {
   const float *weights; // of each sweep
   float *right, *smoothed, *result;
   const struct NeapLeg *coarser;
-  float *rings; // neap_ring_size floats for each worker, zero at first
-  double *sums; // by layer: right · result. May be NULL.
+  float *rings; // neap_ring_size floats for each worker
+  double *sums; // by layer: right · result × scale². May be NULL.
+  float scale;  // keeps products within float32's range
 } NeapLeg;
 
-// Three layers for each sweep, and room for the ghost before the first.
+// Three layers for each sweep, one for residuals, and room to read before the first.
 static inline int64_t neap_ring_size(const NeapGrid *grid) {
-  return NEAP_ROW_ALIGNMENT + 3 * NEAP_SWEEPS * grid->stride[grid->dim - 1];
+  return NEAP_ROW_ALIGNMENT + (3 * NEAP_SWEEPS + 1) * grid->stride[grid->dim - 1];
 }
 
 // An iteration of conjugate gradients.
 typedef struct {
-  const NeapLevel *level;
+  const NeapLeg *finest; // its result is the preconditioned residual
   float *solution, *residual, *direction;
-  const float *preconditioned;
-  bool first; // whether the solution and the direction are yet to be set
+  float *image; // A direction
+  bool first;   // whether these four are yet to be set, with the residual in the solution's place
   float momentum, step;
-  double *sums; // by layer
 } NeapSearch;
 
 typedef struct {
   NeapLoopBody *descend;   // over the coarser level's layers: sets `smoothed`, and the coarser `right`
   NeapLoopBody *ascend;    // sets `result` from `smoothed` and the coarser `result`
-  NeapLoopBody *turn;      // direction = preconditioned + momentum × direction
-  NeapLoopBody *curvature; // sums direction · A direction
+  NeapLoopBody *turn;      // direction = preconditioned + momentum × direction; sums direction · image
   NeapBlockTotal *advance; // moves the solution and the residual by a step, and returns the largest residual
 } NeapMultigridKernels;
 

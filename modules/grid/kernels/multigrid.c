@@ -9,199 +9,152 @@
 // A thread works out for itself the few layers that it needs beyond its share. Jacobi sweeps give those the
 // bits that their owner gets, so the result does not depend on the shares.
 
-#include "grid/kernels/lanes.h"
-#include "grid/solver_kernels.h"
+#include "grid/kernels/operator.h"
 
-// Half a vector in double, so that no scale of velocity overflows a dot product.
-typedef double Wide __attribute__((vector_size(4 * NEAP_LANES)));
-typedef float Half __attribute__((vector_size(2 * NEAP_LANES)));
+// A dot product: in float along a row, and in double from row to row.
+typedef double Totals __attribute__((vector_size(4 * NEAP_LANES)));
 
-NEAP_INLINE Wide add_products(Wide sum, NeapVector a, NeapVector b) {
+NEAP_INLINE Totals add_row(Totals totals, NeapVector sums) {
   union {
     NeapVector whole;
-    Half halves[2];
-  } left = {a}, right = {b};
-  return sum +
-         (__builtin_convertvector(left.halves[0], Wide) * __builtin_convertvector(right.halves[0], Wide) +
-          __builtin_convertvector(left.halves[1], Wide) * __builtin_convertvector(right.halves[1], Wide));
+    float __attribute__((vector_size(2 * NEAP_LANES))) halves[2];
+  } row = {sums};
+  return totals + __builtin_convertvector(row.halves[0] + row.halves[1], Totals);
 }
 
-NEAP_INLINE double sum_of(Wide sums) {
+NEAP_INLINE double sum_of(Totals totals) {
   double sum = 0;
-  for (int lane = 0; lane < NEAP_LANES / 2; lane++) sum += sums[lane];
+  for (int lane = 0; lane < NEAP_LANES / 2; lane++) sum += totals[lane];
   return sum;
 }
 
-// A level, as the loops see it.
-typedef struct {
-  const float *const *coefficients;
-  int dim, count, rows, layers; // `count` cells in a row, `rows` in a layer
-  int64_t width, row_stride, layer_stride;
-} Layers;
-
-NEAP_INLINE Layers layers_of(const NeapLevel *level, int dim) {
-  const NeapGrid *grid = &level->grid;
-  return (Layers){level->rows,          dim,
-                  grid->cells[0],       dim == 3 ? grid->cells[1] : 1,
-                  grid->cells[dim - 1], neap_row_width(grid),
-                  grid->stride[1],      grid->stride[dim - 1]};
+NEAP_INLINE void sweep_from_zero(const Layers *level, int64_t layer, float *to, const float *right,
+                                 float weight) {
+  FOR_LAYER(level, layer,
+            neap_store(to + at, weight * inverse_diagonal(level, cells) * neap_load(right + at)););
 }
 
-NEAP_INLINE const float *coefficients_of(Layers level, int64_t layer, int row) {
-  return level.coefficients[layer * level.rows + row];
-}
-
-// The first cells of three layers in a row.
-typedef struct {
-  const float *below, *middle, *above;
-} Stencil;
-
-NEAP_INLINE Stencil stencil_in(Layers level, const float *array, int64_t layer) {
-  const float *middle = array + layer * level.layer_stride;
-  return (Stencil){middle - level.layer_stride, middle, middle + level.layer_stride};
-}
-
-// A p. Summing differences keeps a constant exactly in the null space.
-NEAP_INLINE NeapVector apply(Layers level, const float *coefficients, Stencil p, int64_t at) {
-  const float *weights = coefficients + level.width, *outer = weights + (2 * level.dim - 2) * level.width;
-  NeapVector center = neap_load(p.middle + at);
-  NeapVector sum = neap_load(weights) * (center - neap_load(p.middle + at - 1));
-  sum += neap_load(weights + level.width) * (center - neap_load(p.middle + at + 1));
-  if (level.dim == 3) {
-    sum += neap_load(weights + 2 * level.width) * (center - neap_load(p.middle + at - level.row_stride));
-    sum += neap_load(weights + 3 * level.width) * (center - neap_load(p.middle + at + level.row_stride));
+// Returns right · to × scale², if it is asked for.
+NEAP_INLINE double sweep(const Layers *level, int64_t layer, float *to, Stencil from, const float *right,
+                         float weight, bool dot, float scale) {
+  Totals totals = {0};
+  for (int row = 0; row < level->rows; row++) {
+    const Surroundings around = surroundings_of(level, from, row);
+    NeapVector sums = {0};
+    FOR_ROW(level, layer, row, {
+      NeapVector wanted = neap_load(right + at), residual = wanted - apply(level, cells, &around);
+      NeapVector value =
+          neap_load(around.middle + cells.x) + weight * inverse_diagonal(level, cells) * residual;
+      neap_store(to + at, value);
+      if (dot) sums += (scale * wanted) * (scale * value);
+    });
+    if (dot) totals = add_row(totals, sums);
   }
-  sum += neap_load(outer) * (center - neap_load(p.below + at));
-  return sum + neap_load(outer + level.width) * (center - neap_load(p.above + at));
+  return dot ? sum_of(totals) : 0;
 }
 
-// Loops over the vectors of a layer, with `at` counted from its first cell, and their `coefficients`.
-#define FOR_LAYER(level, layer)                                                                              \
-  for (int row = 0; row < (level).rows; row++)                                                               \
-    for (const float *start = coefficients_of(level, layer, row), *coefficients = start; coefficients;       \
-         coefficients = NULL)                                                                                \
-      for (int64_t x = 0, at = row * (level).row_stride; x < (level).count;                                  \
-           x += NEAP_LANES, at += NEAP_LANES, coefficients += NEAP_LANES)
-
-NEAP_INLINE void sweep_from_zero(Layers level, int64_t layer, float *to, const float *right, float weight) {
-  FOR_LAYER(level, layer) neap_store(to + at, weight * neap_load(coefficients) * neap_load(right + at));
-}
-
-// Returns right · to, if it is asked for.
-NEAP_INLINE double sweep(Layers level, int64_t layer, float *to, Stencil from, const float *right,
-                         float weight, bool dot) {
-  Wide sums = {0};
-  FOR_LAYER(level, layer) {
-    NeapVector wanted = neap_load(right + at), residual = wanted - apply(level, coefficients, from, at);
-    NeapVector value = neap_load(from.middle + at) + weight * neap_load(coefficients) * residual;
-    neap_store(to + at, value);
-    if (dot) sums = add_products(sums, wanted, value);
-  }
-  return dot ? sum_of(sums) : 0;
-}
-
-NEAP_INLINE void restrict_residual(Layers level, int64_t layer, float *coarse, int64_t coarse_stride,
-                                   Stencil from, const float *right) {
-  for (int row = 0; row < level.rows; row++) {
-    const float *coefficients = coefficients_of(level, layer, row);
-    float *sums = coarse + row / 2 * coarse_stride;
-    bool first = layer % 2 == 0 && row % 2 == 0;
-    for (int64_t x = 0; x < level.count; x += 2 * (int64_t)NEAP_LANES) {
-      int64_t at = row * level.row_stride + x, next = at + NEAP_LANES;
-      NeapVector low = neap_load(right + at) - apply(level, coefficients + x, from, at), high = {0};
-      if (x + NEAP_LANES < level.count)
-        high = neap_load(right + next) - apply(level, coefficients + x + NEAP_LANES, from, next);
-      NeapVector pairs = lanes_add_pairs(low, high);
-      neap_store(sums + x / 2, first ? pairs : pairs + neap_load(sums + x / 2));
+// The residuals of the rows that make a coarse one are summed in `partial`, and paired along x at the last.
+NEAP_INLINE void restrict_residual(const Layers *level, int64_t layer, const Layers *coarse, float *to,
+                                   Stencil from, const float *right, float *partial) {
+  for (int row = 0; row < level->rows; row++) {
+    const Surroundings around = surroundings_of(level, from, row);
+    float *sums = partial + row / 2 * level->row_stride;
+    const float *earlier = layer % 2 == 0 && row % 2 == 0 ? level->zeros : sums;
+    FOR_ROW(level, layer, row, {
+      NeapVector residual = neap_load(right + at) - apply(level, cells, &around);
+      neap_store(sums + cells.x, neap_load(earlier + cells.x) + residual);
+    });
+    if ((layer % 2 == 0 && layer + 1 < level->layers) || (row % 2 == 0 && row + 1 < level->rows)) continue;
+    for (int64_t x = 0; x < 2 * coarse->width; x += 2 * NEAP_LANES) {
+      NeapVector low = neap_load(x < level->width ? sums + x : level->zeros);
+      NeapVector high = neap_load(x + NEAP_LANES < level->width ? sums + x + NEAP_LANES : level->zeros);
+      neap_store(to + row / 2 * coarse->row_stride + x / 2, lanes_add_pairs(low, high));
     }
   }
 }
 
-NEAP_INLINE void prolong(Layers level, int64_t layer, float *to, const float *from, const float *coarse,
-                         int64_t coarse_stride) {
-  FOR_LAYER(level, layer) {
-    NeapVector correction = lanes_repeat(neap_load(coarse + row / 2 * coarse_stride + x / 2));
-    neap_store(to + at, neap_load(from + at) + lanes_keep(neap_load(coefficients) > 0, correction));
-  }
+NEAP_INLINE void prolong(const Layers *level, int64_t layer, float *to, const float *from,
+                         const float *coarse, int64_t coarse_stride) {
+  FOR_LAYER(level, layer, {
+    NeapVector correction = lanes_repeat(neap_load(coarse + row / 2 * coarse_stride + cells.x / 2));
+    neap_store(to + at, neap_load(from + at) + keep_unknowns(cells, correction));
+  });
 }
 
-// A worker's way through a leg.
+// A worker's way through a leg. Where the layers wrap, it numbers them on past the ends.
 typedef struct {
   Layers level;
   int64_t begin, end; // its share of the layers
   float *ring;
-  float *zeros;
   float *kept; // if not NULL, where the last ring's layers go when they are in the share
 } Pipeline;
 
 NEAP_INLINE Pipeline pipeline_of(const NeapLeg *leg, int64_t begin, int64_t end, int worker, int dim) {
   Layers level = layers_of(leg->level, dim);
   float *ring = leg->rings + worker * neap_ring_size(&leg->level->grid) + NEAP_ROW_ALIGNMENT;
-  return (Pipeline){level,
-                    begin,
-                    neap_min(end, level.layers),
-                    ring + (dim == 3 ? level.row_stride : 0),
-                    leg->smoothed - level.layer_stride,
-                    NULL};
+  return (Pipeline){level, begin, neap_min(end, level.layers), ring, NULL};
 }
 
-// Whether a step has a layer to make. Each step needs one more at either end than the step after it.
-NEAP_INLINE bool is_due(const Pipeline *pipeline, int step, int64_t layer) {
-  return layer >= neap_max(pipeline->begin - (NEAP_SWEEPS - step), 0) && layer < pipeline->level.layers;
+// The real layer that a step is to make, or -1. Each step needs one more at either end than the step after.
+NEAP_INLINE int64_t due_layer(const Pipeline *pipeline, int step, int64_t layer) {
+  return layer >= pipeline->begin - (NEAP_SWEEPS - step) ? real_layer(&pipeline->level, layer) : -1;
 }
 
 NEAP_INLINE float *output_of(const Pipeline *pipeline, int step, int64_t layer) {
-  if (layer < 0 || layer >= pipeline->level.layers) return pipeline->zeros;
   if (pipeline->kept && step == NEAP_SWEEPS - 1 && layer >= pipeline->begin && layer < pipeline->end)
     return pipeline->kept + layer * pipeline->level.layer_stride;
-  return pipeline->ring + (3 * step + (int)((uint32_t)layer % 3)) * pipeline->level.layer_stride;
+  return pipeline->ring +
+         (3 * step + (int)((uint32_t)(layer + 3 * NEAP_SWEEPS) % 3)) * pipeline->level.layer_stride;
 }
 
 NEAP_INLINE Stencil input_of(const Pipeline *pipeline, int step, int64_t layer) {
-  return (Stencil){output_of(pipeline, step - 1, layer - 1), output_of(pipeline, step - 1, layer),
-                   output_of(pipeline, step - 1, layer + 1)};
+  const Layers *level = &pipeline->level;
+  return (Stencil){layer > 0 || level->wraps_layers ? output_of(pipeline, step - 1, layer - 1) : NULL,
+                   output_of(pipeline, step - 1, layer),
+                   layer + 1 < level->layers || level->wraps_layers ? output_of(pipeline, step - 1, layer + 1)
+                                                                    : NULL};
 }
 
 NEAP_INLINE void descend_in(const NeapLeg *leg, int64_t begin, int64_t end, int worker, int dim) {
   Pipeline pipeline = pipeline_of(leg, 2 * begin, 2 * end, worker, dim);
   pipeline.kept = leg->smoothed;
-  Layers level = pipeline.level, coarse = layers_of(leg->coarser->level, dim);
+  const Layers *level = &pipeline.level, coarse = layers_of(leg->coarser->level, dim);
+  float *partial = pipeline.ring + 3 * NEAP_SWEEPS * level->layer_stride;
   for (int64_t front = pipeline.begin - NEAP_SWEEPS; front < pipeline.end + NEAP_SWEEPS; front++) {
-#pragma GCC unroll 8
     for (int step = 0; step <= NEAP_SWEEPS; step++) {
-      int64_t layer = front - step;
-      if (!is_due(&pipeline, step, layer)) continue;
-      const float *right = leg->right + layer * level.layer_stride;
+      int64_t place = front - step, layer = due_layer(&pipeline, step, place);
+      if (layer < 0) continue;
+      const float *right = leg->right + layer * level->layer_stride;
       if (step == 0)
-        sweep_from_zero(level, layer, output_of(&pipeline, step, layer), right, leg->weights[step]);
+        sweep_from_zero(level, layer, output_of(&pipeline, step, place), right, leg->weights[step]);
       else if (step < NEAP_SWEEPS)
-        sweep(level, layer, output_of(&pipeline, step, layer), input_of(&pipeline, step, layer), right,
-              leg->weights[step], false);
+        sweep(level, layer, output_of(&pipeline, step, place), input_of(&pipeline, step, place), right,
+              leg->weights[step], false, 0);
       else
-        restrict_residual(level, layer, leg->coarser->right + layer / 2 * coarse.layer_stride,
-                          coarse.row_stride, input_of(&pipeline, step, layer), right);
+        restrict_residual(level, layer, &coarse, leg->coarser->right + layer / 2 * coarse.layer_stride,
+                          input_of(&pipeline, step, place), right, partial);
     }
   }
 }
 
 NEAP_INLINE void ascend_in(const NeapLeg *leg, int64_t begin, int64_t end, int worker, int dim) {
-  Pipeline pipeline = pipeline_of(leg, begin, end, worker, dim);
-  Layers level = pipeline.level, coarse = layers_of(leg->coarser->level, dim);
+  const Pipeline pipeline = pipeline_of(leg, begin, end, worker, dim);
+  const Layers *level = &pipeline.level, coarse = layers_of(leg->coarser->level, dim);
   for (int64_t front = begin - NEAP_SWEEPS; front < end + NEAP_SWEEPS; front++) {
-#pragma GCC unroll 8
     for (int step = 0; step <= NEAP_SWEEPS; step++) {
-      int64_t layer = front - step, offset = layer * level.layer_stride;
-      if (!is_due(&pipeline, step, layer)) continue;
-      float *to = step < NEAP_SWEEPS ? output_of(&pipeline, step, layer) : leg->result + offset;
+      int64_t place = front - step, layer = due_layer(&pipeline, step, place);
+      if (layer < 0) continue;
+      int64_t offset = layer * level->layer_stride;
+      float *to = step < NEAP_SWEEPS ? output_of(&pipeline, step, place) : leg->result + offset;
       if (step == 0)
         prolong(level, layer, to, leg->smoothed + offset,
                 leg->coarser->result + layer / 2 * coarse.layer_stride, coarse.row_stride);
       else if (step == NEAP_SWEEPS && leg->sums)
-        leg->sums[layer] = sweep(level, layer, to, input_of(&pipeline, step, layer), leg->right + offset,
-                                 leg->weights[0], true);
+        leg->sums[layer] = sweep(level, layer, to, input_of(&pipeline, step, place), leg->right + offset,
+                                 leg->weights[0], true, leg->scale);
       else
-        sweep(level, layer, to, input_of(&pipeline, step, layer), leg->right + offset,
-              leg->weights[NEAP_SWEEPS - step], false);
+        sweep(level, layer, to, input_of(&pipeline, step, place), leg->right + offset,
+              leg->weights[NEAP_SWEEPS - step], false, 0);
     }
   }
 }
@@ -222,63 +175,61 @@ static void ascend(void *context, int64_t begin, int64_t end, int worker) {
     ascend_in(leg, begin, end, worker, 3);
 }
 
+// The image follows the same recurrence as the direction, so no thread needs another's new direction.
+NEAP_INLINE void turn_in(const NeapSearch search, int64_t begin, int64_t end, int dim) {
+  const Layers level = layers_of(search.finest->level, dim);
+  float scale = search.finest->scale;
+  for (int64_t layer = begin; layer < end; layer++) {
+    Stencil preconditioned = stencil_in(&level, search.finest->result, layer);
+    float *directions = search.direction + layer * level.layer_stride,
+          *images = search.image + layer * level.layer_stride;
+    Totals totals = {0};
+    for (int row = 0; row < level.rows; row++) {
+      const Surroundings around = surroundings_of(&level, preconditioned, row);
+      NeapVector sums = {0};
+      FOR_ROW(&level, layer, row, {
+        NeapVector direction = neap_load(around.middle + cells.x), image = apply(&level, cells, &around);
+        if (!search.first) {
+          direction += search.momentum * neap_load(directions + at);
+          image += search.momentum * neap_load(images + at);
+        }
+        neap_store(directions + at, direction);
+        neap_store(images + at, image);
+        sums += (scale * direction) * (scale * image);
+      });
+      totals = add_row(totals, sums);
+    }
+    search.finest->sums[layer] = sum_of(totals);
+  }
+}
+
 static void turn(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
-  const NeapSearch search = *(const NeapSearch *)context;
-  Layers level = layers_of(search.level, search.level->grid.dim);
-  for (int64_t layer = begin; layer < end; layer++) {
-    const float *preconditioned = search.preconditioned + layer * level.layer_stride;
-    float *direction = search.direction + layer * level.layer_stride;
-    FOR_LAYER(level, layer) {
-      NeapVector value = neap_load(preconditioned + at);
-      neap_store(direction + at, search.first ? value : value + search.momentum * neap_load(direction + at));
-    }
-  }
-}
-
-NEAP_INLINE void curvature_in(const NeapSearch *search, int64_t begin, int64_t end, int dim) {
-  Layers level = layers_of(search->level, dim);
-  for (int64_t layer = begin; layer < end; layer++) {
-    Stencil direction = stencil_in(level, search->direction, layer);
-    Wide sums = {0};
-    FOR_LAYER(level, layer)
-    sums = add_products(sums, neap_load(direction.middle + at), apply(level, coefficients, direction, at));
-    search->sums[layer] = sum_of(sums);
-  }
-}
-
-static void curvature(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
   const NeapSearch *search = context;
-  if (search->level->grid.dim == 2)
-    curvature_in(search, begin, end, 2);
+  if (search->finest->level->grid.dim == 2)
+    turn_in(*search, begin, end, 2);
   else
-    curvature_in(search, begin, end, 3);
+    turn_in(*search, begin, end, 3);
 }
 
-// Applying the operator again costs less than a trip through memory for the product.
-NEAP_INLINE float advance_in(const NeapSearch search, int64_t begin, int64_t end, int dim) {
-  Layers level = layers_of(search.level, dim);
+static double advance(void *context, int64_t begin, int64_t end) {
+  const NeapSearch search = *(const NeapSearch *)context;
+  const Layers level = layers_of(search.finest->level, search.finest->level->grid.dim);
+  const float *residual = search.first ? search.solution : search.residual;
   NeapVector largest = {0};
   for (int64_t layer = begin; layer < end; layer++) {
-    Stencil direction = stencil_in(level, search.direction, layer);
-    float *solution = search.solution + layer * level.layer_stride,
-          *residual = search.residual + layer * level.layer_stride;
-    FOR_LAYER(level, layer) {
-      NeapVector move = search.step * neap_load(direction.middle + at);
-      NeapVector left = neap_load(residual + at) - search.step * apply(level, coefficients, direction, at);
-      neap_store(solution + at, search.first ? move : move + neap_load(solution + at));
-      neap_store(residual + at, left);
-      largest = lanes_widen(largest, left);
+    for (int row = 0; row < level.rows; row++) {
+      int64_t start = layer * level.layer_stride + row * level.row_stride;
+      for (int64_t at = start; at < start + level.width; at += NEAP_LANES) {
+        NeapVector move = search.step * neap_load(search.direction + at);
+        NeapVector left = neap_load(residual + at) - search.step * neap_load(search.image + at);
+        neap_store(search.solution + at, search.first ? move : move + neap_load(search.solution + at));
+        neap_store(search.residual + at, left);
+        largest = lanes_widen(largest, left);
+      }
     }
   }
   return lanes_largest(largest);
 }
 
-static double advance(void *context, int64_t begin, int64_t end) {
-  const NeapSearch *search = context;
-  return search->level->grid.dim == 2 ? advance_in(*search, begin, end, 2)
-                                      : advance_in(*search, begin, end, 3);
-}
-
-const NeapMultigridKernels NEAP_KERNELS(neap_multigrid_kernels) = {descend, ascend, turn, curvature, advance};
+const NeapMultigridKernels NEAP_KERNELS(neap_multigrid_kernels) = {descend, ascend, turn, advance};

@@ -37,18 +37,20 @@ static bool check_problem(const NeapPoissonProblem *problem) {
   return true;
 }
 
+// Measured: the neap_direct_cost at which iterating takes as long.
+static double cost_worth_paying(double shift) {
+  return shift < SHIFT_AGAINST_MULTIGRID ? 400 : 100 / shift;
+}
+
 static bool prepare(NeapPoisson *poisson, const NeapPoissonProblem *problem, NeapSolver solver) {
   if (!neap_level_init(&poisson->level, problem)) return false;
   if (problem->shift < TINY_SHIFT && !neap_regions_init(&poisson->regions, &poisson->level, problem))
     return false;
   if (solver == NEAP_FASTEST_SOLVER) {
-    if (problem->shift >= SHIFT_AGAINST_MULTIGRID) return true;
-    bool simple = problem->cut_count == 0 && problem->shift == 0 &&
-                  problem->count[0] + (problem->dim == 3 ? problem->count[1] : 0) <= 256;
-    for (int i = 0; i < 6; i++)
-      simple &=
-          problem->ends[i / 2][i % 2] == NEAP_NO_FLUX || problem->ends[i / 2][i % 2] == NEAP_ZERO_AT_FACE;
-    if (simple) solver = NEAP_DIRECT_SOLVER;
+    if (problem->cut_count == 0 && neap_direct_cost(problem) <= cost_worth_paying(problem->shift))
+      solver = NEAP_DIRECT_SOLVER;
+    else if (problem->shift >= SHIFT_AGAINST_MULTIGRID)
+      return true;
   }
   if (solver == NEAP_DIRECT_SOLVER)
     poisson->direct = neap_direct_new(problem, &poisson->level.grid);

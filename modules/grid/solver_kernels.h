@@ -4,26 +4,32 @@
 #include "core/isa.h"
 #include "core/threads.h"
 #include "grid/regions.h"
+#include "grid/transform.h"
 
 // The direct solver.
 
-typedef struct {
-  float *entries;
-  int64_t stride; // between rows
-} NeapMatrix;
-
-// Tridiagonal systems side by side, with -1 off the diagonal. An item is NEAP_ROW_ALIGNMENT of them.
-typedef struct {
-  float *values;
-  const float *pivots; // reciprocals
-  int length;
-  int64_t stride; // between the unknowns of a system
-} NeapLines;
+// The lines that one FFT takes, with the widest vectors.
+enum { NEAP_STRIP = 2 * NEAP_ROW_ALIGNMENT };
 
 typedef struct {
-  // product = left × right. `columns` is a multiple of NEAP_ROW_ALIGNMENT.
-  void (*multiply)(NeapMatrix product, NeapMatrix left, NeapMatrix right, int rows, int inner, int columns);
-  NeapLoopBody *eliminate;
+  NeapGrid grid;
+  NeapTransform transforms[3]; // the last axis has one only if it wraps
+  float shift, end_weights[2]; // of the last axis
+  int64_t batch;               // lines eliminated together: whole strips, or a whole row
+} NeapBox;
+
+typedef struct {
+  const NeapBox *box;
+  float *values;  // the first cell
+  float *scratch; // `scratch_size` floats for each worker
+  int64_t scratch_size;
+  int slab; // layers with at least a strip of rows
+  bool back;
+} NeapBoxPass;
+
+typedef struct {
+  NeapLoopBody *transform;          // over slabs, along every axis but the last
+  NeapLoopBody *eliminate, *divide; // over the strips of a layer's rows; the second if the last axis wraps
 } NeapDirectKernels;
 
 NEAP_DECLARE_KERNELS(NeapDirectKernels, neap_direct_kernels);

@@ -92,7 +92,7 @@ static void every_solver_solves_random_boxes(void **state) {
     NeapRandom stream = neap_random_stream(1);
     for (int i = 0; i < 200; i++) {
       Case test = random_box(&stream, SHIFTS[i % 10]);
-      // DIRECT check_solve(&test, NEAP_DIRECT_SOLVER, 0, 1);
+      check_solve(&test, NEAP_DIRECT_SOLVER, 0, 1);
       check_solve(&test, NEAP_FASTEST_SOLVER, 1e-5, 1);
       assert_in_range(check_solve(&test, NEAP_MULTIGRID_SOLVER, 1e-5, 1), 0, 12);
       free_case(&test);

@@ -281,7 +281,6 @@ static void no_failure_is_silent(void **state) {
       assert_projection_fails(&grid, &velocity, NEAP_FASTEST_SOLVER, 1e-5, "blown up");
     }
   }
-  assert_projection_fails(&wide, &velocity, NEAP_DIRECT_SOLVER, 1e-5, "at most 2048 cells along x");
   assert_projection_fails(&wide, &velocity, NEAP_MULTIGRID_SOLVER, 1e-5, "not the samples of this field");
   neap_release(&velocity);
 }

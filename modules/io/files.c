@@ -99,8 +99,13 @@ bool neap_lock(NeapLock *lock, const char *path) {
   int descriptor = open(path, (is_folder ? O_RDONLY : O_RDWR) | O_CLOEXEC);
   NEAP_REQUIRE(descriptor >= 0, "%s: %s", path, strerror(errno));
   struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-  int status = is_folder ? flock(descriptor, LOCK_EX | LOCK_NB) : fcntl(descriptor, F_OFD_SETLK, &whole);
-  *lock = (NeapLock){.held = status == 0 || (errno != EAGAIN && errno != EACCES), .descriptor = descriptor};
+  enum { ATTEMPTS = 100, PAUSE_MICROSECONDS = 10000 };
+  *lock = (NeapLock){.descriptor = descriptor};
+  for (int attempt = 0; attempt < ATTEMPTS && !lock->held; attempt++) {
+    if (attempt > 0) usleep(PAUSE_MICROSECONDS);
+    int status = is_folder ? flock(descriptor, LOCK_EX | LOCK_NB) : fcntl(descriptor, F_OFD_SETLK, &whole);
+    lock->held = status == 0 || (errno != EAGAIN && errno != EACCES);
+  }
   if (!lock->held) close(descriptor);
   return true;
 }

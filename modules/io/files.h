@@ -45,6 +45,7 @@ typedef struct {
   int descriptor;
 } NeapLock;
 
-// Succeeds without holding the lock if somebody else has it.
+// Succeeds without holding the lock if somebody else keeps it for a second. That wait is for a process that
+// was just killed, whose locks last until the kernel has taken it apart.
 bool neap_lock(NeapLock *lock, const char *path);
 void neap_unlock(NeapLock *lock);

@@ -22,9 +22,9 @@ static const NeapConvolutionMethod *const METHODS[] = {&neap_thin_convolution, &
                                                        &neap_onednn_convolution};
 
 static const NeapConvolutionMethod *method_for(const NeapConvolutionSizes *sizes) {
-  const NeapConvolutionMethod *const *method = METHODS;
-  while (!(*method)->accepts(sizes)) method++;
-  return *method;
+  size_t i = 0;
+  while (i + 1 < sizeof METHODS / sizeof(void *) && !METHODS[i]->accepts(sizes)) i++;
+  return METHODS[i];
 }
 
 static const char *name_of(const NeapTensor *weight) {

@@ -1,6 +1,8 @@
 // What convolution.c asks of each way to compute a convolution. Private to this module.
 #pragma once
 
+#include <assert.h>
+
 #include "core/simd.h"
 #include "nn/convolution.h"
 
@@ -72,6 +74,11 @@ typedef struct {
   float *block;
   int64_t used;
 } NeapArena;
+
+static inline NeapArena neap_arena(float *block) {
+  assert(block);
+  return (NeapArena){block, 0};
+}
 
 static inline float *neap_take(NeapArena *arena, int64_t count) {
   float *start = arena->block ? arena->block + arena->used : NULL;

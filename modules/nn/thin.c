@@ -49,9 +49,8 @@ static int64_t line_size(const Job *job, int64_t channels) {
   return neap_whole_lines((job->width + 2 + NEAP_THIN_SLACK) * channels);
 }
 
-// Before the job has its memory, this only finds the size.
-static Scratch scratch_of(const Job *job, int worker) {
-  NeapArena arena = {job->scratch ? job->scratch + worker * job->scratch_per_worker : NULL, 0};
+// Given an empty arena, this only finds the size.
+static Scratch cut_scratch(const Job *job, NeapArena arena) {
   const int64_t row = job->width * job->sizes->out_channels;
   Scratch scratch;
   scratch.zeros = neap_take(&arena, job->wide);
@@ -62,6 +61,10 @@ static Scratch scratch_of(const Job *job, int worker) {
   scratch.weight_sums = neap_take(&arena, job->taps * job->thin * job->wide);
   scratch.size = arena.used;
   return scratch;
+}
+
+static Scratch scratch_of(const Job *job, int worker) {
+  return cut_scratch(job, neap_arena(job->scratch + worker * job->scratch_per_worker));
 }
 
 static Scratch start_worker(Job *job, int worker) {
@@ -206,7 +209,7 @@ static bool run_job(Job *job, NeapLoopBody *body) {
   job->taps = neap_volume(sizes->kernel);
   job->width = sizes->input[2];
   job->slope = neap_slope_of(sizes);
-  job->scratch_per_worker = scratch_of(job, 0).size;
+  job->scratch_per_worker = cut_scratch(job, (NeapArena){0}).size;
   const int64_t weights = neap_weight_count(sizes), scratch = neap_threads() * job->scratch_per_worker;
   job->scratch = neap_allocate((size_t)(scratch + weights) * sizeof(float));
   if (!job->scratch) return false;

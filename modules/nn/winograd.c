@@ -96,10 +96,9 @@ static NeapPanels take_panels(NeapArena *arena, const Job *job, int64_t rows, in
   return (NeapPanels){neap_take(arena, (job->points + 1) * stride), stride, rows * job->kernels->lanes};
 }
 
-// Before the job has its memory, this only finds the size. In 2D a point has just one product, whose
+// Given an empty arena, this only finds the size. In 2D a point has just one product, whose
 // result overwrites points that are done with, and still in the nearest cache.
-static Scratch scratch_of(const Job *job, int worker) {
-  NeapArena arena = {job->scratch ? job->scratch + worker * job->scratch_per_worker : NULL, 0};
+static Scratch cut_scratch(const Job *job, NeapArena arena) {
   const int64_t in = job->input.channels, out = job->output.channels, taps = job->sizes->kernel[0];
   const int64_t row = neap_max(row_size(&job->input), row_size(&job->output)) + NEAP_CACHE_LINE;
   Scratch scratch = {0};
@@ -124,6 +123,10 @@ static Scratch scratch_of(const Job *job, int worker) {
   }
   scratch.size = arena.used;
   return scratch;
+}
+
+static Scratch scratch_of(const Job *job, int worker) {
+  return cut_scratch(job, neap_arena(job->scratch + worker * job->scratch_per_worker));
 }
 
 // Output plane z meets input plane (stride z + tap - 1) / scale, where the scale is that of upsampling.
@@ -371,7 +374,7 @@ static void plan(Job *job) {
   job->points = tile->points * tile->points;
   job->slope = neap_slope_of(sizes);
   for (int worker = 0; worker < neap_threads(); worker++) job->first_rows[worker] = -1;
-  job->scratch_per_worker = scratch_of(job, 0).size;
+  job->scratch_per_worker = cut_scratch(job, (NeapArena){0}).size;
 }
 
 static bool run_job(Job *job) {

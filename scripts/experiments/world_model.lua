@@ -43,8 +43,8 @@ return neap.experiment {
       { loss = stages.load_loss(p.loss), window = p.window, hidden = p.hidden, dropout = p.dropout, seed = p.seed }
     local autoencoder = p.autoencoder and stages.load_autoencoder(p.autoencoder)
     local simulation = { sequences = p.sequences, params = { frames = p.frames, cells = p.cells, seed = p.seed } }
-    local data = p.data and neap.dataset(p.data)
-      or autoencoder and stages.training_data(autoencoder)
+    local source = p.data or autoencoder
+    local data = source and stages.open_dataset(source, { frames = p.frames, cells = p.cells })
       or stages.make_dataset(p.scene, run:path "data.h5", simulation)
 
     local steps = not p.minutes and { autoencoder = usual.autoencoder.steps, integrator = usual.integrator.steps }

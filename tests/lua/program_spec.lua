@@ -11,8 +11,10 @@ describe("the program", function()
   local loops = {
     ["of one size"] = "local x = neap.ones { 1e6 }; for i = 1, 2500 do local y = x * 2 + 1 end",
     ["of changing sizes"] = "local x = neap.ones { 1e7 }; for i = 1, 100 do local y = x:slice(1, 1, i * 1e5) + 1 end",
-    ["inside gradients"] = "local x = neap.ones { 1e6 }; for i = 1, 100 do neap.grad(function() return (x * x + x):sum() end, x) end",
-    ["that no tape needs"] = "local x = neap.ones { 1e6 }; neap.grad(function(s) for i = 1, 500 do local y = x + 1 end return s end, neap.ones {})",
+    ["inside gradients"] = [[local x = neap.ones { 1e6 }
+      for i = 1, 100 do neap.grad(function() return (x * x + x):sum() end, x) end]],
+    ["that no tape needs"] = [[local x = neap.ones { 1e6 }
+      neap.grad(function(s) for i = 1, 500 do local y = x + 1 end return s end, neap.ones {})]],
   }
   for name, code in pairs(loops) do
     it("stays under 400 MB through gigabytes of temporaries " .. name, function()

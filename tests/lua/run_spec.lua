@@ -113,6 +113,10 @@ describe("a run", function()
     assert.are_not.equal(space:json("whole/result.json").drawn, space:json("empty/result.json").drawn)
   end)
 
+  it("waits for a process that is just leaving its folder", function()
+    space:run "mkdir leaving && (flock 3; sleep 0.2 &) 3<leaving && neap train.lua --out leaving"
+  end)
+
   it("keeps a second process out", function()
     space:write("twice.lua", experiment 'return { status = os.execute "neap twice.lua --resume --out twice" }')
     support.contains(select(2, space:run "neap twice.lua --out twice"), "twice is in use by another run")

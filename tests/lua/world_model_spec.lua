@@ -99,7 +99,8 @@ describe("the world model", function()
     local integrator = stages.train_integrator(autoencoder, data, { steps = 5, window = 3, hidden = 8 })
     local trained = require("neap.world_model.model").new(autoencoder, integrator)
     stages.save(space:path "again.h5", autoencoder, integrator)
-    space:run [[neap -e 'local m = neap.model "again.h5"; neap.save("step.h5", { m:step(m:initial(), { 0.3 }).velocity })']]
+    space:run [[neap -e 'local m = neap.model "again.h5"
+      neap.save("step.h5", { m:step(m:initial(), { 0.3 }).velocity })']]
     assert.is_true(
       neap.load(space:path "step.h5")[1]:equals(trained:step(trained:initial(), { 0.3 }).velocity:tensor())
     )
@@ -254,6 +255,8 @@ describe("the world model", function()
     fails("data=nan.h5", 1, "NaN")
     space:write("nan.lua", "return function(a, b) return (a - b):mean() * (0 / 0) end")
     fails("data=main/data.h5 loss=nan.lua", 1, "the loss is NaN at step 1")
+    fails("autoencoder=main/model.h5 cells=21x18", 1, "has cells=18x21, not 21x18")
+    fails("data=main/data.h5 cells=18x21 frames=9", 1, "has frames=24, not 9")
     fails("loss=rolout", 2, "did you mean 'rollout'?")
     fails("windw=3", 2, "did you mean 'window'?")
     space:fails("neap predict main/model.h5 flow.h5 --out no.h5", 1, "but the model takes 21x18x2")

@@ -56,12 +56,11 @@ static void spread(float *row, const NeapWindow *window, const float *weight, co
   WITH_THIN(window->thin, spread_row, row, *window, weight, bias, slope, ahead);
 }
 
+#define FOUR_FROM(i) (i), (i) + 2, (i) + 4, (i) + 6
 #if NEAP_LANES == 16
-#define EVERY_OTHER(i)                                                                                       \
-  i, i + 2, i + 4, i + 6, i + 8, i + 10, i + 12, i + 14, i + 16, i + 18, i + 20, i + 22, i + 24, i + 26,     \
-      i + 28, i + 30
+#define EVERY_OTHER(i) FOUR_FROM(i), FOUR_FROM((i) + 8), FOUR_FROM((i) + 16), FOUR_FROM((i) + 24)
 #else
-#define EVERY_OTHER(i) i, i + 2, i + 4, i + 6
+#define EVERY_OTHER(i) FOUR_FROM(i)
 #endif
 
 // Lane i of the result is the sum of the lanes of vector i.

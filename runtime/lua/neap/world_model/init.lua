@@ -61,6 +61,21 @@ function world_model.make_dataset(scene, path, settings)
   return require("neap.dataset").open(path)
 end
 
+---Opens a dataset, or the one that an autoencoder was trained on.
+---@param source string|neap.Autoencoder
+---@param expected { cells: integer[]?, frames: integer? }? sizes that it must have
+---@return neap.Dataset
+function world_model.open_dataset(source, expected)
+  local o = options.read("neap.world_model.open_dataset", expected, { cells = { "table" }, frames = { "count" } })
+  if type(source) ~= "string" then
+    source = expect("open_dataset", "autoencoder", source).facts.path
+    errors.check(system.kind(source), "%s: the autoencoder's data has gone; say where it is with data=FILE", source)
+  end
+  local data = require("neap.dataset").open(source)
+  survey.check_sizes(data, o.cells, o.frames)
+  return data
+end
+
 ---Trains an autoencoder on all but the last tenth of the sequences. With a run, training shows its progress, logs its
 ---loss and can be resumed.
 ---@param data neap.Dataset
@@ -79,15 +94,6 @@ end
 ---@return neap.Autoencoder
 function world_model.load_autoencoder(path)
   return (file.read(options.expect("neap.world_model.load_autoencoder", "the path", path, "string")))
-end
-
----Opens the dataset that an autoencoder was trained on.
----@param autoencoder neap.Autoencoder
----@return neap.Dataset
-function world_model.training_data(autoencoder)
-  local path = expect("training_data", "autoencoder", autoencoder).facts.path
-  errors.check(system.kind(path), "%s: the autoencoder's data has gone; say where it is with data=FILE", path)
-  return require("neap.dataset").open(path)
 end
 
 ---The integrator's loss of this name, or the `function(predicted, truth)` that a Lua file returns.

@@ -154,6 +154,20 @@ function survey.check(data)
   errors.check(data.frames >= 2, "%s: a model needs two frames or more in each sequence", data.path)
 end
 
+---Raises unless a dataset has whichever of these sizes are given.
+---@param data neap.Dataset
+---@param cells integer[]? along x, y and z
+---@param frames integer?
+function survey.check_sizes(data, cells, frames)
+  local shape, sides = data:shape "velocity", {}
+  for axis = 1, #shape - 1 do
+    sides[axis] = shape[#shape - axis]
+  end
+  local has, needs = table.concat(sides, "x"), table.concat(cells or sides, "x")
+  errors.check(has == needs, "%s: has cells=%s, not %s", data.path, has, needs)
+  errors.check(data.frames == (frames or data.frames), "%s: has frames=%d, not %s", data.path, data.frames, frames)
+end
+
 ---Raises unless a dataset has the grid and the actions that a model was made for.
 ---@param facts neap.Survey
 ---@param data neap.Dataset

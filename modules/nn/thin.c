@@ -98,6 +98,7 @@ static void slide(const Job *job, Slider *slider, int64_t row, bool fresh) {
     float **lines = slider->window.lines + 3 * plane;
     const int64_t dz = plane - planes / 2;
     for (int64_t dy = fresh || y == 0 ? -1 : 1; dy <= 1; dy++) {
+      assert(lines[0]);
       float *line = lines[0], *to = line + slider->channels;
       lines[0] = lines[1], lines[1] = lines[2], lines[2] = line;
       const int64_t at = (row + dz * height + dy) * count;

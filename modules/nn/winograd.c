@@ -349,8 +349,10 @@ static void join_workers(const Job *job) {
     const Run run = start_of_row(job, job->first_rows[worker]);
     if (!pass->input_gradient || run.row == 0) continue;
     const NeapStrip strip = strip_of(&job->input, &run, 0, pass->input_gradient, scratch.waste);
-    for (int j = 0; j < overlap(&job->input); j++)
+    for (int j = 0; j < overlap(&job->input); j++) {
+      assert(strip.rows[j]);
       neap_add_floats(strip.rows[j], scratch.seam + j * size, size);
+    }
   }
 }
 

@@ -21,7 +21,11 @@ typedef struct {
 
 static void local_distances(float *out, const Node *leaf, int dim, Vector first, Vector step, int count,
                             double scale, double band) {
-  (void)band;
+  if (leaf->mesh) {
+    neap_mesh_distances(out, leaf->mesh, first, step, count, band / scale);
+    for (int i = 0; i < count; i++) out[i] *= (float)scale;
+    return;
+  }
   NEAP_DISPATCH(neap_primitive_kernels)
       ->distances(out, &leaf->primitive, dim, minus(first, leaf->primitive.center), step, count,
                   (float)scale);
@@ -36,6 +40,7 @@ double neap_leaf_distance(const Node *leaf, int dim, Vector local) {
 Vector neap_leaf_normal(const Node *leaf, int dim, Vector local) {
   Vector normal = {0};
   double step = 1e-3 * (length(leaf->primitive.size) + length(minus(local, leaf->primitive.center)));
+  if (leaf->mesh) step = 1e-4;
   for (int axis = 0; axis < dim; axis++) {
     Vector along = {0};
     along.at[axis] = step;

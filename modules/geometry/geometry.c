@@ -20,20 +20,28 @@ void neap_geometry_free(NeapGeometry *geometry) {
   if (geometry && !neap_is_shared(geometry)) {
     neap_release(&geometry->parameters);
     neap_geometry_free(geometry->base);
+    for (int i = 0; i < geometry->nodes->span; i++) neap_mesh_free(geometry->nodes[i].mesh);
   }
   neap_free(geometry);
 }
 
 static void copy_nodes(Node *to, const Node *from, int count) {
   memcpy(to, from, (size_t)count * sizeof(Node));
+  for (int i = 0; i < count; i++)
+    if (to[i].mesh) neap_retain(to[i].mesh);
+}
+
+static double reach_of(const Node *leaf, Vector direction) {
+  return leaf->mesh ? neap_bvh_reach(&leaf->mesh->surface, direction)
+                    : neap_primitive_reach(&leaf->primitive, direction);
 }
 
 static void bound_leaf(Node *leaf) {
   Vector center = map_point(&leaf->to_world, leaf->primitive.center);
   for (int axis = 0; axis < 3; axis++) {
     Vector row = leaf->to_world.rows[axis];
-    leaf->low.at[axis] = center.at[axis] - neap_primitive_reach(&leaf->primitive, times(row, -1));
-    leaf->high.at[axis] = center.at[axis] + neap_primitive_reach(&leaf->primitive, row);
+    leaf->low.at[axis] = center.at[axis] - reach_of(leaf, times(row, -1));
+    leaf->high.at[axis] = center.at[axis] + reach_of(leaf, row);
   }
 }
 
@@ -74,6 +82,23 @@ NeapGeometry *neap_geometry_primitive(const char *who, NeapPrimitiveKind kind,
   geometry->nodes[0].primitive = primitive;
   bound_leaf(geometry->nodes);
   return with_parameters(geometry, NULL, parameters, count);
+}
+
+NeapGeometry *neap_geometry_mesh(const NeapMesh *mesh) {
+  NeapGeometry *geometry = allocate(mesh->dim, 1);
+  if (!geometry) return NULL;
+  Node *leaf = geometry->nodes;
+  leaf->mesh = (NeapMesh *)mesh;
+  neap_retain(leaf->mesh);
+  leaf->primitive = (Primitive){.kind = NEAP_BOX, .axis = vector(1, 0, 0)};
+  leaf->to_world = translation(mesh->origin);
+  for (int axis = 0; axis < mesh->dim; axis++) leaf->to_world.rows[axis].at[axis] = mesh->unit;
+  leaf->to_local = inverse(&leaf->to_world);
+  leaf->scale = mesh->unit;
+  bound_leaf(leaf);
+  if (neap_zeros(&geometry->parameters, NEAP_SHAPE(1))) return geometry;
+  neap_geometry_free(geometry);
+  return NULL;
 }
 
 static int depth_of(const Node *node) {

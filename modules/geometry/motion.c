@@ -121,8 +121,8 @@ static Vector center_of_mass(const NeapGeometry *geometry) {
   if (!base->has_center) {
     const Node *leaf = base->nodes;
     while (leaf->span > 1) leaf++;
-    base->center = map_point(&leaf->to_world, leaf->primitive.center);
-    if (leaf != base->nodes) integrate_center(base, &base->center);
+    base->center = map_point(&leaf->to_world, leaf->mesh ? leaf->mesh->center : leaf->primitive.center);
+    if (leaf != base->nodes || (leaf->mesh && !leaf->mesh->has_center)) integrate_center(base, &base->center);
     base->has_center = true;
   }
   return map_point(&geometry->placement, base->center);

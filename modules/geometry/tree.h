@@ -7,13 +7,14 @@
 #pragma once
 
 #include "geometry/primitive.h"
+#include "geometry/solid.h"
 
 typedef struct {
   int span;              // how many nodes it and its parts take; 1 for a leaf
   NeapBoolean operation; // unless it is a leaf
   Vector low, high;      // its bounds
   Primitive primitive;   // a leaf's form, unless it has a mesh
-  const NeapMesh *mesh;  // of which it is an owner
+  NeapMesh *mesh;        // of which it is an owner
   Affine to_world, to_local;
   double scale;   // the least factor by which `to_world` stretches, or less
   bool stretched; // whether it stretches some ways more than others

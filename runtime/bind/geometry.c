@@ -3,6 +3,7 @@
 
 #include "bind/modules.h"
 #include "core/tape.h"
+#include "geometry/mesh.h"
 
 enum { MAX_PARAMETERS = 4 };
 
@@ -12,6 +13,12 @@ static void destroy_geometry(void *contents) {
 
 static const BindClass GEOMETRY = {
     .name = "placed shape", .size = sizeof(NeapGeometry *), .destroy = destroy_geometry};
+
+static void destroy_mesh(void *contents) {
+  neap_mesh_free(*(NeapMesh **)contents);
+}
+
+static const BindClass MESH = {.name = "mesh", .size = sizeof(NeapMesh *), .destroy = destroy_mesh};
 
 const NeapGeometry *bind_geometry(lua_State *L, int index) {
   return *(NeapGeometry **)bind_handle(L, index, &GEOMETRY);
@@ -75,6 +82,32 @@ static int transform(lua_State *L) {
   return bind_return(L, *out, 1);
 }
 
+static int read_mesh(lua_State *L) {
+  const char *path = bind_string(L, 1, "the path");
+  bool z_up = lua_toboolean(L, 2);
+  NeapMesh **out = (NeapMesh **)bind_push_handle(L, &MESH);
+  NeapTensor triangles = {0};
+  if (neap_read_triangles(&triangles, path)) *out = neap_mesh_new(path, &triangles, z_up);
+  neap_release(&triangles);
+  return bind_return(L, *out, 1);
+}
+
+static int section(lua_State *L) {
+  const char *name = bind_string(L, 1, "the name");
+  const NeapMesh *whole = *(NeapMesh **)bind_handle(L, 2, &MESH);
+  double z = bind_number(L, 3, "the section");
+  NeapMesh **out = (NeapMesh **)bind_push_handle(L, &MESH);
+  *out = neap_mesh_section(name, whole, z);
+  return bind_return(L, *out, 1);
+}
+
+static int mesh(lua_State *L) {
+  const NeapMesh *solid = *(NeapMesh **)bind_handle(L, 1, &MESH);
+  NeapGeometry **out = push_geometry(L);
+  *out = neap_geometry_mesh(solid);
+  return bind_return(L, *out, 1);
+}
+
 static int dim(lua_State *L) {
   lua_pushinteger(L, neap_geometry_dim(bind_geometry(L, 1)));
   return 1;
@@ -127,6 +160,9 @@ int bind_open_geometry(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {{"primitive", primitive},
                                        {"combine", combine},
                                        {"transform", transform},
+                                       {"read_mesh", read_mesh},
+                                       {"section", section},
+                                       {"mesh", mesh},
                                        {"dim", dim},
                                        {"equal", equal},
                                        {"bounds", bounds},

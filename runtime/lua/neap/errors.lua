@@ -48,24 +48,38 @@ function errors.call(fn, ...)
   return pass(fn(...))
 end
 
----"file:line: " of the innermost code that is not the library's, or "".
----@return string
-function errors.where()
+---The innermost code that is not the library's, and its line.
+---@return debuginfo?
+---@return integer?
+local function innermost()
   for level = 2, math.huge do
     local info = debug.getinfo(level, "Slf")
     if not info then
       break
     elseif is_users(info) then
-      return ("%s:%d: "):format(info.short_src, info.currentline)
+      return info, info.currentline
     elseif info.func == errors.call then
       local _, fn = debug.getlocal(level, 1)
       local callee = type(fn) == "function" and debug.getinfo(fn, "S")
       if callee and is_users(callee) then
-        return ("%s:%d: "):format(callee.short_src, tail_call_line(fn))
+        return callee, tail_call_line(fn)
       end
     end
   end
-  return ""
+end
+
+---"file:line: " of the innermost code that is not the library's, or "".
+---@return string
+function errors.where()
+  local info, line = innermost()
+  return info and ("%s:%d: "):format(info.short_src, line) or ""
+end
+
+---The path of the innermost code that is not the library's, if that is in a file.
+---@return string?
+function errors.script()
+  local info = innermost()
+  return info and info.source:match "^@(.*)"
 end
 
 ---Raises a formatted message at the user's line.

@@ -4,6 +4,7 @@
 
 local errors = require "neap.errors"
 local geometry = require "neap.native.geometry"
+local mesh = require "neap.mesh"
 local options = require "neap.options"
 local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
@@ -325,6 +326,23 @@ function Shape:scale(factor, given)
   check_self(who, self)
   local pivot = { "'about'", options.read(who, given, { about = {} }).about }
   return transformed(self, who, "scale", pivot, { "the factor", "factors", factor })
+end
+
+local MESH = { scale = {}, up = { choices = { "y", "z" }, default = "y" }, section = { "number", default = 0 } }
+
+---The solid that an OBJ or STL file bounds; in 2D, its section by the plane z = `section`, in the file's units.
+---@param path string
+---@param given { scale: any, up: "y"|"z"?, section: number? }?
+---@return neap.Shape
+function shape.public.mesh(path, given)
+  local who = "neap.shape.mesh"
+  local o = options.read(who, given, MESH)
+  path = mesh.find(options.expect(who, "the path", path, "string"))
+  local solid = mesh.load(path, o.up == "z")
+  local self = finish(draft(who, {}), function(_, _, dim)
+    return geometry.mesh(dim == 2 and geometry.section(path, solid, o.section) or solid)
+  end, false)
+  return o.scale == nil and self or transformed(self, who, "scale", {}, { "'scale'", "factors", o.scale })
 end
 
 ---@param who string

@@ -28,6 +28,23 @@ function geometry.combine(who, operation, parts) end
 ---@return neap.PlacedShape
 function geometry.transform(who, kind, placed, ...) end
 
+---@class neap.Mesh: userdata
+
+---@param path string
+---@param z_up boolean
+---@return neap.Mesh
+function geometry.read_mesh(path, z_up) end
+
+---@param name string
+---@param whole neap.Mesh
+---@param z number
+---@return neap.Mesh
+function geometry.section(name, whole, z) end
+
+---@param solid neap.Mesh
+---@return neap.PlacedShape
+function geometry.mesh(solid) end
+
 ---@param placed neap.PlacedShape
 ---@return integer
 function geometry.dim(placed) end

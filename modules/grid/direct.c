@@ -16,6 +16,9 @@ static const double MAX_COST = 10000;
 // The floats that an elimination keeps in cache between its two ways, if the lines are short enough.
 enum { BATCH_FLOATS = 32768 };
 
+// Measured: fewer floats are not worth a second thread, and more come from memory whoever had them last.
+enum { FEWEST_SHARED = 1 << 15, MOST_CACHED = 1 << 22 };
+
 struct NeapDirect {
   NeapBox box;
   double cost;
@@ -72,6 +75,23 @@ static void center_constant_mode(const NeapBox *box, float *values) {
   for (int i = 0; i < count; i++) values[i * box->grid.stride[last]] -= (float)(mean / count);
 }
 
+// Threads that share out strips fetch most of their values from each other's caches, which can cost more than
+// the whole solve. Sharing out halves avoids that, but goes through the values twice. Leaves the pass set to
+// go back.
+static void solve_modes(NeapBoxPass *pass, const NeapDirectKernels *kernels) {
+  const NeapGrid *grid = &pass->box->grid;
+  bool wraps = pass->box->transforms[grid->dim - 1].count > 0;
+  double strip_ns = 1.5 * NEAP_STRIP * grid->cells[grid->dim - 1];
+  bool halves = !wraps && neap_threads() > 1 && grid->size >= FEWEST_SHARED && grid->size <= MOST_CACHED;
+  if (halves) neap_parallel_for(2 * pass->strips, strip_ns, kernels->eliminate_halves, pass);
+  pass->back = true;
+  if (halves)
+    neap_parallel_for(2 * pass->strips, strip_ns, kernels->eliminate_halves, pass);
+  else
+    neap_parallel_for(pass->strips, strip_ns, wraps ? kernels->divide : kernels->eliminate, pass);
+  if (!wraps) center_constant_mode(pass->box, pass->values);
+}
+
 bool neap_direct_solve(const NeapDirect *direct, const NeapTensor *values) {
   const NeapBox *box = &direct->box;
   const NeapGrid *grid = &box->grid;
@@ -80,19 +100,19 @@ bool neap_direct_solve(const NeapDirect *direct, const NeapTensor *values) {
   for (int axis = 0; axis < grid->dim; axis++) slots = neap_max(slots, box->transforms[axis].length);
   NeapBoxPass pass = {.box = box,
                       .values = neap_component(grid, values, 0),
-                      .scratch_size = neap_max(3 * slots * NEAP_STRIP, (layers + 1) * box->batch),
+                      .scratch_size = neap_max(3 * slots * NEAP_STRIP, (layers + 2) * box->batch),
+                      .strips = rows * neap_divide_up(grid->cells[0], NEAP_STRIP),
                       .slab = (int)neap_divide_up(NEAP_STRIP, rows)};
-  pass.scratch = neap_allocate((size_t)(neap_threads() * pass.scratch_size) * sizeof *pass.scratch);
+  int64_t scratch_size = neap_threads() * pass.scratch_size;
+  pass.scratch = neap_allocate((size_t)(scratch_size + 4 * grid->stride[last]) * sizeof *pass.scratch);
   if (!pass.scratch) return false;
+  pass.middles = pass.scratch + scratch_size;
 
   const NeapDirectKernels *kernels = NEAP_DISPATCH(neap_direct_kernels);
   int64_t slabs = neap_divide_up(layers, pass.slab);
   double slab_ns = (1 + 0.03 * direct->cost) * pass.slab * (double)grid->stride[last];
   neap_parallel_for(slabs, slab_ns, kernels->transform, &pass);
-  neap_parallel_for(rows * neap_divide_up(grid->cells[0], NEAP_STRIP), 1.5 * NEAP_STRIP * layers,
-                    box->transforms[last].count ? kernels->divide : kernels->eliminate, &pass);
-  center_constant_mode(box, pass.values);
-  pass.back = true;
+  solve_modes(&pass, kernels);
   neap_parallel_for(slabs, slab_ns, kernels->transform, &pass);
   neap_free(pass.scratch);
   return true;

@@ -36,7 +36,8 @@ NeapMultigrid *neap_multigrid_new(const NeapLevel *finest, const NeapPoissonProb
     }
   }
   // The reciprocal roots of the Chebyshev polynomial over the eigenvalues that no coarser level can see.
-  double low = 1.0 / problem->dim, high = 2;
+  // Those start at 1 / dim; measured, a narrower range converges faster.
+  double low = 1.25 / problem->dim, high = 2;
   for (int sweep = 0; sweep < NEAP_SWEEPS; sweep++)
     multigrid->weights[sweep] =
         (float)(2 / (high + low + (high - low) * cos(M_PI * (sweep + 0.5) / NEAP_SWEEPS)));

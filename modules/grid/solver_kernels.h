@@ -23,13 +23,18 @@ typedef struct {
   float *values;  // the first cell
   float *scratch; // `scratch_size` floats for each worker
   int64_t scratch_size;
-  int slab; // layers with at least a strip of rows
+  float *middles; // four layers
+  int64_t strips; // in a layer's rows
+  int slab;       // layers with at least a strip of rows
   bool back;
 } NeapBoxPass;
 
 typedef struct {
-  NeapLoopBody *transform;          // over slabs, along every axis but the last
-  NeapLoopBody *eliminate, *divide; // over the strips of a layer's rows; the second if the last axis wraps
+  NeapLoopBody *transform; // over slabs, along every axis but the last
+  NeapLoopBody *eliminate; // over strips
+  NeapLoopBody
+      *eliminate_halves; // the same bits in two passes, over the strips of one half and then the other
+  NeapLoopBody *divide;  // over strips, if the last axis wraps
 } NeapDirectKernels;
 
 NEAP_DECLARE_KERNELS(NeapDirectKernels, neap_direct_kernels);

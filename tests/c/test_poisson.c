@@ -111,6 +111,65 @@ static void random_cuts_are_solved(void **state) {
   }
 }
 
+static void long_and_prime_axes_are_solved_directly(void **state) {
+  (void)state;
+  static const int COUNTS[][3] = {{255, 40, 0}, {1024, 3, 0}, {2, 3000, 0},
+                                  {880, 7, 0},  {97, 61, 3},  {5, 127, 6}};
+  for (int i = 0; i < 6 * END_PAIR_COUNT; i++) {
+    char ends[6];
+    for (int axis = 0; axis < 3; axis++) memcpy(ends + 2 * axis, END_PAIRS[i % END_PAIR_COUNT], 2);
+    Case test = box_case(COUNTS[i / END_PAIR_COUNT], ends, 0);
+    assert_int_equal(check_solve(&test, NEAP_DIRECT_SOLVER, 0, 1), 1);
+    free_case(&test);
+  }
+}
+
+// A small residual says little of the slowest mode. Between zero ends, b = 1 has p = (i + 1) (n - i) / 2.
+static void a_parabola_keeps_its_digits(void **state) {
+  (void)state;
+  for (int i = 0; i < 4; i++) {
+    int axis = i % 2, count = 1023;
+    Case test = box_case(axis ? (int[]){3, count, 0} : (int[]){count, 3, 0}, axis ? "NNSS" : "SSNN", 0);
+    NeapPoisson *poisson =
+        neap_poisson_new(&test.problem, i / 2 ? NEAP_MULTIGRID_SOLVER : NEAP_DIRECT_SOLVER);
+    assert_ok(poisson);
+    const NeapGrid *grid = neap_poisson_grid(poisson);
+    NeapTensor values = noise_on(&test, grid, 0, 0), exact = noise_on(&test, grid, 0, 0);
+    for (int64_t j = 0; j < test.total; j++) {
+      int along = coordinate(&test, j, axis);
+      *value_at(&test, grid, &values, j) = 1;
+      *value_at(&test, grid, &exact, j) = (float)((along + 1) * (count - along)) / 2;
+    }
+    assert_ok(neap_poisson_solve(poisson, &values, 0, &(int){0}));
+    assert_true(test_relative_error(&values, &exact) < 1e-5);
+    neap_release(&values);
+    neap_release(&exact);
+    neap_poisson_free(poisson);
+    free_case(&test);
+  }
+}
+
+static void solids_cost_few_iterations(void **state) {
+  (void)state;
+  static const struct {
+    int count[3];
+    const char *ends;
+    double shift, inner, outer;
+    bool anchored;
+    int most;
+  } CASES[] = {{{440, 82, 0}, "NFNN", 0, 0, 10, false, 7},   {{97, 61, 43}, "WWWWWW", 0, 0, 12, false, 6},
+               {{48, 48, 48}, "NNNNNN", 0, 0, 30, false, 7}, {{129, 127, 0}, "NNWW", 0, 17, 18.5, false, 18},
+               {{127, 127, 0}, "SSSS", 0, 0, 15, true, 10},  {{99, 64, 0}, "SNFF", 1e-9, 0, 15, true, 10},
+               {{41, 40, 40}, "SSFFFF", 1, 0, 9, true, 20},  {{41, 40, 40}, "SSFFFF", 100, 0, 9, true, 4}};
+  for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
+    Case test = box_case(CASES[i].count, CASES[i].ends, CASES[i].shift);
+    add_ball(&test, (double[]){24.3, 25, 21.8}, CASES[i].inner, CASES[i].outer, CASES[i].anchored);
+    list_cuts(&test);
+    assert_in_range(check_solve(&test, NEAP_FASTEST_SOLVER, 1e-4, 1), 1, CASES[i].most);
+    free_case(&test);
+  }
+}
+
 // Lists the unknowns that are connected to the first one in the list, and returns whether they are sealed.
 static bool flood(const Case *test, bool *seen, int64_t *list, int64_t *length) {
   bool sealed = test->problem.shift == 0;
@@ -200,6 +259,31 @@ static void the_number_of_threads_changes_no_bit(void **state) {
   neap_set_threads(threads);
 }
 
+static void zero_nan_and_interruption_come_through(void **state) {
+  (void)state;
+  for (int i = 0; i < 3; i++) {
+    Case test = box_case((int[]){20, 9, 0}, "NNNF", i == 2 ? 1e3 : 0);
+    NeapPoisson *poisson =
+        neap_poisson_new(&test.problem, i == 1 ? NEAP_MULTIGRID_SOLVER : NEAP_FASTEST_SOLVER);
+    assert_ok(poisson);
+    const NeapGrid *grid = neap_poisson_grid(poisson);
+    NeapTensor values = noise_on(&test, grid, 1, 0);
+    assert_ok(neap_poisson_solve(poisson, &values, 0, &(int){0}));
+    assert_true(neap_largest_magnitude(&values) == 0);
+    *value_at(&test, grid, &values, 30) = 1;
+    neap_cancel(true);
+    if (i > 0) assert_fails_with(neap_poisson_solve(poisson, &values, 0, &(int){0}), "interrupted");
+    neap_cancel(false);
+    *value_at(&test, grid, &values, 39) = NAN;
+    assert_true(isnan(neap_poisson_balance(poisson, &values)));
+    assert_ok(neap_poisson_solve(poisson, &values, 0, &(int){0}));
+    assert_true(isnan(neap_largest_magnitude(&values)));
+    neap_release(&values);
+    neap_poisson_free(poisson);
+    free_case(&test);
+  }
+}
+
 static void bad_problems_are_refused(void **state) {
   (void)state;
   size_t live = neap_memory_use().live;
@@ -213,6 +297,9 @@ static void bad_problems_are_refused(void **state) {
   cuts[0].open[1][1] = NAN;
   assert_fails_with(neap_poisson_new(&problem, NEAP_FASTEST_SOLVER),
                     "unknown 3 needs faces open from 0 to 1");
+  assert_fails_with(
+      neap_poisson_new(&(NeapPoissonProblem){.dim = 2, .count = {65521, 2}}, NEAP_DIRECT_SOLVER),
+      "prime factor");
   problem.ends[1][0] = NEAP_WRAP;
   assert_fails_with(neap_poisson_new(&problem, NEAP_FASTEST_SOLVER), "only one end of y wraps");
   problem.count[0] = 0;
@@ -226,8 +313,12 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_solver_solves_random_boxes),
       cmocka_unit_test(random_cuts_are_solved),
+      cmocka_unit_test(long_and_prime_axes_are_solved_directly),
+      cmocka_unit_test(a_parabola_keeps_its_digits),
+      cmocka_unit_test(solids_cost_few_iterations),
       cmocka_unit_test(regions_match_a_flood_fill_and_are_balanced),
       cmocka_unit_test(the_number_of_threads_changes_no_bit),
+      cmocka_unit_test(zero_nan_and_interruption_come_through),
       cmocka_unit_test(bad_problems_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

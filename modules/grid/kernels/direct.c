@@ -112,37 +112,100 @@ NEAP_INLINE NeapVector reciprocal(NeapVector pivot) {
   return lanes_keep(pivot > NEAP_LEAST_WEIGHT, 1 / pivot);
 }
 
-// The Thomas algorithm. A pivot is 1 + λ + g, where g is what the earlier unknowns hold this one by:
+// One half of a batch's lines, from its end of the axis to the middle.
+typedef struct {
+  int end;
+  int64_t length, width, step, pitch;
+  float *values;
+  float *inverses;     // scratch: of each unknown's pivot, in rows `pitch` apart
+  float *middle[2][2]; // by end: the value and the hold that its elimination arrives with
+} Half;
+
+NEAP_INLINE Half half_of(const NeapBoxPass *pass, Batch batch, int end, int worker) {
+  const NeapGrid *grid = &pass->box->grid;
+  int64_t count = grid->cells[grid->dim - 1], stride = grid->stride[grid->dim - 1], pitch = pass->box->batch;
+  float *first = batch.row + batch.begin, *middle = pass->middles + (first - pass->values);
+  return (Half){end,
+                (count + end) / 2,
+                batch.end - batch.begin,
+                end ? -stride : stride,
+                pitch,
+                first + end * (count - 1) * stride,
+                pass->scratch + worker * pass->scratch_size + end * (count / 2 + 1) * pitch,
+                {{middle, middle + stride}, {middle + 2 * stride, middle + 3 * stride}}};
+}
+
+// The Thomas algorithm, from both ends at once. A pivot is 1 + λ + g, where the hold g starts as the end's
+// weight:
 //
 //   g ← (λ + g) / (1 + λ + g)
 //
-// Nothing is subtracted, so a small λ keeps all its digits, and a table of pivots would be no more exact.
+// Nothing is subtracted, so a small λ keeps all its digits. Without `values`, only the pivots are found.
+NEAP_INLINE void eliminate_half(const NeapBox *box, Batch batch, Half half, bool values) {
+  const float *eigenvalues = box->transforms[0].eigenvalues + batch.begin;
+  float *holds = half.inverses + half.length * half.pitch;
+  for (int64_t x = 0; x < half.width; x += NEAP_LANES)
+    neap_store(holds + x, neap_splat(box->end_weights[half.end]));
+  for (int64_t i = 0; i < half.length; i++) {
+    float *row = half.values + i * half.step;
+    for (int64_t x = 0; x < half.width; x += NEAP_LANES) {
+      NeapVector excess = (neap_load(eigenvalues + x) + batch.shift) + neap_load(holds + x);
+      NeapVector inverse = 1 / (1 + excess);
+      neap_store(holds + x, excess * inverse);
+      neap_store(half.inverses + i * half.pitch + x, inverse);
+      if (values)
+        neap_store(row + x, inverse * (neap_load(row + x) +
+                                       (i > 0 ? neap_load(row + x - half.step) : (NeapVector){0})));
+    }
+  }
+  for (int64_t x = 0; x < half.width && values; x += NEAP_LANES) {
+    neap_store(half.middle[half.end][0] + x, half.length > 0
+                                                 ? neap_load(half.values + (half.length - 1) * half.step + x)
+                                                 : (NeapVector){0});
+    neap_store(half.middle[half.end][1] + x, neap_load(holds + x));
+  }
+}
+
+// The two unknowns in the middle follow from each other, and the rest from them. With a large λ, 1 - g has
+// lost its digits, but multiplies what is negligible.
+NEAP_INLINE void substitute_half(Half half) {
+  if (half.length == 0) return;
+  float *row = half.values + (half.length - 1) * half.step;
+  const float *inverses = half.inverses + (half.length - 1) * half.pitch;
+  for (int64_t x = 0; x < half.width; x += NEAP_LANES) {
+    NeapVector hold = neap_load(half.middle[0][1] + x), high = neap_load(half.middle[1][0] + x);
+    NeapVector low = (neap_load(half.middle[0][0] + x) + (1 - hold) * high) *
+                     reciprocal(hold + (1 - hold) * neap_load(half.middle[1][1] + x));
+    neap_store(row + x, half.end ? high + neap_load(inverses + x) * low : low);
+  }
+  while (row != half.values) {
+    row -= half.step;
+    inverses -= half.pitch;
+    for (int64_t x = 0; x < half.width; x += NEAP_LANES)
+      neap_store(row + x, neap_load(row + x) + neap_load(inverses + x) * neap_load(row + x + half.step));
+  }
+}
+
 static void eliminate(void *context, int64_t begin, int64_t end, int worker) {
   const NeapBoxPass *pass = context;
-  const NeapBox *box = pass->box;
-  int64_t last = box->grid.cells[box->grid.dim - 1] - 1, stride = box->grid.stride[box->grid.dim - 1];
-  int64_t pitch = box->batch;
-  float *holds = pass->scratch + worker * pass->scratch_size, *reciprocals = holds + pitch;
   while (begin < end) {
-    Batch batch = take_batch(pass, &begin, end, pitch);
-    int64_t width = batch.end - batch.begin;
-    const float *eigenvalues = box->transforms[0].eigenvalues + batch.begin;
-    for (int64_t x = 0; x < width; x += NEAP_LANES) neap_store(holds + x, neap_splat(box->end_weights[0]));
-    for (int64_t i = 0; i <= last; i++) {
-      float *values = batch.row + batch.begin + i * stride, beyond = i < last ? 1 : box->end_weights[1];
-      for (int64_t x = 0; x < width; x += NEAP_LANES) {
-        NeapVector excess = (neap_load(eigenvalues + x) + batch.shift) + neap_load(holds + x);
-        NeapVector inverse = reciprocal(beyond + excess), value = neap_load(values + x);
-        neap_store(holds + x, excess * inverse);
-        neap_store(reciprocals + i * pitch + x, inverse);
-        neap_store(values + x, inverse * (i > 0 ? value + neap_load(values + x - stride) : value));
-      }
-    }
-    for (int64_t i = last - 1; i >= 0; i--) {
-      float *values = batch.row + batch.begin + i * stride;
-      for (int64_t x = 0; x < width; x += NEAP_LANES)
-        neap_store(values + x, neap_load(values + x) +
-                                   neap_load(reciprocals + i * pitch + x) * neap_load(values + x + stride));
+    Batch batch = take_batch(pass, &begin, end, pass->box->batch);
+    for (int side = 0; side < 2; side++)
+      eliminate_half(pass->box, batch, half_of(pass, batch, side, worker), true);
+    for (int side = 0; side < 2; side++) substitute_half(half_of(pass, batch, side, worker));
+  }
+}
+
+static void eliminate_halves(void *context, int64_t begin, int64_t end, int worker) {
+  const NeapBoxPass *pass = context;
+  for (int side = 0; side < 2; side++) {
+    int64_t strip = neap_max(begin - side * pass->strips, 0),
+            stop = neap_min(end - side * pass->strips, pass->strips);
+    while (strip < stop) {
+      Batch batch = take_batch(pass, &strip, stop, pass->box->batch);
+      Half half = half_of(pass, batch, side, worker);
+      eliminate_half(pass->box, batch, half, !pass->back);
+      if (pass->back) substitute_half(half);
     }
   }
 }
@@ -169,4 +232,4 @@ static void divide(void *context, int64_t begin, int64_t end, int worker) {
   }
 }
 
-const NeapDirectKernels NEAP_KERNELS(neap_direct_kernels) = {transform, eliminate, divide};
+const NeapDirectKernels NEAP_KERNELS(neap_direct_kernels) = {transform, eliminate, eliminate_halves, divide};

@@ -233,13 +233,17 @@ static Children children_of(const NeapLevel *fine, int y, int z) {
   return children;
 }
 
-static bool has_cut_child(const NeapLevel *fine, const Children *children, int chunk) {
+// SOLID_BLOCK if all of a chunk's children are, FIRST_CUT if any is cut, and otherwise NEAP_PLAIN_BLOCK.
+static int32_t parent_of(const NeapLevel *fine, const Children *children, int chunk) {
   int second = (int)neap_min(2 * chunk + 1, fine->row_chunks - 1);
+  bool cut = false, solid = true;
   for (int child = 0; child < 4; child++) {
     const int32_t *row = children->rows[child % 2][child / 2];
-    if (row && (is_cut(row[2 * chunk]) || is_cut(row[second]))) return true;
+    if (!row) continue;
+    cut |= is_cut(row[2 * chunk]) || is_cut(row[second]);
+    solid &= row[2 * chunk] == SOLID_BLOCK && row[second] == SOLID_BLOCK;
   }
-  return false;
+  return solid ? SOLID_BLOCK : cut ? FIRST_CUT : NEAP_PLAIN_BLOCK;
 }
 
 static void add_chunk(float *restrict sums, const float *restrict values) {
@@ -300,7 +304,9 @@ static int32_t join_cuts(NeapLevel *level, const NeapLevel *fine, const NeapPois
     for (int y = 0; y < level->grid.cells[1]; y++) {
       Children children = children_of(fine, y, z);
       for (int chunk = 0; chunk < level->row_chunks; chunk++, number++) {
-        if (!has_cut_child(fine, &children, chunk)) continue;
+        int32_t parent = parent_of(fine, &children, chunk);
+        if (parent == SOLID_BLOCK) *number = parent;
+        if (parent != FIRST_CUT) continue;
         *number = FIRST_CUT + count++;
         if (level->blocks)
           join_children(&level->blocks[*number], level, fine, problem, &children, (int[]){chunk, y, z});
@@ -326,5 +332,5 @@ void neap_level_release(NeapLevel *level) {
 
 double neap_level_mask(const NeapLevel *level, const NeapTensor *values) {
   NeapRelaxation pass = {.level = level, .right = neap_component(&level->grid, values, 0)};
-  return neap_over_layers(level, 0.3, NEAP_DISPATCH(neap_relaxation_kernels)->mask, &pass);
+  return neap_over_layers(level, NEAP_DISPATCH(neap_relaxation_kernels)->mask, &pass);
 }

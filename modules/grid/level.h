@@ -47,8 +47,9 @@ static inline int neap_level_layers(const NeapLevel *level) {
   return level->grid.cells[level->grid.dim - 1];
 }
 
-static inline double neap_layer_ns(const NeapLevel *level, double cell_ns) {
-  return 10 + cell_ns * (double)level->grid.stride[level->grid.dim - 1];
+// One estimate serves every pass, so that they share out alike and each layer stays in its thread's cache.
+static inline double neap_layer_ns(const NeapLevel *level) {
+  return 10 + 2 * (double)level->grid.stride[level->grid.dim - 1];
 }
 
 // Checks the cuts. In 2D the problem's third count must be 1.

@@ -98,16 +98,15 @@ static double total(const Workspace *work) {
 static double v_cycle(Workspace *work) {
   NeapLeg *coarsest = &work->legs[work->level_count - 1];
   for (NeapLeg *leg = work->legs; leg < coarsest; leg++)
-    neap_parallel_for(neap_level_layers(leg[1].level), 2 * neap_layer_ns(leg->level, 3),
-                      work->kernels->descend, leg);
+    neap_parallel_for(neap_level_layers(leg[1].level), 2 * neap_layer_ns(leg->level), work->kernels->descend,
+                      leg);
   const NeapBlock *single = &coarsest->level->blocks[coarsest->level->chunks[0]];
   for (int i = 0; i < NEAP_CHUNK; i++) coarsest->result[i] = coarsest->right[i] * single->inverse[i];
   if (coarsest == work->legs)
     return (double)coarsest->result[0] * coarsest->right[0] * coarsest->scale * coarsest->scale;
   for (int depth = work->level_count - 2; depth >= 0; depth--) {
     NeapLeg *leg = &work->legs[depth];
-    neap_parallel_for(neap_level_layers(leg->level), neap_layer_ns(leg->level, 3), work->kernels->ascend,
-                      leg);
+    neap_parallel_for(neap_level_layers(leg->level), neap_layer_ns(leg->level), work->kernels->ascend, leg);
   }
   return total(work);
 }
@@ -130,11 +129,11 @@ static bool iterate(Workspace *work, const NeapTensor *values, double largest, d
     finest->right = search.first ? search.solution : search.residual;
     alignment = v_cycle(work);
     search.momentum = search.first ? 0 : (float)(alignment / previous);
-    neap_parallel_for(neap_level_layers(level), neap_layer_ns(level, 3), work->kernels->turn, &search);
+    neap_parallel_for(neap_level_layers(level), neap_layer_ns(level), work->kernels->turn, &search);
     double curvature = total(work);
     if (!(alignment > 0 && curvature > 0)) break; // nothing but rounding is left
     search.step = (float)(alignment / curvature);
-    largest = neap_over_layers(level, 3, work->kernels->advance, &search);
+    largest = neap_over_layers(level, work->kernels->advance, &search);
     search.first = false;
     ++*iterations;
   }

@@ -152,7 +152,7 @@ int neap_regions_find(const NeapRegions *regions, const NeapLevel *level, const 
 
 void neap_regions_average(const NeapRegions *regions, const NeapLevel *level, const NeapTensor *values) {
   if (regions->count == 0) return;
-  neap_parallel_for(neap_level_layers(level), neap_layer_ns(level, 1),
+  neap_parallel_for(neap_level_layers(level), neap_layer_ns(level),
                     NEAP_DISPATCH(neap_relaxation_kernels)->sum_runs,
                     &(NeapCentering){level, regions, neap_component(&level->grid, values, 0)});
   memset(regions->means, 0, (size_t)regions->count * sizeof(double));
@@ -163,7 +163,7 @@ void neap_regions_average(const NeapRegions *regions, const NeapLevel *level, co
 
 void neap_regions_subtract(const NeapRegions *regions, const NeapLevel *level, const NeapTensor *values) {
   if (regions->count == 0) return;
-  neap_parallel_for(neap_level_layers(level), neap_layer_ns(level, 1),
+  neap_parallel_for(neap_level_layers(level), neap_layer_ns(level),
                     NEAP_DISPATCH(neap_relaxation_kernels)->center_runs,
                     &(NeapCentering){level, regions, neap_component(&level->grid, values, 0)});
 }

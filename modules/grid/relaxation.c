@@ -24,7 +24,7 @@ static bool iterate(const NeapLevel *level, double shift, const NeapTensor *valu
   float *arrays[2] = {neap_component(&level->grid, iterates, 0), neap_component(&level->grid, iterates, 1)};
   NeapRelaxation pass = {
       .level = level, .right = neap_component(&level->grid, values, 0), .other = arrays[0]};
-  double largest = neap_over_layers(level, 1.5, kernels->start, &pass);
+  double largest = neap_over_layers(level, kernels->start, &pass);
   if (!isfinite(largest)) return true;
   if (largest <= fmax(target, 0)) {
     memset(values->floats, 0, neap_bytes(values));
@@ -38,11 +38,11 @@ static bool iterate(const NeapLevel *level, double shift, const NeapTensor *valu
     weight = 1 / (1 - radius * radius * weight / 4);
     pass = (NeapRelaxation){level,         pass.right, arrays[sweep % 2], arrays[1 - sweep % 2],
                             (float)weight, sweep == 0};
-    largest = neap_over_layers(level, 1.5, kernels->relax, &pass);
+    largest = neap_over_layers(level, kernels->relax, &pass);
     bound *= rate;
     ++*iterations;
   }
-  neap_parallel_for(neap_level_layers(level), neap_layer_ns(level, 1.5), kernels->finish, &pass);
+  neap_parallel_for(neap_level_layers(level), neap_layer_ns(level), kernels->finish, &pass);
   return true;
 }
 

@@ -43,10 +43,9 @@ NEAP_DECLARE_KERNELS(NeapDirectKernels, neap_direct_kernels);
 // Only whole chunks are read and written, so ghosts need no values.
 
 // The largest that a kernel returns.
-static inline double neap_over_layers(const NeapLevel *level, double cell_ns, NeapBlockTotal *kernel,
-                                      void *context) {
-  double layer_ns = neap_layer_ns(level, cell_ns);
-  int64_t block = 1 + (int64_t)(1000 / layer_ns); // long enough to hide the call
+static inline double neap_over_layers(const NeapLevel *level, NeapBlockTotal *kernel, void *context) {
+  double layer_ns = neap_layer_ns(level);
+  int64_t block = 1 + (int64_t)(4000 / layer_ns); // long enough to hide the call
   return neap_parallel_max(neap_level_layers(level), block, layer_ns, kernel, context);
 }
 

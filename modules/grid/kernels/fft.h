@@ -62,26 +62,73 @@ NEAP_INLINE void butterfly_of_four(Butterfly fly) {
   put(fly, 3, plus_i(even_change, odd_change));
 }
 
-// Inputs j and radix - j share a cosine, and have opposite sines; so do the outputs. Their sums and
-// differences go to `folded`, which is registers for a small radix and the inputs' place for another.
-NEAP_INLINE void odd_butterfly(Butterfly fly, int radix, Complex *folded, int64_t step) {
-  Complex first = fly.in[0], total = first;
-  for (int j = 1; j <= radix / 2; j++) {
-    Complex a = fly.in[j * fly.in_step], b = fly.in[(radix - j) * fly.in_step];
-    total = plus(total, plus(a, b));
-    folded[j * step] = plus(a, b);
-    folded[(radix - j) * step] = minus(b, a);
+// For an odd radix, inputs j and radix - j share a cosine and have opposite sines; so do the outputs. The
+// inputs' sums and differences go to `folded`: registers for a small radix, the inputs' place for another.
+typedef struct {
+  int radix;
+  Complex *folded;
+  int64_t step;
+} Folding;
+
+NEAP_INLINE void fold(Butterfly fly, Folding odd) {
+  for (int j = 1; j <= odd.radix / 2; j++) {
+    Complex a = fly.in[j * fly.in_step], b = fly.in[(odd.radix - j) * fly.in_step];
+    odd.folded[j * odd.step] = plus(a, b);
+    odd.folded[(odd.radix - j) * odd.step] = minus(b, a);
   }
-  put(fly, 0, total);
+}
+
+typedef struct {
+  Complex cosines, sines;
+} Sums;
+
+NEAP_INLINE Sums add_term(Sums sums, Folding odd, int j, const float root[2]) {
+  return (Sums){add_scaled(sums.cosines, odd.folded[j * odd.step], root[0]),
+                add_scaled(sums.sines, odd.folded[(odd.radix - j) * odd.step], root[1])};
+}
+
+NEAP_INLINE void put_both(Butterfly fly, int radix, int k, Sums sums) {
+  put(fly, k, minus_i(sums.cosines, sums.sines));
+  if (k > 0) put(fly, radix - k, plus_i(sums.cosines, sums.sines));
+}
+
+NEAP_INLINE void small_odd_butterfly(Butterfly fly, int radix) {
+  Complex registers[5], first = fly.in[0];
+  Folding odd = {radix, registers, 1};
+  fold(fly, odd);
+  put(fly, 0, plus(first, radix == 3 ? registers[1] : plus(registers[1], registers[2])));
+#pragma GCC unroll 2
   for (int k = 1; k <= radix / 2; k++) {
-    Complex cosines = first, sines = {{0}, {0}};
-    for (int j = 1, power = k; j <= radix / 2; j++, power += power + k < radix ? k : k - radix) {
-      const float *root = fly.roots[power * fly.in_step];
-      cosines = add_scaled(cosines, folded[j * step], root[0]);
-      sines = add_scaled(sines, folded[(radix - j) * step], root[1]);
+    Sums sums = {.cosines = first};
+    for (int j = 1; j <= radix / 2; j++)
+      sums = add_term(sums, odd, j, fly.roots[j * k % radix * fly.in_step]);
+    put_both(fly, radix, k, sums);
+  }
+}
+
+// Two outputs at a time hide the latency of the sums, and summing in blocks keeps a long one's digits.
+NEAP_INLINE void large_odd_butterfly(Butterfly fly, int radix) {
+  enum { BLOCK = 16 };
+  Folding odd = {radix, fly.in, fly.in_step};
+  fold(fly, odd);
+  int64_t length = radix * fly.in_step;
+  for (int k = 0; k <= radix / 2; k += 2) {
+    Sums totals[2] = {{.cosines = fly.in[0]}, {.cosines = fly.in[0]}};
+    int64_t powers[2] = {0};
+    for (int first = 1; first <= radix / 2; first += BLOCK) {
+      Sums sums[2] = {0};
+      for (int j = first; j < first + BLOCK && j <= radix / 2; j++) {
+        for (int i = 0; i < 2; i++) {
+          powers[i] += (k + i) * fly.in_step;
+          powers[i] -= powers[i] >= length ? length : 0;
+          sums[i] = add_term(sums[i], odd, j, fly.roots[powers[i]]);
+        }
+      }
+      for (int i = 0; i < 2; i++)
+        totals[i] = (Sums){plus(totals[i].cosines, sums[i].cosines), plus(totals[i].sines, sums[i].sines)};
     }
-    put(fly, k, minus_i(cosines, sines));
-    put(fly, radix - k, plus_i(cosines, sines));
+    put_both(fly, radix, k, totals[0]);
+    if (k < radix / 2) put_both(fly, radix, k + 1, totals[1]);
   }
 }
 
@@ -93,15 +140,14 @@ NEAP_INLINE void fft_pass(const NeapTransform *transform, Complex *to, Complex *
     for (int64_t i = 0; i < done; i++) {
       fly.in = from + fly.turn + i;
       fly.out = to + radix * fly.turn + i;
-      Complex registers[5];
       if (!small)
-        odd_butterfly(fly, radix, fly.in, fly.in_step);
+        large_odd_butterfly(fly, radix);
       else if (radix == 2)
         butterfly_of_two(fly);
       else if (radix == 4)
         butterfly_of_four(fly);
       else
-        odd_butterfly(fly, radix, registers, 1);
+        small_odd_butterfly(fly, radix);
     }
   }
 }

@@ -189,7 +189,8 @@ describe("neap.fluid", function()
   it("needs under 100 bytes a cell", function()
     local script = [[
       local world = neap.fluid { size = { 1, 1, 1 }, cells = { 128, 128, 128 }, dt = 0.1, buoyancy = { 0, 1, 0 },
-        pressure_solver = "multigrid", sources = { { shape = neap.shape.sphere { center = { 0.5, 0.2, 0.5 }, radius = 0.1 } } } }
+        pressure_solver = "multigrid",
+        sources = { { shape = neap.shape.sphere { center = { 0.5, 0.2, 0.5 }, radius = 0.1 } } } }
       local state = world:initial()
       for _ = 1, 3 do state = world:step(state) end
       print(io.open("/proc/self/status"):read("*a"):match "VmHWM:%s*(%d+)" * 1024 / 128 ^ 3)]]

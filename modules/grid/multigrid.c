@@ -58,7 +58,7 @@ typedef struct {
   NeapTensor arrays[MAX_LEVELS], rings, sums;
 } Workspace;
 
-// Each level has the three arrays of its leg, and the finest also a direction and its image.
+// Each level has the three arrays of its leg, and the finest also the direction of search.
 static bool prepare(Workspace *work, const NeapMultigrid *multigrid) {
   *work =
       (Workspace){.kernels = NEAP_DISPATCH(neap_multigrid_kernels), .level_count = multigrid->level_count};
@@ -68,7 +68,7 @@ static bool prepare(Workspace *work, const NeapMultigrid *multigrid) {
   for (int depth = 0; depth < work->level_count; depth++) {
     const NeapGrid *grid = &multigrid->levels[depth].grid;
     NeapTensor *arrays = &work->arrays[depth];
-    if (!neap_empty(arrays, NEAP_SHAPE(depth == 0 ? 5 : 3, grid->size))) return false;
+    if (!neap_empty(arrays, NEAP_SHAPE(depth == 0 ? 4 : 3, grid->size))) return false;
     work->legs[depth] = (NeapLeg){.level = &multigrid->levels[depth],
                                   .weights = multigrid->weights,
                                   .smoothed = neap_component(grid, arrays, 0),
@@ -119,7 +119,7 @@ static bool iterate(Workspace *work, const NeapTensor *values, double largest, d
                        .solution = neap_component(&level->grid, values, 0),
                        .residual = finest->right,
                        .direction = neap_component(&level->grid, work->arrays, 3),
-                       .image = neap_component(&level->grid, work->arrays, 4),
+                       .image = finest->smoothed,
                        .first = true};
   finest->scale = (float)(1 / fmax(largest, 1e-30));
   double alignment = 0;
@@ -130,6 +130,7 @@ static bool iterate(Workspace *work, const NeapTensor *values, double largest, d
     alignment = v_cycle(work);
     search.momentum = search.first ? 0 : (float)(alignment / previous);
     neap_parallel_for(neap_level_layers(level), neap_layer_ns(level), work->kernels->turn, &search);
+    neap_parallel_for(neap_level_layers(level), neap_layer_ns(level), work->kernels->curvature, &search);
     double curvature = total(work);
     if (!(alignment > 0 && curvature > 0)) break; // nothing but rounding is left
     search.step = (float)(alignment / curvature);

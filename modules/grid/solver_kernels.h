@@ -96,7 +96,7 @@ static inline int64_t neap_ring_size(const NeapGrid *grid) {
 typedef struct {
   const NeapLeg *finest; // its result is the preconditioned residual
   float *solution, *residual, *direction;
-  float *image; // A direction
+  float *image; // A direction, in the place of the finest `smoothed`
   bool first;   // whether these four are yet to be set, with the residual in the solution's place
   float momentum, step;
 } NeapSearch;
@@ -104,7 +104,8 @@ typedef struct {
 typedef struct {
   NeapLoopBody *descend;   // over the coarser level's layers: sets `smoothed`, and the coarser `right`
   NeapLoopBody *ascend;    // sets `result` from `smoothed` and the coarser `result`
-  NeapLoopBody *turn;      // direction = preconditioned + momentum × direction; sums direction · image
+  NeapLoopBody *turn;      // direction = preconditioned + momentum × direction
+  NeapLoopBody *curvature; // sets the image, and sums direction · image
   NeapBlockTotal *advance; // moves the solution and the residual by a step, and returns the largest residual
 } NeapMultigridKernels;
 

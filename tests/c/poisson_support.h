@@ -87,7 +87,7 @@ static inline void list_cuts(Case *test) {
 // A ball, or with `inner` above 0 a shell. Faces are open by their distance from it, and at least 0.01. With
 // `anchored`, cells are held by as much as their faces are closed, up to 1000 times.
 static inline void add_ball(Case *test, const double center[3], double inner, double outer, bool anchored) {
-  int dim = test->problem.dim;
+  int dim = test->problem.dim == 3 ? 3 : 2;
   for (int64_t i = 0; i < test->total; i++) {
     double total = 0;
     for (int side = 0; side < 2 * dim; side++) {

@@ -223,7 +223,7 @@ static void regions_match_a_flood_fill_and_are_balanced(void **state) {
   (void)state;
   for (int isa = 0; test_use_isa(isa); isa++) {
     for (int i = 0; i < 300; i++) {
-      Case test = random_case((uint64_t)(1000 * isa + i), i % 20 ? 0 : 1e-9);
+      Case test = random_case(1000 * (uint64_t)isa + i, i % 20 ? 0 : 1e-9);
       check_regions(&test);
       free_case(&test);
     }

@@ -217,7 +217,11 @@ describe("a fluid", function()
 
   it("leaves the divergence that it reports, within the tolerance", function()
     for _, tolerance in ipairs { 1e-2, 1e-4, 1e-6 } do
-      local world = plume({ 600, 40 }, { 1, 2 }, { tolerance = tolerance, boundary = "slip" })
+      local world = plume(
+        { 600, 40 },
+        { 1, 2 },
+        { tolerance = tolerance, boundary = "slip", pressure_solver = "multigrid" }
+      )
       local state = run(world, 3)
       local frame = state.velocity:tensor()
       local u = neap.concatenate({ frame:select(3, 1), neap.zeros { 40, 1 } }, 2)

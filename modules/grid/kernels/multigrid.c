@@ -175,27 +175,32 @@ static void ascend(void *context, int64_t begin, int64_t end, int worker) {
     ascend_in(leg, begin, end, worker, 3);
 }
 
-// The image follows the same recurrence as the direction, so no thread needs another's new direction.
-NEAP_INLINE void turn_in(const NeapSearch search, int64_t begin, int64_t end, int dim) {
+static void turn(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const NeapSearch search = *(const NeapSearch *)context;
+  const Layers level = layers_of(search.finest->level, search.finest->level->grid.dim);
+  const float *preconditioned = search.finest->result;
+  FOR_VECTORS(&level, begin, end) {
+    NeapVector value = neap_load(preconditioned + at);
+    neap_store(search.direction + at,
+               search.first ? value : value + search.momentum * neap_load(search.direction + at));
+  }
+}
+
+NEAP_INLINE void curvature_in(const NeapSearch search, int64_t begin, int64_t end, int dim) {
   const Layers level = layers_of(search.finest->level, dim);
   float scale = search.finest->scale;
   for (int64_t layer = begin; layer < end; layer++) {
-    Stencil preconditioned = stencil_in(&level, search.finest->result, layer);
-    float *directions = search.direction + layer * level.layer_stride,
-          *images = search.image + layer * level.layer_stride;
+    Stencil direction = stencil_in(&level, search.direction, layer);
+    float *images = search.image + layer * level.layer_stride;
     Totals totals = {0};
     for (int row = 0; row < level.rows; row++) {
-      const Surroundings around = surroundings_of(&level, preconditioned, row);
+      const Surroundings around = surroundings_of(&level, direction, row);
       NeapVector sums = {0};
       FOR_ROW(&level, layer, row, {
-        NeapVector direction = neap_load(around.middle + cells.x), image = apply(&level, cells, &around);
-        if (!search.first) {
-          direction += search.momentum * neap_load(directions + at);
-          image += search.momentum * neap_load(images + at);
-        }
-        neap_store(directions + at, direction);
+        NeapVector image = apply(&level, cells, &around);
+        sums += (scale * neap_load(around.middle + cells.x)) * (scale * image);
         neap_store(images + at, image);
-        sums += (scale * direction) * (scale * image);
       });
       totals = add_row(totals, sums);
     }
@@ -203,13 +208,13 @@ NEAP_INLINE void turn_in(const NeapSearch search, int64_t begin, int64_t end, in
   }
 }
 
-static void turn(void *context, int64_t begin, int64_t end, int worker) {
+static void curvature(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const NeapSearch *search = context;
   if (search->finest->level->grid.dim == 2)
-    turn_in(*search, begin, end, 2);
+    curvature_in(*search, begin, end, 2);
   else
-    turn_in(*search, begin, end, 3);
+    curvature_in(*search, begin, end, 3);
 }
 
 static double advance(void *context, int64_t begin, int64_t end) {
@@ -217,19 +222,14 @@ static double advance(void *context, int64_t begin, int64_t end) {
   const Layers level = layers_of(search.finest->level, search.finest->level->grid.dim);
   const float *residual = search.first ? search.solution : search.residual;
   NeapVector largest = {0};
-  for (int64_t layer = begin; layer < end; layer++) {
-    for (int row = 0; row < level.rows; row++) {
-      int64_t start = layer * level.layer_stride + row * level.row_stride;
-      for (int64_t at = start; at < start + level.width; at += NEAP_LANES) {
-        NeapVector move = search.step * neap_load(search.direction + at);
-        NeapVector left = neap_load(residual + at) - search.step * neap_load(search.image + at);
-        neap_store(search.solution + at, search.first ? move : move + neap_load(search.solution + at));
-        neap_store(search.residual + at, left);
-        largest = lanes_widen(largest, left);
-      }
-    }
+  FOR_VECTORS(&level, begin, end) {
+    NeapVector move = search.step * neap_load(search.direction + at);
+    NeapVector left = neap_load(residual + at) - search.step * neap_load(search.image + at);
+    neap_store(search.solution + at, search.first ? move : move + neap_load(search.solution + at));
+    neap_store(search.residual + at, left);
+    largest = lanes_widen(largest, left);
   }
   return lanes_largest(largest);
 }
 
-const NeapMultigridKernels NEAP_KERNELS(neap_multigrid_kernels) = {descend, ascend, turn, advance};
+const NeapMultigridKernels NEAP_KERNELS(neap_multigrid_kernels) = {descend, ascend, turn, curvature, advance};

@@ -149,3 +149,10 @@ NEAP_INLINE NeapVector apply(const Layers *level, Cells cells, const Surrounding
 // The same over a layer, for statements that need no neighbours.
 #define FOR_LAYER(level, layer, ...)                                                                         \
   for (int row = 0; row < (level)->rows; row++) FOR_ROW(level, layer, row, __VA_ARGS__)
+
+// For a statement that needs no coefficients either, over several layers. `at` counts from the first cell.
+#define FOR_VECTORS(level, begin, end)                                                                       \
+  for (int64_t layer = (begin); layer < (end); layer++)                                                      \
+    for (int64_t row = 0, start = layer * (level)->layer_stride; row < (level)->rows;                        \
+         row++, start += (level)->row_stride)                                                                \
+      for (int64_t at = start; at < start + (level)->width; at += NEAP_LANES)

@@ -64,9 +64,8 @@ static void finish(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const NeapRelaxation pass = *(const NeapRelaxation *)context;
   const Layers level = layers_of(pass.level, pass.level->grid.dim);
-  for (int64_t layer = begin; layer < end; layer++) {
-    int64_t offset = layer * level.layer_stride;
-    FOR_LAYER(&level, layer, neap_store(pass.right + offset + at, neap_load(pass.current + offset + at)););
+  FOR_VECTORS(&level, begin, end) {
+    neap_store(pass.right + at, neap_load(pass.current + at));
   }
 }
 

@@ -18,16 +18,22 @@ _Static_assert(1 << (MAX_LEVELS - 1) >= NEAP_MAX_CELLS_PER_AXIS, "the levels mus
 // The residual that the recurrence tracks parts from the true one at about this fraction of the first.
 static const double ROUNDING = 1e-6;
 
+// Rounding gives the residual a mean in each sealed region, which no step removes and the V-cycle magnifies
+// until the search diverges. So it is taken out whenever the residual has fallen by this much.
+static const double CENTERING = 1e-3;
+
 struct NeapMultigrid {
+  const NeapRegions *regions;
   int level_count;
   NeapLevel levels[MAX_LEVELS]; // the first is borrowed
   float weights[NEAP_SWEEPS];
 };
 
-NeapMultigrid *neap_multigrid_new(const NeapLevel *finest, const NeapPoissonProblem *problem) {
+NeapMultigrid *neap_multigrid_new(const NeapLevel *finest, const NeapRegions *regions,
+                                  const NeapPoissonProblem *problem) {
   NeapMultigrid *multigrid = neap_allocate(sizeof *multigrid);
   if (!multigrid) return NULL;
-  *multigrid = (NeapMultigrid){.level_count = 1, .levels = {*finest}};
+  *multigrid = (NeapMultigrid){.regions = regions, .level_count = 1, .levels = {*finest}};
   for (NeapLevel *level = multigrid->levels; level->grid.cells[0] * neap_level_rows(level) > 1; level++) {
     multigrid->level_count++;
     if (!neap_level_coarsen(level + 1, level, problem)) {
@@ -111,8 +117,8 @@ static double v_cycle(Workspace *work) {
   return total(work);
 }
 
-static bool iterate(Workspace *work, const NeapTensor *values, double largest, double target,
-                    int *iterations) {
+static bool iterate(Workspace *work, const NeapRegions *regions, const NeapTensor *values, double largest,
+                    double target, int *iterations) {
   NeapLeg *finest = work->legs;
   const NeapLevel *level = finest->level;
   NeapSearch search = {.finest = finest,
@@ -122,9 +128,14 @@ static bool iterate(Workspace *work, const NeapTensor *values, double largest, d
                        .image = finest->smoothed,
                        .first = true};
   finest->scale = (float)(1 / fmax(largest, 1e-30));
-  double alignment = 0;
+  double alignment = 0, peak = largest;
   for (int done = 0; done < MAX_ITERATIONS && largest > target; done++) {
     if (!neap_proceed()) return false;
+    if (largest < CENTERING * peak) {
+      neap_regions_center(regions, level, search.residual);
+      peak = 0;
+    }
+    peak = fmax(peak, largest);
     double previous = alignment;
     finest->right = search.first ? search.solution : search.residual;
     alignment = v_cycle(work);
@@ -148,7 +159,7 @@ bool neap_multigrid_solve(const NeapMultigrid *multigrid, const NeapTensor *valu
   if (!isfinite(largest)) return true;
   Workspace work;
   bool ok = prepare(&work, multigrid) &&
-            iterate(&work, values, largest, fmax(target, ROUNDING * largest), iterations);
+            iterate(&work, multigrid->regions, values, largest, fmax(target, ROUNDING * largest), iterations);
   release(&work);
   return ok;
 }

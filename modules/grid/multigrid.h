@@ -1,12 +1,13 @@
 // Inside the module: the general solver behind poisson.h.
 #pragma once
 
-#include "grid/level.h"
+#include "grid/regions.h"
 
 typedef struct NeapMultigrid NeapMultigrid;
 
-// Borrows the memory of the problem's level.
-NeapMultigrid *neap_multigrid_new(const NeapLevel *finest, const NeapPoissonProblem *problem);
+// Borrows the problem's level and regions.
+NeapMultigrid *neap_multigrid_new(const NeapLevel *finest, const NeapRegions *regions,
+                                  const NeapPoissonProblem *problem);
 void neap_multigrid_free(NeapMultigrid *multigrid);
 
 // As neap_poisson_solve.

@@ -55,7 +55,7 @@ static bool prepare(NeapPoisson *poisson, const NeapPoissonProblem *problem, Nea
   if (solver == NEAP_DIRECT_SOLVER)
     poisson->direct = neap_direct_new(problem, &poisson->level.grid);
   else
-    poisson->multigrid = neap_multigrid_new(&poisson->level, problem);
+    poisson->multigrid = neap_multigrid_new(&poisson->level, &poisson->regions, problem);
   return poisson->direct || poisson->multigrid;
 }
 
@@ -104,14 +104,14 @@ static bool solve_without_means(const NeapPoisson *poisson, NeapTensor *values, 
   const NeapRegions *regions = &poisson->regions;
   double *constants = neap_allocate((size_t)regions->count * sizeof *constants);
   if (!constants) return false;
-  neap_regions_average(regions, &poisson->level, values);
-  neap_regions_subtract(regions, &poisson->level, values);
+  float *first_cell = neap_component(&poisson->level.grid, values, 0);
+  neap_regions_center(regions, &poisson->level, first_cell);
   for (int i = 0; i < regions->count; i++)
     constants[i] = fabs(regions->means[i]) <= target / 4 ? 0 : regions->means[i] / poisson->shift;
   bool ok = solve(poisson, values, target * 3 / 4, iterations);
-  neap_regions_average(regions, &poisson->level, values);
+  neap_regions_average(regions, &poisson->level, first_cell);
   for (int i = 0; i < regions->count; i++) regions->means[i] -= constants[i];
-  neap_regions_subtract(regions, &poisson->level, values);
+  neap_regions_subtract(regions, &poisson->level, first_cell);
   neap_free(constants);
   return ok;
 }
@@ -131,9 +131,7 @@ int neap_poisson_region(const NeapPoisson *poisson, const int cell[3]) {
 }
 
 double neap_poisson_balance(const NeapPoisson *poisson, const NeapTensor *values) {
-  if (poisson->shift == 0) {
-    neap_regions_average(&poisson->regions, &poisson->level, values);
-    neap_regions_subtract(&poisson->regions, &poisson->level, values);
-  }
+  if (poisson->shift == 0)
+    neap_regions_center(&poisson->regions, &poisson->level, neap_component(&poisson->level.grid, values, 0));
   return neap_level_mask(&poisson->level, values);
 }

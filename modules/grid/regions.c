@@ -150,20 +150,20 @@ int neap_regions_find(const NeapRegions *regions, const NeapLevel *level, const 
   return -1;
 }
 
-void neap_regions_average(const NeapRegions *regions, const NeapLevel *level, const NeapTensor *values) {
+void neap_regions_average(const NeapRegions *regions, const NeapLevel *level, float *values) {
   if (regions->count == 0) return;
   neap_parallel_for(neap_level_layers(level), neap_layer_ns(level),
                     NEAP_DISPATCH(neap_relaxation_kernels)->sum_runs,
-                    &(NeapCentering){level, regions, neap_component(&level->grid, values, 0)});
+                    &(NeapCentering){level, regions, values});
   memset(regions->means, 0, (size_t)regions->count * sizeof(double));
   for (int32_t run = 1; run < regions->first_runs[neap_level_rows(level)]; run++)
     if (regions->runs[run].region >= 0) regions->means[regions->runs[run].region] += regions->sums[run];
   for (int region = 0; region < regions->count; region++) regions->means[region] /= regions->sizes[region];
 }
 
-void neap_regions_subtract(const NeapRegions *regions, const NeapLevel *level, const NeapTensor *values) {
+void neap_regions_subtract(const NeapRegions *regions, const NeapLevel *level, float *values) {
   if (regions->count == 0) return;
   neap_parallel_for(neap_level_layers(level), neap_layer_ns(level),
                     NEAP_DISPATCH(neap_relaxation_kernels)->center_runs,
-                    &(NeapCentering){level, regions, neap_component(&level->grid, values, 0)});
+                    &(NeapCentering){level, regions, values});
 }

@@ -24,8 +24,13 @@ void neap_regions_release(NeapRegions *regions);
 // As neap_poisson_region.
 int neap_regions_find(const NeapRegions *regions, const NeapLevel *level, const int cell[3]);
 
-// Sets `means` to those of the values.
-void neap_regions_average(const NeapRegions *regions, const NeapLevel *level, const NeapTensor *values);
+// Sets `means` to those of the values, which are given by their first cell.
+void neap_regions_average(const NeapRegions *regions, const NeapLevel *level, float *values);
 
 // Subtracts `means` from the values.
-void neap_regions_subtract(const NeapRegions *regions, const NeapLevel *level, const NeapTensor *values);
+void neap_regions_subtract(const NeapRegions *regions, const NeapLevel *level, float *values);
+
+static inline void neap_regions_center(const NeapRegions *regions, const NeapLevel *level, float *values) {
+  neap_regions_average(regions, level, values);
+  neap_regions_subtract(regions, level, values);
+}

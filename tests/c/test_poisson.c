@@ -105,7 +105,10 @@ static void random_cuts_are_solved(void **state) {
   for (int isa = 0; test_use_isa(isa); isa++) {
     for (int i = 0; i < 400; i++) {
       Case test = random_case((uint64_t)i, SHIFTS[i % 10]);
-      check_solve(&test, NEAP_FASTEST_SOLVER, 1e-4, i % 7 == 0 ? 1e22 : i % 7 == 1 ? 1e-22 : 1);
+      check_solve(&test, NEAP_FASTEST_SOLVER, i % 3 ? 1e-6 : 1e-3,
+                  i % 7 == 0   ? 1e22
+                  : i % 7 == 1 ? 1e-22
+                               : 1);
       free_case(&test);
     }
   }

@@ -8,10 +8,12 @@
 #include "core/memory.h"
 #include "core/simd.h"
 #include "grid/solver_kernels.h"
+#include "grid/strays.h"
 
 // Away from cuts, only the first cell or chunk along an axis and the last two can differ from the rest. The
 // blocks are the plain one, one of zeros, one for each mixture of those kinds, and then the cut ones.
-enum { KINDS = 4, SOLID_BLOCK = 1, FIRST_KIND = 2, FIRST_CUT = FIRST_KIND + KINDS * KINDS * KINDS };
+enum { KINDS = 4, SOLID_BLOCK = 1, FIRST_KIND = 2, FIRST_CUT = NEAP_FIRST_CUT_BLOCK };
+_Static_assert(FIRST_KIND + KINDS * KINDS * KINDS <= FIRST_CUT, "the shared blocks must fit");
 
 static int kind_of(int index, int count) {
   return count <= KINDS || index == 0 ? index : (int)neap_max(1, KINDS - (count - index));
@@ -250,9 +252,13 @@ static void add_chunk(float *restrict sums, const float *restrict values) {
   for (int i = 0; i < NEAP_CHUNK; i++) sums[i] += values[i];
 }
 
-// Sums a fine chunk of each child row, leaving out the faces between them. An anchor is in series with the
-// half cell by which the centre moves from the wall; but it keeps half its strength, as faces do, or else a
-// coarse correction would overshoot in a cell that is held fast.
+// An anchor is in series with the half cell by which the centre moves from the wall. But it keeps half its
+// strength, as faces do, or else a coarse correction would overshoot in a cell that is held fast.
+static float coarse_anchor(float anchor, float half_cell) {
+  return anchor * neap_maxf(0.5F, half_cell / (half_cell + anchor));
+}
+
+// Sums a fine chunk of each child row, leaving out the faces between them.
 static NeapBlock sum_children(const NeapLevel *fine, const Children *children, int chunk) {
   NeapBlock sums = {0};
   float half_cell = 2 * plain_weight(fine);
@@ -266,8 +272,7 @@ static NeapBlock sum_children(const NeapLevel *fine, const Children *children, i
       if (k == (end && children->rows[0][1])) add_chunk(sums.faces[2][end], block->faces[2][end]);
     }
     add_chunk(sums.mass, block->mass);
-    for (int i = 0; i < NEAP_CHUNK; i++)
-      sums.anchor[i] += block->anchor[i] * neap_maxf(0.5F, half_cell / (half_cell + block->anchor[i]));
+    for (int i = 0; i < NEAP_CHUNK; i++) sums.anchor[i] += coarse_anchor(block->anchor[i], half_cell);
   }
   return sums;
 }
@@ -294,10 +299,9 @@ static void join_children(NeapBlock *block, const NeapLevel *level, const NeapLe
             sums.faces[0][end][2 * i + (end && 2 * x + 1 < fine->grid.cells[0])];
     }
   }
-  sum_diagonal(block);
 }
 
-// Counts the chunks that have a cut child, and makes their blocks if there is room for them yet.
+// Numbers and counts the chunks that have a cut child, and makes their blocks if there is room for them yet.
 static int32_t join_cuts(NeapLevel *level, const NeapLevel *fine, const NeapPoissonProblem *problem) {
   int32_t count = 0, *number = level->chunks;
   for (int z = 0; z < level->grid.cells[2] && problem->cut_count > 0; z++) {
@@ -316,10 +320,118 @@ static int32_t join_cuts(NeapLevel *level, const NeapLevel *fine, const NeapPois
   return count;
 }
 
+// The coarse operator, while strays move from their parents to their homes.
+typedef struct {
+  NeapLevel *level;
+  const NeapLevel *fine;
+  const NeapPoissonProblem *problem;
+  int32_t block_count;
+} Move;
+
+static NeapBlock *unshared_block(Move *move, const int cell[3]) {
+  int32_t *number = neap_chunk_at(move->level, cell);
+  if (*number < FIRST_CUT) {
+    move->level->blocks[move->block_count] = move->level->blocks[*number];
+    *number = move->block_count++;
+  }
+  return &move->level->blocks[*number];
+}
+
+// What is left of taking away all of a sum must be zero, not rounding.
+static void adjust(float *sum, float change) {
+  *sum = *sum + change > -1e-3F * change ? *sum + change : 0;
+}
+
+// Adds a fine face's weight to a coarse face, from both sides, and returns what it counts for there.
+static float add_face(Move *move, const int cell[3], int axis, int end, float weight) {
+  int other[3];
+  weight *= thinning(move->level, move->fine, move->problem, axis, cell[axis] + end);
+  adjust(&unshared_block(move, cell)->faces[axis][end][cell[0] % NEAP_CHUNK], weight);
+  if (neap_cell_beyond(move->level, cell, axis, end, other))
+    adjust(&unshared_block(move, other)->faces[axis][1 - end][other[0] % NEAP_CHUNK], weight);
+  return weight;
+}
+
+// Adds a weight to each face of a path of so many steps, if there is one. With `open` it crosses no wall.
+static bool add_path(Move *move, const int from[3], const int to[3], int steps, bool open, float weight) {
+  if (steps == 0) return memcmp(from, to, 3 * sizeof *from) == 0;
+  const NeapLevel *level = move->level;
+  for (int side = 0; side < 2 * level->grid.dim; side++) {
+    int axis = side / 2, end = side % 2, next[3];
+    if (from[axis] == to[axis] || !neap_cell_beyond(level, from, axis, end, next) ||
+        (open && neap_weight_at(level, from, axis, end) == 0))
+      continue;
+    if (add_path(move, next, to, steps - 1, open, weight)) {
+      add_face(move, from, axis, end, weight);
+      return true;
+    }
+  }
+  return false;
+}
+
+// The coarse cell that a fine one now belongs to.
+static void find_home(int home[3], const int cell[3], const NeapStray *stray) {
+  for (int axis = 0; axis < 3; axis++) home[axis] = stray ? stray->home[axis] : cell[axis] / 2;
+}
+
+// False if the coarse cells that the face now joins are not neighbours.
+static bool move_face(Move *move, const NeapStray *stray, const int parent[3], int axis, int end) {
+  float weight = neap_weight_at(move->fine, stray->cell, axis, end);
+  int other[3], home[3];
+  if (weight == 0) return true;
+  if (!neap_cell_beyond(move->fine, stray->cell, axis, end, other)) {
+    float held = -add_face(move, parent, axis, end, -weight);
+    unshared_block(move, stray->home)->anchor[stray->home[0] % NEAP_CHUNK] += held;
+    return true;
+  }
+  const NeapStray *fellow = neap_stray_at(move->level, other);
+  if (fellow && fellow < stray) return true; // it has moved the face
+  if (other[axis] / 2 != parent[axis]) add_face(move, parent, axis, end, -weight);
+  find_home(home, other, fellow);
+  return memcmp(home, stray->home, sizeof home) == 0 || add_path(move, stray->home, home, 1, false, weight);
+}
+
+// Such a face has no place in the stencil, and to drop it could cut a narrow passage. So it goes the long way
+// round, which is two or three steps, and through a wall only if it must.
+static void reroute_face(Move *move, const NeapStray *stray, int axis, int end) {
+  float weight = neap_weight_at(move->fine, stray->cell, axis, end);
+  int other[3], home[3];
+  neap_cell_beyond(move->fine, stray->cell, axis, end, other);
+  find_home(home, other, neap_stray_at(move->level, other));
+  for (int attempt = 0; attempt < 4; attempt++)
+    if (add_path(move, stray->home, home, 2 + attempt % 2, attempt < 2, weight)) return;
+}
+
+static void move_stray(Move *move, NeapStray *stray) {
+  const NeapBlock *block = &move->fine->blocks[*neap_chunk_at(move->fine, stray->cell)];
+  int lane = stray->cell[0] % NEAP_CHUNK, parent[3];
+  find_home(parent, stray->cell, NULL);
+  float anchor = coarse_anchor(block->anchor[lane], 2 * plain_weight(move->fine));
+  for (int sign = -1; sign <= 1; sign += 2) {
+    const int *cell = sign < 0 ? parent : stray->home;
+    NeapBlock *coarse = unshared_block(move, cell);
+    adjust(&coarse->mass[cell[0] % NEAP_CHUNK], (float)sign * block->mass[lane]);
+    adjust(&coarse->anchor[cell[0] % NEAP_CHUNK], (float)sign * anchor);
+  }
+  for (int side = 0; side < 2 * move->problem->dim; side++)
+    if (!move_face(move, stray, parent, side / 2, side % 2)) stray->far_faces |= 1U << side;
+}
+
 bool neap_level_coarsen(NeapLevel *level, const NeapLevel *fine, const NeapPoissonProblem *problem) {
-  if (!lay_out(level, problem, fine->depth + 1) || !fill_box(level, problem, join_cuts(level, fine, problem)))
+  enum { CELLS_PER_STRAY = 2 + 6 * 4 }; // its parent and home; for each face, a neighbour and a path
+  if (!lay_out(level, problem, fine->depth + 1)) return false;
+  int64_t chunks = neap_level_rows(level) * level->row_chunks;
+  memset(level->chunks, 0, (size_t)chunks * sizeof *level->chunks);
+  int32_t cut_blocks = join_cuts(level, fine, problem);
+  if ((cut_blocks > 0 && !neap_find_strays(level, fine)) ||
+      !fill_box(level, problem, neap_min(chunks, cut_blocks + CELLS_PER_STRAY * level->stray_count)))
     return false;
-  join_cuts(level, fine, problem);
+  Move move = {level, fine, problem, FIRST_CUT + join_cuts(level, fine, problem)};
+  for (int64_t i = 0; i < level->stray_count; i++) move_stray(&move, &level->strays[i]);
+  for (int64_t i = 0; i < level->stray_count; i++)
+    for (int side = 0; side < 2 * problem->dim; side++)
+      if (level->strays[i].far_faces >> side & 1) reroute_face(&move, &level->strays[i], side / 2, side % 2);
+  for (int32_t i = FIRST_CUT; i < move.block_count; i++) sum_diagonal(&level->blocks[i]);
   return true;
 }
 
@@ -327,6 +439,7 @@ void neap_level_release(NeapLevel *level) {
   neap_free(level->chunks);
   neap_free(level->blocks);
   neap_free(level->zeros);
+  neap_free(level->strays);
   *level = (NeapLevel){0};
 }
 

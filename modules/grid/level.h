@@ -24,6 +24,9 @@ typedef struct {
 // The block of chunks whose cells and faces are all alike, and which are at neither end of their row.
 enum { NEAP_PLAIN_BLOCK = 0 };
 
+// From this one on, a block belongs to one chunk.
+enum { NEAP_FIRST_CUT_BLOCK = 66 };
+
 typedef struct {
   NeapGrid grid;
   int depth;     // a cell is 2^depth unknowns wide, or less at a high end
@@ -31,8 +34,34 @@ typedef struct {
   int row_chunks;
   int32_t *chunks; // the number of each one's block, row after row
   NeapBlock *blocks;
-  float *zeros; // a row of them
+  float *zeros;             // a row of them
+  struct NeapStray *strays; // among the cells of the finer level
+  int64_t stray_count;
 } NeapLevel;
+
+static inline int32_t *neap_chunk_at(const NeapLevel *level, const int cell[3]) {
+  return level->chunks + ((int64_t)cell[2] * level->grid.cells[1] + cell[1]) * level->row_chunks +
+         cell[0] / NEAP_CHUNK;
+}
+
+static inline float neap_weight_at(const NeapLevel *level, const int cell[3], int axis, int end) {
+  return level->blocks[*neap_chunk_at(level, cell)].faces[axis][end][cell[0] % NEAP_CHUNK];
+}
+
+// From the first cell of an array.
+static inline int64_t neap_offset_at(const NeapLevel *level, const int cell[3]) {
+  return cell[0] + cell[1] * level->grid.stride[1] + cell[2] * level->grid.stride[2];
+}
+
+// Finds the cell beyond a face, unless that is an end which does not wrap.
+static inline bool neap_cell_beyond(const NeapLevel *level, const int cell[3], int axis, int end,
+                                    int other[3]) {
+  int last = level->grid.cells[axis] - 1;
+  bool inside = cell[axis] != end * last;
+  for (int i = 0; i < 3; i++)
+    other[i] = i != axis ? cell[i] : inside ? cell[i] + 2 * end - 1 : last - cell[i];
+  return inside || level->wraps[axis];
+}
 
 static inline float neap_end_weight(NeapEnd end) {
   return end == NEAP_NO_FLUX ? 0 : end == NEAP_ZERO_AT_FACE ? 2 : 1;

@@ -1,8 +1,9 @@
 // Conjugate gradients, preconditioned by a multigrid V-cycle (McAdams et al. 2010).
 //
-// A coarse cell joins two cells along each axis, down to a single cell. Residuals are summed on the way down
-// and corrections copied on the way up, and each leg smooths by Jacobi sweeps with Chebyshev's weights. The
-// legs are each other's transposes, so the cycle is symmetric, as conjugate gradients need.
+// A coarse cell joins two cells along each axis, down to a single cell. But for the strays of strays.h,
+// residuals are summed on the way down and corrections copied on the way up, and each leg smooths by Jacobi
+// sweeps with Chebyshev's weights. The legs are each other's transposes, so the cycle is symmetric, as
+// conjugate gradients need.
 
 #include "grid/multigrid.h"
 
@@ -11,6 +12,7 @@
 #include "core/memory.h"
 #include "core/simd.h"
 #include "grid/solver_kernels.h"
+#include "grid/strays.h"
 
 enum { MAX_LEVELS = 17, MAX_ITERATIONS = 400 };
 _Static_assert(1 << (MAX_LEVELS - 1) >= NEAP_MAX_CELLS_PER_AXIS, "the levels must reach a single cell");
@@ -103,15 +105,18 @@ static double total(const Workspace *work) {
 // Approximates the finest level's result from its right-hand side, and returns the dot product of the two.
 static double v_cycle(Workspace *work) {
   NeapLeg *coarsest = &work->legs[work->level_count - 1];
-  for (NeapLeg *leg = work->legs; leg < coarsest; leg++)
+  for (NeapLeg *leg = work->legs; leg < coarsest; leg++) {
     neap_parallel_for(neap_level_layers(leg[1].level), 2 * neap_layer_ns(leg->level), work->kernels->descend,
                       leg);
+    neap_restrict_strays(leg[1].level, leg->level, leg[1].right, leg->right, leg->smoothed);
+  }
   const NeapBlock *single = &coarsest->level->blocks[coarsest->level->chunks[0]];
   for (int i = 0; i < NEAP_CHUNK; i++) coarsest->result[i] = coarsest->right[i] * single->inverse[i];
   if (coarsest == work->legs)
     return (double)coarsest->result[0] * coarsest->right[0] * coarsest->scale * coarsest->scale;
   for (int depth = work->level_count - 2; depth >= 0; depth--) {
     NeapLeg *leg = &work->legs[depth];
+    neap_prolong_strays(leg[1].level, leg->level, leg[1].result, leg->smoothed);
     neap_parallel_for(neap_level_layers(leg->level), neap_layer_ns(leg->level), work->kernels->ascend, leg);
   }
   return total(work);

@@ -160,10 +160,12 @@ static void solids_cost_few_iterations(void **state) {
     double shift, inner, outer;
     bool anchored;
     int most;
-  } CASES[] = {{{440, 82, 0}, "NFNN", 0, 0, 10, false, 7},   {{97, 61, 43}, "WWWWWW", 0, 0, 12, false, 6},
-               {{48, 48, 48}, "NNNNNN", 0, 0, 30, false, 7}, {{129, 127, 0}, "NNWW", 0, 17, 18.5, false, 18},
-               {{127, 127, 0}, "SSSS", 0, 0, 15, true, 10},  {{99, 64, 0}, "SNFF", 1e-9, 0, 15, true, 10},
-               {{41, 40, 40}, "SSFFFF", 1, 0, 9, true, 20},  {{41, 40, 40}, "SSFFFF", 100, 0, 9, true, 4}};
+  } CASES[] = {
+      {{440, 82, 0}, "NFNN", 0, 0, 10, false, 7},     {{97, 61, 43}, "WWWWWW", 0, 0, 12, false, 6},
+      {{48, 48, 48}, "NNNNNN", 0, 0, 30, false, 7},   {{129, 127, 0}, "NNWW", 0, 17, 18.5, false, 18},
+      {{200, 190, 0}, "NNNN", 0, 60, 62.2, false, 9}, {{50, 51, 49}, "NNWWNF", 0, 14, 16.2, false, 8},
+      {{127, 127, 0}, "SSSS", 0, 0, 15, true, 10},    {{99, 64, 0}, "SNFF", 1e-9, 0, 15, true, 10},
+      {{41, 40, 40}, "SSFFFF", 1, 0, 9, true, 20},    {{41, 40, 40}, "SSFFFF", 100, 0, 9, true, 4}};
   for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
     Case test = box_case(CASES[i].count, CASES[i].ends, CASES[i].shift);
     add_ball(&test, (double[]){24.3, 25, 21.8}, CASES[i].inner, CASES[i].outer, CASES[i].anchored);

@@ -1,15 +1,19 @@
 // A contiguous array of native numbers is reached with pread and pwrite, at a few microseconds a frame.
-// Any other goes through the library's hyperslabs, which decode and convert.
+// Any other goes through the library's hyperslabs, which decode and convert. Its conversion of float16 is
+// slow, so that is done here.
 #include "io/frames.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "core/memory.h"
 #include "core/reduce.h"
+#include "io/half.h"
 #include "io/hdf5_private.h"
 
 enum { WRITEBACK_BYTES = 8 << 20 };
@@ -46,9 +50,13 @@ static bool locate(NeapFrames *frames, const NeapHdf5 *file, const char *name) {
   frames->descriptor = *(int *)descriptor;
   hid_t stored = H5Dget_type(frames->id);
   haddr_t offset = H5Dget_offset(frames->id);
+  frames->storage.half = H5Tequal(stored, hdf5_half_type()) > 0;
   bool plain = offset != HADDR_UNDEF && H5Dget_storage_size(frames->id) > 0 &&
-               H5Tequal(stored, hdf5_native_type(frames->type)) > 0;
+               (frames->storage.half || H5Tequal(stored, hdf5_native_type(frames->type)) > 0);
   frames->offset = plain ? (int64_t)offset : -1;
+  hid_t creation = H5Dget_create_plist(frames->id);
+  frames->storage.compressed = H5Pget_nfilters(creation) > 0;
+  hdf5_release(creation);
   hdf5_release(stored);
   return true;
 }
@@ -59,14 +67,21 @@ bool neap_frames_open(NeapFrames *frames, const NeapHdf5 *file, const char *name
 }
 
 bool neap_frames_create(NeapFrames *frames, const NeapHdf5 *file, const char *name, NeapType type,
-                        NeapShape shape) {
+                        NeapShape shape, NeapStorage storage) {
+  NEAP_REQUIRE(!storage.half || type == NEAP_FLOAT32, "%s: '%s' is not float32", file->path, name);
+  *frames = (NeapFrames){.shape = shape, .type = type, .storage = storage};
+  int64_t bytes = neap_shape_count(shape) * (int64_t)neap_frames_width(frames);
   hid_t properties = H5Pcreate(H5P_DATASET_CREATE);
-  H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY);
-  H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER);
-  *frames = (NeapFrames){
-      .id = hdf5_create_array(file, name, type, shape, properties), .shape = shape, .type = type};
+  if (storage.compressed && bytes > 0) {
+    hdf5_compress_frames(properties, shape, neap_frames_width(frames));
+    bytes = 0;
+  } else {
+    H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY);
+    H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER);
+  }
+  frames->id = hdf5_create_array(file, name, storage.half ? hdf5_half_type() : hdf5_native_type(type), shape,
+                                 properties);
   if (frames->id < 0 || !locate(frames, file, name)) return false;
-  int64_t bytes = neap_shape_count(shape) * (int64_t)neap_type_size(type);
   NEAP_REQUIRE(bytes == 0 || fallocate(frames->descriptor, 0, frames->offset, bytes) == 0 ||
                    errno == EOPNOTSUPP,
                "%s: cannot reserve space for '%s' (%s)", file->path, name, strerror(errno));
@@ -108,36 +123,50 @@ static bool transfer(const NeapFrames *frames, bool writing, char *buffer, int64
   return true;
 }
 
-// Reads `sequences` times `count` frames as float32.
-static bool decode(float *out, const NeapFrames *frames, int64_t sequence, int64_t sequences, int64_t first,
-                   int64_t count) {
+// Reads `sequences` times `count` frames, as float16 if they are stored so, and otherwise as float32.
+static bool read_stored(void *out, size_t width, const NeapFrames *frames, int64_t sequence,
+                        int64_t sequences, int64_t first, int64_t count) {
+  int64_t bytes = sequences * count * frame_count(frames) * (int64_t)width;
+  if (frames->offset >= 0 && frames->type == NEAP_FLOAT32)
+    return transfer(frames, false, out,
+                    frames->offset + frame_start(frames, sequence, first) * (int64_t)width, bytes);
   hsize_t start[NEAP_MAX_RANK] = {(hsize_t)sequence, (hsize_t)first};
   hsize_t sizes[NEAP_MAX_RANK] = {(hsize_t)sequences, (hsize_t)count};
   for (int axis = 2; axis < frames->shape.rank; axis++) sizes[axis] = (hsize_t)frames->shape.size[axis];
   // The library leaves alone whatever was never written, if the array has no fill value.
-  memset(out, 0, (size_t)(sequences * count * frame_count(frames)) * sizeof(float));
+  memset(out, 0, (size_t)bytes);
   hid_t source = H5Dget_space(frames->id), target = H5Screate_simple(frames->shape.rank, sizes, NULL);
+  hid_t type = frames->storage.half ? hdf5_half_type() : H5T_NATIVE_FLOAT;
   bool ok = (H5Sselect_hyperslab(source, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
-             H5Dread(frames->id, H5T_NATIVE_FLOAT, target, source, H5P_DEFAULT, out) >= 0) ||
+             H5Dread(frames->id, type, target, source, H5P_DEFAULT, out) >= 0) ||
             hdf5_fail(frames->path, "read", frames->name);
   hdf5_release(target);
   hdf5_release(source);
   return ok;
 }
 
+// Reads whole sequences, or some frames of one, as float32.
+static bool decode(float *out, const NeapFrames *frames, int64_t sequence, int64_t sequences, int64_t first,
+                   int64_t count) {
+  if (!frames->storage.half) return read_stored(out, sizeof *out, frames, sequence, sequences, first, count);
+  int64_t numbers = sequences * count * frame_count(frames);
+  uint16_t *halves = neap_allocate((size_t)numbers * sizeof *halves);
+  bool ok = halves && read_stored(halves, sizeof *halves, frames, sequence, sequences, first, count);
+  if (ok) NEAP_DISPATCH(neap_half_kernels)->widen(out, halves, numbers);
+  neap_free(halves);
+  return ok;
+}
+
+// Widening float16 is as quick as copying, so it does not count.
 static bool needs_decoding(const NeapFrames *frames) {
   return frames->offset < 0 || frames->type != NEAP_FLOAT32;
 }
 
 static bool fetch(float *out, const NeapFrames *frames, int64_t sequence, int64_t first, int64_t count) {
-  int64_t start = frame_start(frames, sequence, first);
-  int64_t bytes = count * frame_count(frames) * (int64_t)sizeof(float);
-  if (frames->cached.storage) {
-    memcpy(out, frames->cached.floats + start, (size_t)bytes);
-    return true;
-  }
-  if (needs_decoding(frames)) return decode(out, frames, sequence, 1, first, count);
-  return transfer(frames, false, (char *)out, frames->offset + start * (int64_t)sizeof(float), bytes);
+  if (!frames->cached.storage) return decode(out, frames, sequence, 1, first, count);
+  memcpy(out, frames->cached.floats + frame_start(frames, sequence, first),
+         (size_t)(count * frame_count(frames)) * sizeof(float));
+  return true;
 }
 
 static bool allocate(NeapTensor *out, const NeapFrames *frames, NeapShape shape) {
@@ -181,7 +210,7 @@ static int64_t sequences_per_chunk(const NeapFrames *frames) {
 
 bool neap_frames_cache(NeapFrames *frames) {
   if (!needs_decoding(frames)) {
-    int64_t bytes = neap_shape_count(frames->shape) * (int64_t)sizeof(float);
+    int64_t bytes = neap_shape_count(frames->shape) * (int64_t)neap_frames_width(frames);
     posix_fadvise(frames->descriptor, frames->offset, bytes, POSIX_FADV_WILLNEED);
     return true;
   }
@@ -203,6 +232,28 @@ static void start_writeback(int descriptor, int64_t begin, int64_t end) {
   if (end > begin) sync_file_range(descriptor, begin, end - begin, SYNC_FILE_RANGE_WRITE);
 }
 
+static bool store(const NeapFrames *frames, int64_t sequence, int64_t first, int64_t count, char *data) {
+  int64_t width = (int64_t)neap_frames_width(frames), bytes = frame_count(frames) * width;
+  if (frames->storage.compressed) {
+    for (int64_t i = 0; i < count; i++)
+      if (!hdf5_write_compressed(frames, sequence, first + i, data + i * bytes)) return false;
+    return true;
+  }
+  NEAP_REQUIRE(frames->offset >= 0, "%s: '%s' is not laid out for writing", frames->path, frames->name);
+  int64_t offset = frames->offset + frame_start(frames, sequence, first) * width;
+  if (!transfer(frames, true, data, offset, count * bytes)) return false;
+  start_writeback(frames->descriptor, offset, offset + count * bytes);
+  return true;
+}
+
+static bool fail_overflow(const NeapFrames *frames, int64_t sequence, int64_t first, const float *values) {
+  int64_t i = 0;
+  while (fabsf(values[i]) < NEAP_HALF_OVERFLOW) i++;
+  return NEAP_FAIL("%s: '%s' reaches %g in sequence %" PRId64 ", frame %" PRId64
+                   " (counting from 1), but float16 holds at most 65504; store it as float32",
+                   frames->path, frames->name, values[i], sequence + 1, first + i / frame_count(frames) + 1);
+}
+
 bool neap_frames_write(const NeapFrames *frames, int64_t sequence, int64_t first, const NeapTensor *values) {
   NeapShape frame = without_first_axis(block_shape(frames, 1));
   bool is_block = values->shape.rank == frame.rank + 1;
@@ -214,13 +265,14 @@ bool neap_frames_write(const NeapFrames *frames, int64_t sequence, int64_t first
                neap_shape_text(values->shape).text);
   if (!check_range(frames, sequence, first, count)) return false;
   if (neap_count(values) == 0) return true;
-  NEAP_REQUIRE(frames->offset >= 0, "%s: '%s' is not laid out for writing", frames->path, frames->name);
   int64_t bad = neap_find_nonfinite(values);
   if (bad >= 0) return fail_nonfinite(frames, "would hold", sequence, first + bad / frame_count(frames));
-  int64_t offset =
-      frames->offset + frame_start(frames, sequence, first) * (int64_t)neap_type_size(frames->type);
-  int64_t bytes = (int64_t)neap_bytes(values);
-  if (!transfer(frames, true, values->data, offset, bytes)) return false;
-  start_writeback(frames->descriptor, offset, offset + bytes);
-  return true;
+  if (!frames->storage.half) return store(frames, sequence, first, count, values->data);
+  uint16_t *halves = neap_allocate((size_t)neap_count(values) * sizeof *halves);
+  bool ok = halves &&
+            (NEAP_DISPATCH(neap_half_kernels)->narrow(halves, values->floats, neap_count(values)) ||
+             fail_overflow(frames, sequence, first, values->floats)) &&
+            store(frames, sequence, first, count, (char *)halves);
+  neap_free(halves);
+  return ok;
 }

@@ -59,6 +59,16 @@ hid_t hdf5_native_type(NeapType type) {
                                 : H5T_NATIVE_INT64;
 }
 
+hid_t hdf5_half_type(void) {
+  static hid_t half;
+  if (half) return half;
+  half = H5Tcopy(H5T_NATIVE_FLOAT);
+  H5Tset_fields(half, 15, 10, 5, 0, 10);
+  H5Tset_size(half, 2);
+  H5Tset_ebias(half, 15);
+  return half;
+}
+
 static void start_library(void) {
   static bool started;
   if (started) return;
@@ -254,13 +264,12 @@ bool neap_hdf5_add_group(const NeapHdf5 *file, const char *name) {
   return ok;
 }
 
-hid_t hdf5_create_array(const NeapHdf5 *file, const char *name, NeapType type, NeapShape shape,
+hid_t hdf5_create_array(const NeapHdf5 *file, const char *name, hid_t type, NeapShape shape,
                         hid_t properties) {
   hsize_t sizes[NEAP_MAX_RANK] = {0};
   for (int axis = 0; axis < shape.rank; axis++) sizes[axis] = (hsize_t)shape.size[axis];
   hid_t space = H5Screate_simple(shape.rank, sizes, NULL), link = link_with_parents();
-  hid_t array =
-      H5Dcreate2(file->id, name, hdf5_native_type(type), space, link, timeless(properties), H5P_DEFAULT);
+  hid_t array = H5Dcreate2(file->id, name, type, space, link, timeless(properties), H5P_DEFAULT);
   if (array < 0) hdf5_fail(file->path, "create", name);
   hdf5_release(link);
   hdf5_release(space);
@@ -287,7 +296,8 @@ static hid_t checksummed_layout(const NeapTensor *tensor) {
 }
 
 bool neap_hdf5_write(const NeapHdf5 *file, const char *name, const NeapTensor *tensor) {
-  hid_t array = hdf5_create_array(file, name, tensor->type, tensor->shape, checksummed_layout(tensor));
+  hid_t array = hdf5_create_array(file, name, hdf5_native_type(tensor->type), tensor->shape,
+                                  checksummed_layout(tensor));
   if (array < 0) return false;
   bool ok =
       H5Dwrite(array, hdf5_native_type(tensor->type), H5S_ALL, H5S_ALL, H5P_DEFAULT, tensor->data) >= 0 ||

@@ -3,7 +3,7 @@
 
 #include <hdf5.h>
 
-#include "io/hdf5_file.h"
+#include "io/frames.h"
 
 // Sets the message "PATH: cannot ACTION 'NAME' (the library's reason)", and is false. Call it straight after
 // the call that failed, since the next one erases the reason.
@@ -27,5 +27,14 @@ hid_t hdf5_open_object(const NeapHdf5 *file, const char *name);
 hid_t hdf5_open_array(const NeapHdf5 *file, const char *name, NeapShape *shape, NeapType *type);
 
 // Creates an array with these creation properties, which it closes. Negative on failure.
-hid_t hdf5_create_array(const NeapHdf5 *file, const char *name, NeapType type, NeapShape shape,
+hid_t hdf5_create_array(const NeapHdf5 *file, const char *name, hid_t type, NeapShape shape,
                         hid_t properties);
+
+// IEEE half precision, in the machine's byte order. The identifier is not to be closed.
+hid_t hdf5_half_type(void);
+
+// Sets the creation properties of a compressed array of frames, whose numbers have `width` bytes.
+void hdf5_compress_frames(hid_t properties, NeapShape shape, size_t width);
+
+// Stores one frame of such an array, given as it would lie in a plain one.
+bool hdf5_write_compressed(const NeapFrames *frames, int64_t sequence, int64_t index, const void *frame);

@@ -47,6 +47,12 @@ static int frames_write(lua_State *L) {
       L, neap_frames_write(frames, sequence - 1, first - 1, bind_tensor(L, 4, "write: the frame")), 0);
 }
 
+static int frames_copy(lua_State *L) {
+  const NeapFrames *to = bind_handle(L, 1, &FRAMES_CLASS), *from = bind_handle(L, 2, &FRAMES_CLASS);
+  int64_t sequence = bind_integer(L, 3, "copy: the sequence"), frame = bind_integer(L, 4, "copy: the frame");
+  return bind_return(L, neap_frames_copy(to, from, sequence - 1, frame - 1), 0);
+}
+
 static int frames_close(lua_State *L) {
   bind_close_handle(L, 1, &FRAMES_CLASS);
   return 0;
@@ -57,7 +63,7 @@ static void destroy_frames(void *frames) {
 }
 
 static const luaL_Reg FRAMES_METHODS[] = {
-    {"cache", frames_cache}, {"close", frames_close}, {"gather", frames_gather},
+    {"cache", frames_cache}, {"close", frames_close}, {"copy", frames_copy}, {"gather", frames_gather},
     {"read", frames_read},   {"write", frames_write}, {NULL, NULL},
 };
 static const BindClass FRAMES_CLASS = {"array of frames", sizeof(NeapFrames), FRAMES_METHODS, destroy_frames};
@@ -147,7 +153,9 @@ static int file_create_frames(lua_State *L) {
   for (int type = 0; type < NEAP_TYPE_COUNT; type++) types[type] = neap_type_name(type);
   NeapType type = luaL_checkoption(L, 3, NULL, types);
   NeapShape shape = bind_shape(L, 4, "the shape");
-  return bind_return(L, neap_frames_create(bind_push_handle(L, &FRAMES_CLASS), file, name, type, shape), 1);
+  NeapStorage storage = {.half = lua_toboolean(L, 5), .compressed = lua_toboolean(L, 6)};
+  NeapFrames *frames = bind_push_handle(L, &FRAMES_CLASS);
+  return bind_return(L, neap_frames_create(frames, file, name, type, shape, storage), 1);
 }
 
 static int file_flush(lua_State *L) {

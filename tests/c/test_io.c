@@ -1,6 +1,7 @@
 // HDF5 files and arrays of frames, for the sanitizers to watch.
 #include "support.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 
 #include "io/files.h"
 #include "io/frames.h"
+#include "io/half.h"
 
 static char path[] = "/tmp/neap-io-XXXXXX";
 
@@ -63,8 +65,9 @@ static void frames_are_checked_on_both_ways(void **state) {
   NeapHdf5 file = {0};
   NeapFrames frames = {0};
   NeapTensor block = test_normal(NEAP_SHAPE(2, 500, 3), 1), read = {0};
-  assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE) &&
-            neap_frames_create(&frames, &file, "x", NEAP_FLOAT32, NEAP_SHAPE(2, 4, 500, 3)));
+  assert_ok(
+      neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE) &&
+      neap_frames_create(&frames, &file, "x", NEAP_FLOAT32, NEAP_SHAPE(2, 4, 500, 3), (NeapStorage){0}));
   assert_ok(neap_frames_write(&frames, 1, 2, &block) && neap_frames_read(&read, &frames, 1, 2, 2));
   assert_same_bits(&block, &read);
   neap_release(&read);
@@ -75,6 +78,53 @@ static void frames_are_checked_on_both_ways(void **state) {
   neap_frames_close(&frames);
   assert_ok(neap_hdf5_close(&file));
   neap_release(&read);
+  neap_release(&block);
+}
+
+// Every finite half, and the floats just around each point halfway to the next.
+static void halves_round_to_the_nearest_even(void **state) {
+  (void)state;
+  for (int isa = 0; test_use_isa(isa); isa++) {
+    const NeapHalfKernels *kernels = NEAP_DISPATCH(neap_half_kernels);
+    for (uint16_t bits = 0; bits < 0x7BFF; bits++) {
+      int exponent = bits >> 10;
+      float step = ldexpf(1, (exponent ? exponent : 1) - 25),
+            exact = step * (float)((bits & 1023) + (exponent ? 1024 : 0));
+      float tie = exact + step / 2, values[4] = {-exact, nextafterf(tie, 0), tie, nextafterf(tie, INFINITY)},
+            back;
+      uint16_t halves[4], expected[4] = {bits | 0x8000, bits, bits + bits % 2, bits + 1};
+      assert_true(kernels->narrow(halves, values, 4));
+      assert_memory_equal(halves, expected, sizeof halves);
+      kernels->widen(&back, halves, 1);
+      assert_true(back == -exact);
+    }
+    float infinite;
+    kernels->widen(&infinite, &(uint16_t){0x7C00}, 1);
+    assert_true(isinf(infinite) && !kernels->narrow(&(uint16_t){0}, &(float){-65520}, 1));
+  }
+}
+
+// The library's own filters read back a frame of several chunks, of which the last is not full.
+static void compressed_frames_come_back(void **state) {
+  (void)state;
+  NeapHdf5 file = {0};
+  NeapTensor block = test_normal(NEAP_SHAPE(2, 101, 999), 1), read = {0};
+  assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE));
+  for (int half = 0; half < 2; half++) {
+    NeapFrames frames = {0}, copy = {0};
+    NeapShape shape = NEAP_SHAPE(2, 4, 101, 999);
+    NeapStorage storage = {.half = half, .compressed = true};
+    assert_ok(neap_frames_create(&frames, &file, half ? "a" : "b", NEAP_FLOAT32, shape, storage) &&
+              neap_frames_create(&copy, &file, half ? "c" : "d", NEAP_FLOAT32, shape, storage));
+    assert_ok(neap_frames_write(&frames, 1, 2, &block) && neap_frames_copy(&copy, &frames, 1, 2) &&
+              neap_frames_copy(&copy, &frames, 1, 3) && neap_frames_read(&read, &copy, 1, 2, 2));
+    assert_true(test_relative_error(&read, &block) <= (half ? 0x1p-11 : 0));
+    assert_fails_with(neap_frames_copy(&copy, &frames, 0, 0), "lacks a frame");
+    neap_release(&read);
+    neap_frames_close(&frames);
+    neap_frames_close(&copy);
+  }
+  assert_ok(neap_hdf5_close(&file));
   neap_release(&block);
 }
 
@@ -91,10 +141,9 @@ static void a_lock_has_one_holder(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(tensors_of_every_layout_come_back),
-      cmocka_unit_test(an_attribute_can_be_overwritten),
-      cmocka_unit_test(frames_are_checked_on_both_ways),
-      cmocka_unit_test(a_lock_has_one_holder),
+      cmocka_unit_test(tensors_of_every_layout_come_back), cmocka_unit_test(an_attribute_can_be_overwritten),
+      cmocka_unit_test(frames_are_checked_on_both_ways),   cmocka_unit_test(halves_round_to_the_nearest_even),
+      cmocka_unit_test(compressed_frames_come_back),       cmocka_unit_test(a_lock_has_one_holder),
   };
   return cmocka_run_group_tests(tests, make_file, remove_file);
 }

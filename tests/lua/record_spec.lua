@@ -96,6 +96,65 @@ describe("a scene's run", function()
   end)
 end)
 
+-- A world whose one field is 3^frame, in which a step can be made to fail.
+local GROWTH = [[
+local neap = require "neap"
+local states = require "neap.state"
+local function state(x)
+  return states.new({ x = x }, { costly = function() error "derived" end })
+end
+return neap.scene {
+  params = { frames = 6, limit = 1e9 },
+  world = function(p)
+    return { dt = 1, unstored = { costly = true }, initial = function() return state(neap.ones { 2, 2 }) end,
+      step = function(_, now) return now.x[1][1] < p.limit and state(now.x * 3) or error "too large" end }
+  end,
+}
+]]
+
+describe("a dataset's storage", function()
+  local STORAGES = { "", " --float16", " --compress", " --float16 --compress" }
+
+  it("is stated first, and loses only what float16 rounds away", function()
+    local whole
+    for i, storage in ipairs(STORAGES) do
+      local _, said = space:run("neap dataset smoke.lua --sequences 3 --out d.h5" .. storage)
+      support.contains(said, "recording 3 sequences of 8 frames, " .. (i % 2 == 0 and "13.8 kB" or "27.6 kB"))
+      local velocity = neap.dataset(space:path "d.h5"):read("velocity", 3)
+      whole = whole or velocity
+      support.close(velocity, whole, i % 2 == 0 and whole:abs():max():item() * 2 ^ -11 or 0)
+    end
+    assert.same({ "cart.lua", "d.h5", "smoke.lua" }, space:list ".")
+  end)
+
+  it("keeps the frames before a failed step, and names its frame", function()
+    space:write("growth.lua", GROWTH)
+    for i, storage in ipairs(STORAGES) do
+      local line = ("neap dataset growth.lua limit=1e9,20 --sequences 2 --out %d.h5%s"):format(i, storage)
+      support.contains(space:fails(line, 1, "too large"), "while making sequence 2, frame 5")
+      local data = dataset.open_quietly(space:path(i .. ".h5"))
+      assert.same({ { "x" }, 10, 243 }, { data.names, data.attributes.frames_done, data:read("x", 1)[6][1][1] })
+      space:fails(line .. " --resume", 1, "while making sequence 2, frame 5")
+      assert.equal(243, dataset.open_quietly(space:path(i .. ".h5")):read("x", 1)[6][1][1])
+    end
+    local line = "neap dataset growth.lua frames=12 --sequences 1 --float16 --out d.h5"
+    space:fails(line, 1, "'x' reaches 177147 in sequence 1, frame 12 (counting from 1), but float16 holds at most")
+  end)
+
+  it("resumes compressed after kill -9 or Ctrl-C, to the same bytes", function()
+    local line = "neap dataset cart.lua --compress --sequences 9 --out "
+    space:run("mkdir whole && " .. line .. "whole/d.h5")
+    space:run("SLOW=1 AT=19 SIGNAL=9 " .. line .. "d.h5", 137)
+    support.raises("is still in segments", neap.dataset, space:path "d.h5")
+    space:fails(line .. "d.h5 --float16 --resume", 1, "it is stored as gzip, not float16, gzip")
+    space:fails("AT=6 SIGNAL=2 " .. line .. "d.h5 --resume", 130, "--resume")
+    space:run("AT=25 SIGNAL=9 " .. line .. "d.h5 --resume")
+    space:run("AT=1 SIGNAL=9 " .. line .. "d.h5 --resume")
+    space:same("whole", ".", { "d.h5" })
+    assert.same({ "cart.lua", "d.h5", "smoke.lua", "whole" }, space:list ".")
+  end)
+end)
+
 describe("neap dataset", function()
   it("cycles through the values, and stores each action with the frame that it made", function()
     space:run "neap dataset cart.lua gain=1..2 kind=a,b --sequences 5 --out new/d.h5"

@@ -113,6 +113,19 @@ class FilesTest(unittest.TestCase):
             self.assertEqual((list(file["time"]), list(file["params/lift"])), ([0, 0.25, 0.5], [0, 100]))
             self.assertEqual((json.loads(file.attrs["params"])["lift"], file.attrs["frames_done"]), ([0, 100], 6))
 
+    def test_h5py_reads_float16_and_compressed_datasets(self):
+        call = ["dataset", "moving_source", "cells=150x250", "frames=6", "--sequences", "2", "--out"]
+        self.neap(*call, "plain.h5")
+        for flags in (["--float16"], ["--compress"], ["--float16", "--compress"]):
+            self.neap(*call, "other.h5", *flags)
+            with h5py.File(self.folder / "plain.h5") as plain, h5py.File(self.folder / "other.h5") as other:
+                kind = np.float16 if "--float16" in flags else np.float32
+                for name in ("velocity", "density"):
+                    self.assertEqual(other[name].dtype, kind)
+                    self.assertEqual(other[name].compression, "gzip" if "--compress" in flags else None)
+                    np.testing.assert_array_equal(other[name], plain[name][:].astype(kind))
+                np.testing.assert_array_equal(other["actions"], plain["actions"])
+
     def test_h5py_reads_a_live_run_and_a_killed_one(self):
         (self.folder / "slow.lua").write_text("""local neap = require "neap"
             return neap.scene { world = function() return { dt = 1,

@@ -5,6 +5,7 @@ local hdf5 = require "neap.formats.hdf5"
 local native = require "neap.native.hdf5"
 local options = require "neap.options"
 local progress = require "neap.progress"
+local system = require "neap.native.system"
 local tensor = require "neap.native.tensor"
 local text = require "neap.text"
 local tree = require "neap.tree"
@@ -293,7 +294,12 @@ end
 ---@param path string
 ---@return neap.Dataset
 function dataset.open_quietly(path)
-  local file = native.open(options.expect("neap.dataset", "the path", path, "string"))
+  if
+    not system.kind(options.expect("neap.dataset", "the path", path, "string")) and system.kind(path .. ".segments")
+  then
+    errors.raise("%s: is still in segments; the command that began it finishes it with --resume", path)
+  end
+  local file = native.open(path)
   local self =
     setmetatable({ path = path, _file = file, _entries = {}, _shapes = {}, _arrays = {}, _cached = {} }, Dataset)
   local ok, problem = pcall(read_structure, self)

@@ -5,6 +5,7 @@ local errors = require "neap.errors"
 local field = require "neap.field"
 local host = require "neap.native.host"
 local json = require "neap.json"
+local layouts = require "neap.layout"
 local options = require "neap.options"
 local params = require "neap.params"
 local progress = require "neap.progress"
@@ -29,27 +30,29 @@ record.MAX_SEQUENCES = 1000000
 -- The dataset's own names, which a state's entries cannot take.
 local RESERVED = { actions = true, params = true }
 
-local function collect(node, prefix, arrays, numbers, depth)
+local function collect(node, prefix, found, depth)
   errors.check(depth < MAX_DEPTH, "the state contains itself")
-  for key, value in pairs(node) do
+  for _, key in ipairs(states.is_state(node) and states.names(node) or tree.keys(node)) do
     local path = prefix .. tostring(key)
-    if not tostring(key):find "^_" and path ~= "time" then
+    if not tostring(key):find "^_" and path ~= "time" and not found.unstored[path] then
+      local value = node[key]
       errors.check(not RESERVED[path], "a state cannot have an entry '%s', since a dataset has its own", path)
       if field.is_field(value) or tensor.is_tensor(value) then
-        arrays[path] = value
+        found.arrays[path] = value
       elseif type(value) == "number" then
-        numbers[path] = value
+        found.numbers[path] = value
       elseif states.is_state(value) or type(value) == "table" and not getmetatable(value) then
-        collect(value, path .. "/", arrays, numbers, depth + 1)
+        collect(value, path .. "/", found, depth + 1)
       end
     end
   end
 end
 
 ---What a frame stores of a state, by path. Beside fields, plain numbers are a solver's statistics, and are left out.
-local function frame_of(state)
+---So is what the world lists as `unstored`, which is not even read, since that may derive it.
+local function frame_of(take)
   local arrays, numbers = {}, {}
-  collect(state, "", arrays, numbers, 0)
+  collect(take.state, "", { arrays = arrays, numbers = numbers, unstored = take.world.unstored or {} }, 0)
   for _, value in pairs(arrays) do
     if field.is_field(value) then
       return arrays
@@ -109,9 +112,10 @@ end
 ---@param path string
 ---@param sequences integer
 ---@param description table<string, any> the parameters, as the attribute `params` gives them
+---@param storage { float16: boolean?, compress: boolean? }?
 ---@return neap.Layout
-function Take:layout(path, sequences, description)
-  local arrays, source = frame_of(self.state), self.scene.source or {}
+function Take:layout(path, sequences, description, storage)
+  local arrays, source = frame_of(self), self.scene.source or {}
   errors.check(next(arrays), "neap.scene: the state has no field, tensor or number to store")
   arrays.actions = self.actions > 0 and tensor.zeros { self.actions } or nil
   local attributes = { scene = source.name, script = source.text, dt = self.world.dt, version = host.version }
@@ -123,8 +127,9 @@ function Take:layout(path, sequences, description)
   end
   local layout =
     { sequences = sequences, frames = self.p.frames, arrays = arrays, attributes = attributes, live = true }
-  if not system.kind(path) then
-    writer.check_space(path, layout)
+  layout.float16, layout.compress = storage and storage.float16, storage and storage.compress
+  if not system.kind(path) and not system.kind(path .. ".segments") then
+    layouts.check_space(path, layout)
   end
   layout.time = tensor.zeros({ layout.frames }, "float64")
   for frame = 1, layout.frames do
@@ -144,14 +149,24 @@ local function step(self, frame)
   return action
 end
 
+---Steps, and says in an error which frame was being made.
+local function step_to(self, layout, sequence, frame)
+  local ok, result = pcall(step, self, frame)
+  if not ok and type(result) == "string" and not host.interrupted() then
+    local place = layout.sequences > 1 and ("sequence %d, frame %d"):format(sequence, frame) or "frame " .. frame
+    result = ("%s\n  while making %s (counting from 1); the frames before it are kept"):format(result, place)
+  end
+  return not ok and error(result, 0) or result
+end
+
 ---Steps to a frame, unless it is the first, and stores it. No step made the first, so it repeats the second's action.
 ---@param output neap.Writer
 ---@param layout neap.Layout
 ---@param sequence integer
 ---@param frame integer
 function Take:record(output, layout, sequence, frame)
-  local action = frame > 1 and step(self, frame) or nil
-  local arrays = frame_of(self.state)
+  local action = frame > 1 and step_to(self, layout, sequence, frame) or nil
+  local arrays = frame_of(self)
   arrays.actions = action or layout.arrays.actions
   for name in pairs(layout.arrays) do
     if arrays[name] == nil then
@@ -273,6 +288,8 @@ local PLAN = {
   params = { "table", default = {} },
   vary = { "table", default = {} },
   resume = { "boolean", default = false },
+  float16 = { "boolean", default = false },
+  compress = { "boolean", default = false },
 }
 
 ---@class neap.RecordOptions
@@ -281,11 +298,14 @@ local PLAN = {
 ---@field params table<string, any>? for all sequences; each one's seed is hashed from `seed` and its index
 ---@field vary table<string, any[]>? lists of values, whose combinations the sequences cycle through
 ---@field resume boolean? keep the whole sequences that `out` holds from the same call
+---@field float16 boolean? store the fields in half precision
+---@field compress boolean? without loss
 
 ---Records a scene's sequences in a dataset. The caller's random numbers do not depend on how many were resumed.
 ---@param scene neap.Scene|string a scene, a bundled one's name, or a file
 ---@param given neap.RecordOptions
-function record.dataset(scene, given)
+---@param announce fun(layout: neap.Layout)? called before anything is written
+function record.dataset(scene, given, announce)
   local plan, key = options.read("neap.record", given, PLAN), seeding.key()
   scene = type(scene) == "string" and script.load(scene) or scene
   errors.check(script.kind(scene) == "scene", "neap.record: needs a scene, but got %s", errors.describe(scene))
@@ -294,7 +314,11 @@ function record.dataset(scene, given)
   errors.check(not fault, "neap.record: %s", fault)
   system.make_folder(disk.folder_of(plan.out))
   local description = record.describe(tree.merge(params.resolve("neap.record", scene.params, plan.params), plan.vary))
-  local layout = record.take(scene, (sequence_params(scene, plan, 1))):layout(plan.out, plan.sequences, description)
+  local first = sequence_params(scene, plan, 1)
+  local layout = record.take(scene, first):layout(plan.out, plan.sequences, description, plan)
+  if announce then
+    announce(layout)
+  end
   -- A value that the scene refuses should fail now, and not hours into the dataset.
   for sequence = 2, count_combinations(plan.vary) do
     check_alike(record.take(scene, (sequence_params(scene, plan, sequence))), layout, sequence)

@@ -33,6 +33,7 @@ Experiment.__index = Experiment
 ---@field make_world fun(p: table): neap.World
 ---@field action (fun(p: table, t: number, state: neap.State): any)?
 ---@field measure (fun(state: neap.State): table?)?
+---@field render table the options of its movie
 local Scene = { __name = "scene", kind = "scene" }
 Scene.__index = Scene
 
@@ -40,7 +41,7 @@ local SEED = params.param { 1, type = "integer", help = "seeds all random number
 local FRAMES = params.param { 100, type = "integer", min = 1, max = 1e7, help = "how many, counting the initial one" }
 
 ---Something that `neap SCRIPT` simulates and `neap dataset` records.
----@param definition { params: table?, world: function, action: function?, measure: function? }
+---@param definition { params: table?, world: function, action: function?, measure: function?, render: table? }
 ---@return neap.Scene
 function script.scene(definition)
   local given = options.read("neap.scene", definition, {
@@ -48,9 +49,11 @@ function script.scene(definition)
     world = { "function", required = true },
     action = { "function" },
     measure = { "function" },
+    render = { "table", default = {} },
   })
   local declared = params.declare_all("neap.scene", given.params, { seed = SEED, frames = FRAMES })
   local scene = { params = declared, make_world = given.world, action = given.action, measure = given.measure }
+  scene.render = given.render
   return setmetatable(scene, Scene)
 end
 

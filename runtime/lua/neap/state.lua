@@ -59,6 +59,9 @@ local function names(self)
   return tree.keys(tree.merge(self[ENTRIES], self[DERIVED] or nil))
 end
 
+---The names of all entries, in order, without deriving any.
+state.names = names
+
 ---A copy with some entries changed. A nested table changes only the entries that it names. A tensor given for a
 ---field is read in a frame's layout.
 ---@param changes table<string, any>

@@ -9,6 +9,7 @@ local world = {}
 ---@class neap.World
 ---@field dt number seconds per step
 ---@field actions integer how many numbers a step takes
+---@field unstored table<string, boolean>? entries of its states that are derived on demand, and that datasets leave out
 ---@field initial fun(self: neap.World, values: table?): neap.State
 ---@field step fun(self: neap.World, state: neap.State, action: (neap.Tensor|number[])?): neap.State
 

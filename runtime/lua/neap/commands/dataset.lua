@@ -2,9 +2,12 @@
 
 local arguments = require "neap.arguments"
 local failure = require "neap.failure"
+local layouts = require "neap.layout"
 local output = require "neap.commands.output"
+local progress = require "neap.progress"
 local record = require "neap.record"
 local script = require "neap.script"
+local text = require "neap.text"
 
 ---@param call neap.Call
 local function main(call)
@@ -15,6 +18,7 @@ local function main(call)
   end
   local plan = { out = call.flags.out, sequences = call.flags.sequences, resume = call.flags.resume }
   local inputs = { name }
+  plan.float16, plan.compress = call.flags.float16, call.flags.compress
   plan.params, plan.vary = {}, {}
   for key, values in pairs(arguments.values(call, scene.params, "parse_list")) do
     if #values == 1 then
@@ -33,7 +37,11 @@ local function main(call)
     failure.refuse("%s", fault)
   end
   output.prepare(plan.out, inputs)
-  local problem = failure.catch(record.dataset, scene, plan)
+  local problem = failure.catch(record.dataset, scene, plan, function(layout)
+    local extent = ("%s of %s"):format(text.count(layout.sequences, "sequence"), text.count(layout.frames, "frame"))
+    local size = text.bytes(layouts.bytes(layout)) .. (layout.compress and " before compression" or "")
+    progress.say("%s: recording %s, %s", plan.out, extent, size)
+  end)
   if problem then
     local is_interrupted = problem.status == failure.INTERRUPTED
     problem.message = problem.message .. (is_interrupted and "; the same command with --resume goes on" or "")
@@ -51,6 +59,8 @@ return {
   flags = {
     { "--sequences", value = "N", required = true, help = "how many in all; they cycle through the listed values" },
     { "--out", value = "FILE.h5", required = true, help = "the dataset to write" },
+    { "--float16", help = "store the fields in half precision" },
+    { "--compress", help = "compress without loss, by gzip" },
     { "--resume", help = "keep the whole sequences that the same command left in it" },
     arguments.THREADS,
   },

@@ -22,6 +22,12 @@ function Frames:cache() end
 ---@param values neap.Tensor one frame, or a block of them
 function Frames:write(sequence, first, values) end
 
+---Copies one frame, still compressed, from an array that was created alike.
+---@param from neap.Frames
+---@param sequence integer
+---@param frame integer
+function Frames:copy(from, sequence, frame) end
+
 function Frames:close() end
 
 ---@class neap.Hdf5Entry
@@ -66,8 +72,10 @@ function File:open_frames(name) end
 ---@param name string
 ---@param type neap.TensorType
 ---@param shape integer[]
+---@param half boolean? keep float32 as float16
+---@param compressed boolean?
 ---@return neap.Frames
-function File:create_frames(name, type, shape) end
+function File:create_frames(name, type, shape, half, compressed) end
 
 function File:flush() end
 

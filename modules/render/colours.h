@@ -1,7 +1,20 @@
-// The one palette of every picture, and the scales that turn numbers into its colours.
+// Colour maps; and the palette of movies in panels, with the scales that turn numbers into its colours.
 #pragma once
 
 #include "io/apng.h"
+
+// All but the diverging one rise in lightness.
+typedef enum {
+  NEAP_SEQUENTIAL,
+  NEAP_DIVERGING,
+  NEAP_SMOKE,
+  NEAP_FIRE,
+  NEAP_OCEAN,
+  NEAP_MAP_COUNT
+} NeapColourMap;
+
+// The sRGB colour, from 0 to 1, at a share of the way along a map.
+void neap_map_colour(float colour[3], NeapColourMap map, double share);
 
 // The palette starts with these, and goes on with a sequential map and a diverging one.
 enum { NEAP_PAPER, NEAP_INK, NEAP_FAINT_INK, NEAP_NOT_A_NUMBER, NEAP_FIRST_MAP };

@@ -144,8 +144,7 @@ static void draw_field(const NeapCanvas *canvas, NeapBox box, const NeapTensor *
   }
 }
 
-static const uint8_t *draw_frame(void *context, int frame) {
-  const Movie *movie = context;
+static const uint8_t *draw_frame(const Movie *movie, int frame) {
   const NeapCanvas *canvas = &movie->canvas;
   for (int i = 0; i < movie->count; i++)
     draw_field(canvas, movie->fields[i], movie->panels[i].frames, frame, &movie->scales[i]);
@@ -189,10 +188,13 @@ bool neap_write_movie(const char *path, const NeapPanel *panels, int count, int6
                              .height = movie.canvas.height,
                              .frames = (int)panels[0].frames->shape.size[0],
                              .frames_per_second = FRAMES_PER_SECOND,
-                             .palette = palette,
-                             .draw = draw_frame,
-                             .context = &movie};
-  bool ok = neap_write_apng(path, &animation);
+                             .palette = palette};
+  NeapPng *png = neap_png_open(path, &animation);
+  bool ok = png != NULL;
+  for (int frame = 0; ok && frame < animation.frames; frame++)
+    ok = neap_png_add(png, draw_frame(&movie, frame));
+  ok = ok && neap_png_finish(png);
+  neap_png_free(png);
   neap_free(movie.canvas.pixels);
   return ok;
 }

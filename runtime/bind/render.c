@@ -2,7 +2,9 @@
 #include "bind/bind.h"
 #include "bind/modules.h"
 #include "io/base64.h"
+#include "render/measures.h"
 #include "render/movie.h"
+#include "render/picture.h"
 
 static int render_movie(lua_State *L) {
   const char *path = bind_string(L, 1, "movie: the path");
@@ -34,7 +36,171 @@ static int render_base64(lua_State *L) {
   return 1;
 }
 
+// Entries of the table that is the first argument. What they point to lives as long as it does.
+
+static const NeapTensor *tensor_entry(lua_State *L, const char *name) {
+  lua_getfield(L, 1, name);
+  const NeapTensor *tensor = lua_toboolean(L, -1) ? bind_tensor(L, -1, name) : NULL;
+  lua_pop(L, 1);
+  return tensor;
+}
+
+static double number_entry(lua_State *L, const char *name) {
+  lua_getfield(L, 1, name);
+  double number = lua_isnil(L, -1) ? 0 : bind_number(L, -1, name);
+  lua_pop(L, 1);
+  return number;
+}
+
+static bool flag_entry(lua_State *L, const char *name) {
+  lua_getfield(L, 1, name);
+  bool flag = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return flag;
+}
+
+static NeapColouring colouring_entries(lua_State *L) {
+  static const char *const MAPS[NEAP_MAP_COUNT + 1] = {[NEAP_SEQUENTIAL] = "sequential",
+                                                       [NEAP_DIVERGING] = "diverging",
+                                                       [NEAP_SMOKE] = "smoke",
+                                                       [NEAP_FIRE] = "fire",
+                                                       [NEAP_OCEAN] = "ocean"};
+  lua_getfield(L, 1, "colours");
+  NeapColourMap map = (NeapColourMap)luaL_checkoption(L, lua_gettop(L), "sequential", MAPS);
+  lua_pop(L, 1);
+  return (NeapColouring){map, number_entry(L, "low"), number_entry(L, "high")};
+}
+
+static NeapBearing camera_entries(lua_State *L) {
+  return (NeapBearing){number_entry(L, "azimuth"), number_entry(L, "elevation")};
+}
+
+static int small_integer(lua_State *L, int index, const char *what) {
+  int64_t value = bind_integer(L, index, what);
+  return value < 0 ? 0 : value > INT32_MAX ? INT32_MAX : (int)value;
+}
+
+static int render_plane(lua_State *L) {
+  bind_table(L, 1, "the plane");
+  int width = small_integer(L, 2, "the width"), height = small_integer(L, 3, "the height");
+  NeapPlane plane = {tensor_entry(L, "values"),
+                     colouring_entries(L),
+                     tensor_entry(L, "solid"),
+                     tensor_entry(L, "velocity"),
+                     {number_entry(L, "left"), number_entry(L, "bottom")},
+                     {number_entry(L, "right"), number_entry(L, "top")}};
+  luaL_argcheck(L, plane.values, 1, "the values are missing");
+  return bind_return(L, neap_draw_plane(bind_push_tensor(L), &plane, width, height), 1);
+}
+
+static int render_volume(lua_State *L) {
+  bind_table(L, 1, "the volume");
+  int width = small_integer(L, 2, "the width"), height = small_integer(L, 3, "the height");
+  float albedo = (float)number_entry(L, "albedo");
+  NeapVolume volume = {.density = tensor_entry(L, "density"),
+                       .extinction = number_entry(L, "extinction"),
+                       .albedo = {albedo, albedo, albedo},
+                       .tint = tensor_entry(L, "tint"),
+                       .colouring = colouring_entries(L),
+                       .temperature = tensor_entry(L, "temperature"),
+                       .flame = tensor_entry(L, "flame"),
+                       .ambient = number_entry(L, "ambient"),
+                       .hottest = number_entry(L, "hottest"),
+                       .emission = number_entry(L, "emission"),
+                       .solid = tensor_entry(L, "solid"),
+                       .camera = camera_entries(L),
+                       .sun = {number_entry(L, "sun_azimuth"), number_entry(L, "sun_elevation")},
+                       .zoom = number_entry(L, "zoom"),
+                       .turntable = flag_entry(L, "turntable"),
+                       .sunlight = number_entry(L, "sunlight")};
+  return bind_return(L, neap_draw_volume(bind_push_tensor(L), &volume, width, height), 1);
+}
+
+static int render_aspect(lua_State *L) {
+  bind_table(L, 1, "the volume");
+  lua_pushnumber(
+      L, neap_volume_aspect(bind_shape(L, 2, "the cells"), camera_entries(L), flag_entry(L, "turntable")));
+  return 1;
+}
+
+static int render_legend(lua_State *L) {
+  bind_table(L, 1, "the colouring");
+  const NeapTensor *picture = bind_tensor(L, 2, "the picture");
+  NeapColouring colouring = colouring_entries(L);
+  NeapLegend legend = {bind_string(L, 3, "the title"), bind_string(L, 4, "the note"),
+                       flag_entry(L, "colours") ? &colouring : NULL, lua_toboolean(L, 5)};
+  return bind_return(L, neap_add_legend(bind_push_tensor(L), picture, &legend), 1);
+}
+
+static int render_centre(lua_State *L) {
+  const NeapTensor *velocity = bind_tensor(L, 1, "the velocity");
+  return bind_return(L, neap_centre_velocity(bind_push_tensor(L), velocity), 1);
+}
+
+static int render_vorticity(lua_State *L) {
+  const NeapTensor *velocity = bind_tensor(L, 1, "the velocity");
+  double dx = bind_number(L, 2, "the size of a cell");
+  return bind_return(L, neap_vorticity_of(bind_push_tensor(L), velocity, dx), 1);
+}
+
+static int render_typical(lua_State *L) {
+  double magnitude = 0;
+  bool ok =
+      neap_typical_magnitude(&magnitude, bind_tensor(L, 1, "the field"), bind_number(L, 2, "the share"));
+  lua_pushnumber(L, magnitude);
+  return bind_return(L, ok, 1);
+}
+
+typedef struct {
+  NeapPng *png;
+  NeapShape shape;
+} PngFile;
+
+static const BindClass PNG;
+
+static int png_add(lua_State *L) {
+  const PngFile *file = bind_handle(L, 1, &PNG);
+  const NeapTensor *picture = bind_tensor(L, 2, "the picture");
+  if (picture->type != NEAP_FLOAT32 || !neap_same_shape(picture->shape, file->shape))
+    bind_raise(L, "render: a frame's picture has shape %s, but the first has %s",
+               neap_shape_text(picture->shape).text, neap_shape_text(file->shape).text);
+  return bind_return(L, neap_png_add_floats(file->png, picture->floats), 0);
+}
+
+static int png_finish(lua_State *L) {
+  bool ok = neap_png_finish(((PngFile *)bind_handle(L, 1, &PNG))->png);
+  bind_close_handle(L, 1, &PNG);
+  return bind_return(L, ok, 0);
+}
+
+static void destroy_png(void *file) {
+  neap_png_free(((PngFile *)file)->png);
+}
+
+static const luaL_Reg PNG_METHODS[] = {{"add", png_add}, {"finish", png_finish}, {NULL, NULL}};
+static const BindClass PNG = {"PNG file", sizeof(PngFile), PNG_METHODS, destroy_png};
+
+static int render_png(lua_State *L) {
+  const char *path = bind_string(L, 1, "the path");
+  NeapAnimation animation = {small_integer(L, 2, "the width"), small_integer(L, 3, "the height"),
+                             small_integer(L, 4, "the frames"), small_integer(L, 5, "the frames a second"),
+                             NULL};
+  PngFile *file = bind_push_handle(L, &PNG);
+  *file = (PngFile){neap_png_open(path, &animation), NEAP_SHAPE(animation.height, animation.width, 3)};
+  return bind_return(L, file->png, 1);
+}
+
 int bind_open_render(lua_State *L) {
-  static const luaL_Reg FUNCTIONS[] = {{"base64", render_base64}, {"movie", render_movie}, {NULL, NULL}};
+  static const luaL_Reg FUNCTIONS[] = {{"aspect", render_aspect},
+                                       {"base64", render_base64},
+                                       {"centre", render_centre},
+                                       {"legend", render_legend},
+                                       {"movie", render_movie},
+                                       {"plane", render_plane},
+                                       {"png", render_png},
+                                       {"typical", render_typical},
+                                       {"volume", render_volume},
+                                       {"vorticity", render_vorticity},
+                                       {NULL, NULL}};
   return bind_module(L, FUNCTIONS);
 }

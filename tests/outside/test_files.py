@@ -144,6 +144,18 @@ class FilesTest(unittest.TestCase):
                 process.kill()
                 process.wait()
 
+    def test_pillow_reads_every_pixel_of_a_rendered_movie(self):
+        self.neap("-e", """local frames = { neap.rand { 30, 20 }, neap.rand { 30, 20 } }
+            neap.save('last.h5', { picture = neap.render(frames, { out = 'a.png', size = 300, fps = 10 }) })
+            neap.render(frames, { out = 'b.#.png', size = 300 })""")
+        with h5py.File(self.folder / "last.h5") as file:
+            expected = file["picture"][:] * 255
+        for name, count in (("a.png", 2), ("b.2.png", 1)):
+            with Image.open(self.folder / name) as image:
+                self.assertEqual((image.n_frames, image.mode), (count, "RGB"))
+                image.seek(count - 1)
+                np.testing.assert_allclose(np.array(image), expected, atol=0.501)
+
     def test_pillow_reads_the_movie_and_python_the_rest(self):
         note = '<script>, "=1+1"\n'
         self.script("""return neap.experiment { params = { note = "" }, run = function(p, run)

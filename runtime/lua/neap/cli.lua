@@ -15,6 +15,7 @@ local COMMANDS = {
   info = "neap.commands.info",
   list = "neap.commands.list",
   predict = "neap.commands.predict",
+  render = "neap.commands.render",
 }
 
 local function print_help()

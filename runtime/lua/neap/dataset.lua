@@ -48,8 +48,14 @@ local function array(self, name)
   return self._arrays[name]
 end
 
+---@param value any
+---@return boolean
+function dataset.is_dataset(value)
+  return getmetatable(value) == Dataset
+end
+
 local function check_self(self)
-  errors.check(getmetatable(self) == Dataset, "a dataset's methods are called with a colon, as in data:read(...)")
+  errors.check(dataset.is_dataset(self), "a dataset's methods are called with a colon, as in data:read(...)")
 end
 
 local function check_index(self, noun, index, count)

@@ -25,6 +25,7 @@ local EXPORTS = {
   randint = { "neap.native.random", "randint" },
   randn = { "neap.native.random", "randn" },
   record = { "neap.record", "dataset" },
+  render = { "neap.render", "render" },
   save = { "neap.files", "save" },
   scene = { "neap.script", "scene" },
   seed = { "neap.native.random", "seed" },

@@ -120,6 +120,7 @@ function Take:layout(path, sequences, description, storage)
   arrays.actions = self.actions > 0 and tensor.zeros { self.actions } or nil
   local attributes = { scene = source.name, script = source.text, dt = self.world.dt, version = host.version }
   attributes.params = json.encode(description, "params")
+  attributes.render = next(self.scene.render) and json.encode(self.scene.render, "render") or nil
   for _, name in ipairs(tree.keys(arrays)) do
     if field.is_field(arrays[name]) and (name == "velocity" or not attributes.dx) then
       attributes.dx = arrays[name].dx

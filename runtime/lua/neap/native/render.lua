@@ -12,4 +12,67 @@ function render.movie(path, panels, stride) end
 ---@return string
 function render.base64(bytes) end
 
+---@alias neap.ColourMap "sequential"|"diverging"|"smoke"|"fire"|"ocean"
+
+---A picture, [height, width, 3], of a NeapPlane of modules/render/picture.h.
+---@param plane table `values`, `solid`, `velocity`; `colours`, `low`, `high`; `left`, `bottom`, `right`, `top`
+---@param width integer
+---@param height integer
+---@return neap.Tensor
+function render.plane(plane, width, height) end
+
+---A picture of a NeapVolume. Its bearings are `azimuth`, `elevation`, `sun_azimuth` and `sun_elevation`.
+---@param volume table
+---@param width integer
+---@param height integer
+---@return neap.Tensor
+function render.volume(volume, width, height) end
+
+---The width of a volume's picture, over its height.
+---@param volume table
+---@param shape integer[]
+---@return number
+function render.aspect(volume, shape) end
+
+---@param colouring { colours: neap.ColourMap?, low: number?, high: number? } with no `colours`, there is no bar
+---@param picture neap.Tensor
+---@param title string
+---@param note string
+---@param is_dark boolean
+---@return neap.Tensor
+function render.legend(colouring, picture, title, note, is_dark) end
+
+---A velocity at cell centres, from one on low faces.
+---@param velocity neap.Tensor
+---@return neap.Tensor
+function render.centre(velocity) end
+
+---Signed in 2D, and the magnitude in 3D.
+---@param velocity neap.Tensor at cell centres
+---@param dx number
+---@return neap.Tensor
+function render.vorticity(velocity, dx) end
+
+---The magnitude that this share of the values stay under, among those that are not next to nothing.
+---@param values neap.Tensor
+---@param share number
+---@return number
+function render.typical(values, share) end
+
+---@class neap.PngFile
+local Png = {}
+
+---@param picture neap.Tensor
+function Png:add(picture) end
+
+function Png:finish() end
+
+---@param path string
+---@param width integer
+---@param height integer
+---@param frames integer
+---@param fps integer
+---@return neap.PngFile
+function render.png(path, width, height, frames, fps) end
+
 return render

@@ -111,8 +111,20 @@ function Report:movie(description)
   errors.check(disk.extension(name) == ".png", "%s: 'file' must end in .png, but is '%s'", who, name)
   local path = self._folder .. "/" .. name
   movie.write(path, given.panels, given.stride)
-  self._files[name] = true
-  local image = html.format('<img alt="%s" src="data:image/png;base64,', name) .. render.base64(disk.read(path)) .. '">'
+  self:image { file = name, title = given.title, caption = given.caption }
+end
+
+local IMAGE = { file = { "string", required = true }, title = MOVIE.title, caption = MOVIE.caption }
+
+---Adds a PNG file that is in the run's folder, such as one from `neap.render`.
+---@param description { file: string, title: string?, caption: string? }
+function Report:image(description)
+  local who = check_self(self, "image")
+  local given = options.read(who, description, IMAGE)
+  local bytes = disk.read(self._folder .. "/" .. given.file)
+  errors.check(bytes:find "^\137PNG", "%s: %s is not a PNG file", who, given.file)
+  self._files[given.file] = true
+  local image = html.format('<img alt="%s" src="data:image/png;base64,', given.file) .. render.base64(bytes) .. '">'
   local caption = given.caption == "" and "" or html.format("<figcaption>%s</figcaption>", given.caption)
   table.insert(self._sections, section(given.title, "<figure>" .. image .. caption .. "</figure>"))
 end

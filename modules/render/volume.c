@@ -1,0 +1,246 @@
+// A volume's picture: a camera that frames the box, a floor that takes its shadow, and a lens. The lens
+// spreads a little of the brightest light, as around a flame, and maps radiance L to 1 - exp(-L) before
+// sRGB's curve. Pixels on a solid's outline take four more rays.
+#include <math.h>
+
+#include "core/memory.h"
+#include "core/simd.h"
+#include "core/threads.h"
+#include "render/medium.h"
+
+enum { MOST_CELLS = 1 << 14, BLOOM_SIDE = 96 };
+static const float DISTANCE = 2.4F,
+                   MARGIN = 1.03F; // from the eye to the centre, in diagonals; around the box
+
+typedef struct {
+  float eye[3], right[3], up[3], back[3];
+  float low[2], high[2]; // of the box's outline, on the plane at distance 1
+} Camera;
+
+static float inner(const float a[3], const float b[3]) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+static Camera aim(NeapShape cells, NeapBearing bearing) {
+  Camera camera = {.low = {INFINITY, INFINITY}, .high = {-INFINITY, -INFINITY}};
+  float size[3] = {(float)cells.size[2], (float)cells.size[1], (float)cells.size[0]};
+  neap_bearing_vector(camera.back, bearing);
+  neap_bearing_vector(camera.right, (NeapBearing){bearing.azimuth + 90, 0});
+  neap_bearing_vector(camera.up, (NeapBearing){bearing.azimuth, bearing.elevation + 90});
+  for (int axis = 0; axis < 3; axis++)
+    camera.eye[axis] = size[axis] / 2 + camera.back[axis] * DISTANCE * sqrtf(inner(size, size));
+  for (int corner = 0; corner < 8; corner++) {
+    float to[3];
+    for (int axis = 0; axis < 3; axis++) to[axis] = (corner >> axis & 1 ? size[axis] : 0) - camera.eye[axis];
+    for (int i = 0; i < 2; i++) {
+      float place = inner(to, i ? camera.up : camera.right) / -inner(to, camera.back);
+      camera.low[i] = neap_minf(camera.low[i], place), camera.high[i] = neap_maxf(camera.high[i], place);
+    }
+  }
+  return camera;
+}
+
+static Camera frame_box(NeapShape cells, NeapBearing bearing, bool turntable) {
+  Camera camera = aim(cells, bearing);
+  for (int azimuth = 0; turntable && azimuth < 180; azimuth += 5) {
+    Camera other = aim(cells, (NeapBearing){azimuth, bearing.elevation});
+    for (int i = 0; i < 2; i++) {
+      camera.low[i] = azimuth ? neap_minf(camera.low[i], other.low[i]) : other.low[i];
+      camera.high[i] = azimuth ? neap_maxf(camera.high[i], other.high[i]) : other.high[i];
+    }
+  }
+  return camera;
+}
+
+double neap_volume_aspect(NeapShape cells, NeapBearing camera, bool turntable) {
+  Camera framed = frame_box(cells, camera, turntable);
+  return (framed.high[0] - framed.low[0]) / (framed.high[1] - framed.low[1]);
+}
+
+typedef struct {
+  Medium medium;
+  Camera camera;
+  float pixel; // its side, on the plane at distance 1
+  int width, height;
+  float *light, *depths;
+  int bloom_step;
+  float bloom[2][BLOOM_SIDE + 1][BLOOM_SIDE + 1][3];
+} Scene;
+
+// The floor fades into the backdrop before its map ends. The box's outline is drawn on it.
+static void add_floor(float light[3], const Scene *scene, const float direction[3]) {
+  const Medium *medium = &scene->medium;
+  const float *eye = scene->camera.eye;
+  if (direction[1] >= 0 || eye[1] <= 0) return;
+  float distance = -eye[1] / direction[1], place[2], outside = -INFINITY, radius = 0;
+  for (int i = 0; i < 2; i++) {
+    float at = eye[2 * i] + distance * direction[2 * i], half = (float)medium->cells[2 * i] / 2;
+    float slope = direction[2 * i] / direction[1];
+    outside =
+        neap_maxf(outside, (fabsf(at - half) - half) / (scene->pixel * distance * sqrtf(1 + slope * slope)));
+    place[i] = (at - medium->floor_low[i]) / medium->floor_step;
+    radius += (place[i] / (FLOOR_SIDE - 1) * 2 - 1) * (place[i] / (FLOOR_SIDE - 1) * 2 - 1);
+  }
+  if (!(radius < 0.99F)) return;
+  int i = (int)place[0], j = (int)place[1];
+  float u = place[0] - (float)i, v = place[1] - (float)j, lit[2];
+  float(*at)[2] = medium->floor + j * FLOOR_SIDE + i;
+  for (int k = 0; k < 2; k++)
+    lit[k] = (1 - v) * ((1 - u) * at[0][k] + u * at[1][k]) +
+             v * ((1 - u) * at[FLOOR_SIDE][k] + u * at[FLOOR_SIDE + 1][k]);
+  float fade = (1 - radius) * (1 - radius) * (1 - radius),
+        albedo = 0.03F * (1 + 0.7F * neap_maxf(1 - fabsf(outside), 0));
+  for (int c = 0; c < 3; c++) {
+    float incoming = 0.7F * medium->sunlight[c] * medium->sun[1] * lit[0] + 1.4F * medium->skylight[c] +
+                     2 * medium->firelight[c] * lit[1];
+    light[c] += fade * (albedo * incoming - light[c]);
+  }
+}
+
+static Ray ray_through(const Scene *scene, float x, float y) {
+  const Camera *camera = &scene->camera;
+  float across = (camera->low[0] + camera->high[0]) / 2 + (x - (float)scene->width / 2) * scene->pixel;
+  float up = (camera->low[1] + camera->high[1]) / 2 - (y - (float)scene->height / 2) * scene->pixel;
+  float direction[3], per_length = 1 / sqrtf(1 + across * across + up * up);
+  for (int axis = 0; axis < 3; axis++)
+    direction[axis] =
+        (across * camera->right[axis] + up * camera->up[axis] - camera->back[axis]) * per_length;
+  Ray ray = NEAP_DISPATCH(neap_march_kernels)->march(&scene->medium, camera->eye, direction);
+  float behind[3] = {0.0045F, 0.0055F, 0.009F};
+  add_floor(behind, scene, direction);
+  for (int c = 0; c < 3; c++) ray.light[c] += ray.transmittance * behind[c];
+  return ray;
+}
+
+// Rows are dealt out in strides, since the smoke is seldom spread evenly over them.
+static int64_t dealt_row(const Scene *scene, int64_t item) {
+  return item * 8209 % scene->height; // a prime above any height
+}
+
+static void march_rows(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const Scene *scene = context;
+  for (int64_t item = begin; item < end && neap_proceed(); item++)
+    for (int64_t y = dealt_row(scene, item), x = 0; x < scene->width; x++) {
+      Ray ray = ray_through(scene, (float)x + 0.5F, (float)y + 0.5F);
+      memcpy(scene->light + 3 * (y * scene->width + x), ray.light, sizeof ray.light);
+      scene->depths[y * scene->width + x] = ray.depth;
+    }
+}
+
+static void smooth_outlines(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  static const float OFFSETS[4][2] = {{0.37F, 0.12F}, {0.88F, 0.37F}, {0.63F, 0.88F}, {0.12F, 0.63F}};
+  const Scene *scene = context;
+  for (int64_t y = begin; y < end; y++)
+    for (int64_t x = 0; x < scene->width; x++) {
+      const float *depth = scene->depths + y * scene->width + x;
+      float across = fabsf(depth[x + 1 < scene->width] - depth[-(x > 0)]);
+      float down = fabsf(depth[y + 1 < scene->height ? scene->width : 0] - depth[y > 0 ? -scene->width : 0]);
+      if (across + down < 2 + 12 * scene->pixel * *depth) continue;
+      float *light = scene->light + 3 * (y * scene->width + x);
+      for (int i = 0; i < 4; i++) {
+        Ray ray = ray_through(scene, (float)x + OFFSETS[i][0], (float)y + OFFSETS[i][1]);
+        for (int c = 0; c < 3; c++) light[c] += (ray.light[c] - light[c]) / (float)(i + 2);
+      }
+    }
+}
+
+// A small copy of the light over 1, blurred by a kernel with a long tail.
+static void find_bloom(Scene *scene) {
+  enum { REACH = 16 };
+  int step = scene->bloom_step = (int)neap_divide_up(neap_max(scene->width, scene->height), BLOOM_SIDE);
+  for (int64_t y = 0; y < scene->height; y++)
+    for (int64_t x = 0; x < scene->width; x++) {
+      const float *light = scene->light + 3 * (y * scene->width + x);
+      for (int c = 0; c < 3 && light[0] > 1; c++)
+        scene->bloom[0][y / step][x / step][c] += light[c] * (1 - 1 / light[0]) / (float)(step * step);
+    }
+  float weights[REACH + 1];
+  for (int i = 0; i <= REACH; i++) weights[i] = 0.04F * (expf((float)-i / 4) - expf(-REACH / 4.0F));
+  for (int pass = 0; pass < 2; pass++)
+    for (int row = 0; row <= BLOOM_SIDE; row++)
+      for (int column = 0; column <= BLOOM_SIDE; column++) {
+        float sum[3] = {0};
+        for (int i = (int)neap_max(column - REACH, 0); i <= column + REACH && i <= BLOOM_SIDE; i++)
+          for (int c = 0; c < 3; c++)
+            sum[c] += weights[i > column ? i - column : column - i] * scene->bloom[pass][row][i][c];
+        memcpy(scene->bloom[1 - pass][column][row], sum, sizeof sum);
+      }
+}
+
+static void develop_rows(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const Scene *scene = context;
+  for (int64_t y = begin; y < end; y++)
+    for (int64_t x = 0; x < scene->width; x++) {
+      float *light = scene->light + 3 * (y * scene->width + x);
+      if (scene->bloom_step) {
+        float u = neap_maxf(((float)x + 0.5F) / (float)scene->bloom_step - 0.5F, 0);
+        float v = neap_maxf(((float)y + 0.5F) / (float)scene->bloom_step - 0.5F, 0);
+        int i = (int)u, j = (int)v;
+        const float(*upper)[3] = &scene->bloom[0][j][i], (*lower)[3] = &scene->bloom[0][j + 1][i];
+        u -= (float)i, v -= (float)j;
+        for (int c = 0; c < 3; c++)
+          light[c] += (1 - v) * ((1 - u) * upper[0][c] + u * upper[1][c]) +
+                      v * ((1 - u) * lower[0][c] + u * lower[1][c]);
+      }
+      for (int c = 0; c < 3; c++) {
+        float shown = 1 - expf(-1.25F * light[c]);
+        light[c] = shown < 0.0031308F ? 12.92F * shown : 1.055F * powf(shown, 1 / 2.4F) - 0.055F;
+      }
+    }
+}
+
+static bool check_volume(const NeapVolume *volume, NeapShape *shape) {
+  static const char *const NAMES[] = {"the density", "the tint", "the temperature", "the flame", "the solid"};
+  const NeapTensor *fields[] = {volume->density, volume->tint, volume->temperature, volume->flame,
+                                volume->solid};
+  for (int i = 4; i >= 0; i--)
+    if (fields[i]) *shape = fields[i]->shape;
+  NEAP_REQUIRE(shape->rank == 3 &&
+                   neap_max(shape->size[0], neap_max(shape->size[1], shape->size[2])) <= MOST_CELLS,
+               "render: a volume's fields are [z, y, x], of up to %d cells a side, not %s", MOST_CELLS,
+               neap_shape_text(*shape).text);
+  for (int i = 0; i < 5; i++)
+    if (!neap_require_field(NAMES[i], fields[i], *shape)) return false;
+  NEAP_REQUIRE(volume->sun.elevation >= 10 && volume->sun.elevation <= 90,
+               "render: the sun's elevation must be from 10 to 90 degrees, but is %g", volume->sun.elevation);
+  NEAP_REQUIRE(isfinite(volume->camera.azimuth + volume->camera.elevation + volume->sun.azimuth) &&
+                   volume->zoom >= 0.01 && volume->zoom <= 1000,
+               "render: the angles must be finite, and the zoom from 0.01 to 1000");
+  NEAP_REQUIRE(
+      volume->extinction >= 0 && volume->emission >= 0 && volume->emission < 1e12 && volume->sunlight >= 0 &&
+          (!volume->temperature || (volume->hottest > 0 && volume->hottest < 1e12)),
+      "render: the extinction, the emission, the sunlight or the hottest temperature is out of range");
+  return !volume->tint || neap_require_colouring(&volume->colouring);
+}
+
+static void shoot(Scene *scene, const NeapVolume *volume, NeapShape shape) {
+  const Camera *camera = &scene->camera;
+  scene->camera = frame_box(shape, volume->camera, volume->turntable);
+  scene->pixel = MARGIN / (float)volume->zoom *
+                 neap_maxf((camera->high[0] - camera->low[0]) / (float)scene->width,
+                           (camera->high[1] - camera->low[1]) / (float)scene->height);
+  neap_parallel_for(scene->height, 500.0 * scene->width, march_rows, scene);
+  if (!neap_proceed()) return;
+  if (volume->solid) neap_parallel_for(scene->height, 20.0 * scene->width, smooth_outlines, scene);
+  if (volume->temperature) find_bloom(scene);
+  neap_parallel_for(scene->height, 40.0 * scene->width, develop_rows, scene);
+}
+
+bool neap_draw_volume(NeapTensor *out, const NeapVolume *volume, int width, int height) {
+  NeapShape shape = {0};
+  if (!check_volume(volume, &shape) || !neap_new_picture(out, width, height)) return false;
+  Scene *scene = neap_allocate(sizeof *scene);
+  if (!scene) return false;
+  memset(scene, 0, sizeof *scene);
+  scene->width = width, scene->height = height, scene->light = out->floats;
+  scene->depths = neap_allocate((size_t)width * (size_t)height * sizeof(float));
+  bool ok = scene->depths && neap_light_medium(&scene->medium, volume, shape);
+  if (ok) shoot(scene, volume, shape);
+  neap_free_medium(&scene->medium);
+  neap_free(scene->depths);
+  neap_free(scene);
+  return ok && neap_proceed();
+}

@@ -46,8 +46,7 @@ static void black_body(double colour[3], double kelvin) {
 }
 
 static void fill_tables(Medium *medium, const NeapVolume *volume) {
-  double white[3], peak = fmax(volume->ambient + volume->hottest - FIRST_GLOW, 100);
-  black_body(white, 4300); // as a camera would balance for it
+  double peak = fmax(volume->ambient + volume->hottest - FIRST_GLOW, 100);
   for (int shade = 0; shade < SHADES; shade++) {
     double share = shade / (SHADES - 1.0), kelvin = volume->ambient + share * HEADROOM * volume->hottest,
            colour[3];
@@ -58,10 +57,10 @@ static void fill_tables(Medium *medium, const NeapVolume *volume) {
     if (!volume->temperature || kelvin <= FIRST_GLOW) continue;
     black_body(colour, kelvin);
     for (int c = 0; c < 3; c++)
-      medium->radiances[shade][c] = (float)(colour[c] / white[c] * pow((kelvin - FIRST_GLOW) / peak, 3));
+      medium->radiances[shade][c] = (float)(colour[c] * pow((kelvin - FIRST_GLOW) / peak, 3));
   }
-  static const float SUNLIGHT[3] = {1.5F, 1.36F, 1.16F}, SKYLIGHT[3] = {0.2F, 0.27F, 0.4F},
-                     FIRELIGHT[3] = {1, 0.3F, 0.05F};
+  static const float SUNLIGHT[3] = {1.9F, 1.68F, 1.38F}, SKYLIGHT[3] = {0.13F, 0.19F, 0.32F},
+                     FIRELIGHT[3] = {0.6F, 0.15F, 0.02F};
   for (int c = 0; c < 3; c++) {
     medium->sunlight[c] = SUNLIGHT[c] * (float)volume->sunlight;
     medium->skylight[c] = SKYLIGHT[c] * (float)volume->sunlight;
@@ -210,7 +209,7 @@ static void light_rows(void *context, int64_t begin, int64_t end, int worker) {
       if (channels[DENSITY] | channels[SOLID]) {
         float depth = (float)channels[DENSITY] * (medium->extinction / FULL),
               open = 1 - (float)channels[SOLID] / FULL;
-        sun = open * expf(-depth / (2 * medium->sun[1])), sky = open * expf(-0.3F * depth);
+        sun = open * expf(-depth / (2 * medium->sun[1])), sky = open * expf(-0.45F * depth);
       }
       channels[SUN] = quantised(light[x] * sun);
       light[x] *= sun * sun;
@@ -290,6 +289,7 @@ static void pack(Lighting *lighting, const NeapVolume *volume) {
   // Past this a cell is opaque, and the 16 bits are better spent on thin smoke.
   medium->extinction = (float)fmin(volume->extinction * densest, 16);
   medium->emission = (float)volume->emission;
+  medium->luminance = volume->tint ? 0.35F * (float)volume->sunlight : 0;
   const NeapTensor *fields[] = {volume->density, volume->tint, volume->temperature, volume->flame,
                                 volume->solid};
   double spans[] = {medium->extinction / volume->extinction, volume->colouring.high - volume->colouring.low,

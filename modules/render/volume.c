@@ -91,7 +91,7 @@ static void add_floor(float light[3], const Scene *scene, const float direction[
   float fade = (1 - radius) * (1 - radius) * (1 - radius),
         albedo = 0.03F * (1 + 0.7F * neap_maxf(1 - fabsf(outside), 0));
   for (int c = 0; c < 3; c++) {
-    float incoming = 0.7F * medium->sunlight[c] * medium->sun[1] * lit[0] + 1.4F * medium->skylight[c] +
+    float incoming = 0.42F * medium->sunlight[c] * medium->sun[1] * lit[0] + 2 * medium->skylight[c] +
                      2 * medium->firelight[c] * lit[1];
     light[c] += fade * (albedo * incoming - light[c]);
   }

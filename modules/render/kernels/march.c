@@ -3,8 +3,8 @@
 //
 //   light += T (1 - exp(-σh)) (albedo × incoming + emission / σ)        T *= exp(-σh)
 //
-// Samples lie at whole steps from the eye, whatever is skipped, so that neighbouring rays agree. A solid's
-// surface is where its covered fraction is 1/2.
+// Steps count from the box's face, whatever is skipped, so that neighbouring rays agree. A solid's surface is
+// where its covered fraction is 1/2.
 
 #include <math.h>
 
@@ -67,11 +67,10 @@ NEAP_INLINE Four shade_of(const float table[SHADES][4], float share) {
   return low + (high - low) * (place - (float)(int)place);
 }
 
-// A line from where it enters the box, which is `start` from its origin. Its samples are at `first + i STEP`
-// from there.
+// A line from where it enters the box, which is `start` from its origin.
 typedef struct {
   Four entry, direction, per_direction;
-  float start, first, length;
+  float start, length;
 } Line;
 
 static bool enter(Line *line, const Medium *medium, const float from[3], const float direction[3]) {
@@ -85,13 +84,13 @@ static bool enter(Line *line, const Medium *medium, const float from[3], const f
   }
   line->entry = four(from) + line->direction * start;
   line->start = start, line->length = end - start;
-  line->first = (ceilf(start / STEP) - start / STEP) * STEP;
   return start < end;
 }
 
 // 0 in a brick that has something in it, and otherwise how many steps lead out of it.
 NEAP_INLINE int empty_steps(const Medium *medium, const Line *line, Four place) {
-  int x = (int)place[0] / BRICK, y = (int)place[1] / BRICK, z = (int)place[2] / BRICK;
+  unsigned x = (unsigned)(int)place[0] / BRICK, y = (unsigned)(int)place[1] / BRICK,
+           z = (unsigned)(int)place[2] / BRICK;
   if (medium->is_filled[((int64_t)z * medium->bricks[1] + y) * medium->bricks[0] + x]) return 0;
   Four low = (Four){(float)x, (float)y, (float)z, 0} * (float)BRICK - place;
   Four a = low * line->per_direction, b = (low + (float)BRICK) * line->per_direction;
@@ -116,7 +115,7 @@ static Four solid_normal(const Medium *medium, Four place, Four direction) {
 }
 
 static Four shade_solid(const Medium *medium, Four place, Four direction, bool is_cut) {
-  const Four albedo = {0.34F, 0.4F, 0.5F, 0};
+  const Four albedo = {0.1F, 0.3F, 0.5F, 0};
   Four normal = is_cut ? -direction : solid_normal(medium, place, direction);
   Four sun = four(medium->sun), halfway = sun - direction;
   float around[CHANNELS];
@@ -148,8 +147,9 @@ static Ray march(const Medium *medium, const float from[3], const float directio
   Four skylight = four(medium->skylight), firelight = four(medium->firelight) * medium->glow;
   float transmittance = 1, depth = 0, extinction = medium->extinction * STEP,
         emission = medium->emission * STEP;
-  for (int i = 0; line.first + (float)i * STEP < line.length && transmittance > OPAQUE;) {
-    float along = line.first + (float)i * STEP, at[CHANNELS];
+  for (int i = 0; (float)i * STEP < line.length && transmittance > OPAQUE;) {
+    float step = neap_minf(line.length - (float)i * STEP, STEP), along = (float)i * STEP + step / 2,
+          at[CHANNELS];
     Four place = line.entry + line.direction * along;
     int skipped = empty_steps(medium, &line, place);
     i += skipped ? skipped : 1;
@@ -162,13 +162,13 @@ static Ray march(const Medium *medium, const float from[3], const float directio
       depth = line.start + along, transmittance = 0;
       break;
     }
-    float thickness = at[DENSITY] * extinction, passed = transmitted(thickness);
-    float sun = 0.8F * at[SUN] + 0.2F * sqrtf(sqrtf(at[SUN])) * at[SKY];
-    Four incoming = sunlight * sun + skylight * at[SKY] + firelight * at[GLOW];
+    float thickness = at[DENSITY] * extinction * step, passed = transmitted(thickness);
+    float sun = 0.88F * at[SUN] + 0.12F * sqrtf(sqrtf(at[SUN])) * at[SKY];
+    Four incoming = sunlight * sun + skylight * at[SKY] + firelight * at[GLOW] + medium->luminance;
     light += shade_of(medium->albedos, at[TINT]) * incoming * (transmittance * (1 - passed));
     if (at[FLAME] > 0)
       light += shade_of(medium->radiances, at[HEAT]) *
-               (at[FLAME] * emission * transmittance / (1 + thickness / 2));
+               (at[FLAME] * emission * step * transmittance / (1 + thickness / 2));
     transmittance *= passed;
   }
   return (Ray){{light[0], light[1], light[2]}, transmittance, depth};
@@ -178,9 +178,9 @@ static float shadow(const Medium *medium, const float from[3]) {
   Line line;
   float depth = 0;
   if (!enter(&line, medium, from, medium->sun)) return 1;
-  for (int i = 0; line.first + (float)i * STEP < line.length && depth < 6;) {
+  for (int i = 0; (float)i * STEP < line.length && depth < 6;) {
     float at[CHANNELS];
-    Four place = line.entry + line.direction * (line.first + (float)i * STEP);
+    Four place = line.entry + line.direction * ((float)i * STEP);
     int skipped = empty_steps(medium, &line, place);
     i += skipped ? skipped : 2;
     if (skipped) continue;

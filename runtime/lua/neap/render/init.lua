@@ -43,7 +43,7 @@ render.OPTIONS = {
   elevation = param { 14, type = "number", min = -90, max = 90, help = "the camera's, in degrees" },
   zoom = param { 1, type = "number", min = 0.01, max = 1000, help = "at 1 the box fills the picture" },
   orbit = param { 0, type = "number", min = -1e6, max = 1e6, help = "degrees that the camera circles over a movie" },
-  sun = param { { -60, 45 }, help = "AZIMUTH,ELEVATION in degrees; the azimuth is from the camera's" },
+  sun = param { { -75, 40 }, help = "AZIMUTH,ELEVATION in degrees; the azimuth is from the camera's" },
   opacity = param { 1, type = "number", min = 0, max = 1e6, help = "multiplies a volume's" },
   exposure = param { 1, type = "number", min = 0, max = 1e6, help = "multiplies a volume's light" },
 }

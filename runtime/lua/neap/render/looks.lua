@@ -14,7 +14,7 @@ local looks = {}
 ---@field is_dark boolean
 
 local SAMPLED_FRAMES, AMBIENT_KELVIN = 9, 300
-local TITLES = { speed = "speed (m/s)", vorticity = "vorticity (1/s)", temperature = "temperature (K over ambient)" }
+local TITLES = { speed = "speed (m/s)", vorticity = "vorticity (1/s)", temperature = "temperature (K)" }
 local COLOURS = { density = "smoke", speed = "ocean", temperature = "fire", flame = "fire" }
 
 -- A scale holds this share of a field's values, and so is not set by a boundary layer or a source.
@@ -25,7 +25,7 @@ local function survey(footage, name, frames)
   local low, high, typicals, count = math.huge, -math.huge, {}, math.min(#frames, SAMPLED_FRAMES)
   for i = 1, count do
     local values = footage:read(name, frames[math.floor((i - 1) * (#frames - 1) / math.max(count - 1, 1)) + 1])
-    typicals[i] = native.typical(values, SHARES[name] or SHARES.other)
+    typicals[i] = native.typical(values, #footage.shape == 2 and SHARES[name] or SHARES.other)
     low, high = math.min(low, values:min():item()), math.max(high, values:max():item())
     tensor.release_temporaries()
   end
@@ -117,7 +117,7 @@ end
 
 local function smoke(volume, footage, frames, o, side)
   local _, high = fit(footage, "density", frames, o.range)
-  volume.extinction, volume.albedo = 90 * o.opacity / (high * side), 0.9
+  volume.extinction, volume.albedo = 45 * o.opacity / (high * side), 0.62
   return function(frame)
     volume.density = footage:read("density", frame)
   end, {}
@@ -126,8 +126,8 @@ end
 local function fire(volume, footage, frames, o, side)
   local _, hottest = fit(footage, "temperature", frames, o.range)
   local _, densest = fit(footage, footage:has "density" and "density" or "temperature", frames)
-  volume.ambient, volume.hottest, volume.emission = AMBIENT_KELVIN, hottest, 90 * o.exposure / side
-  volume.extinction, volume.albedo, volume.sunlight = 40 * o.opacity / (densest * side), 0.3, 0.45 * o.exposure
+  volume.ambient, volume.hottest, volume.emission = AMBIENT_KELVIN, hottest, 130 * o.exposure / side
+  volume.extinction, volume.albedo, volume.sunlight = 24 * o.opacity / (densest * side), 0.2, 0.45 * o.exposure
   return function(frame)
     volume.density = footage:has "density" and footage:read("density", frame)
     volume.temperature = footage:read("temperature", frame)
@@ -140,7 +140,7 @@ end
 local function cloud(volume, footage, frames, o, side, name)
   local low, high, is_signed = fit(footage, name, frames, o.range)
   local zero, span = is_signed and 0 or low, is_signed and math.max(-low, high) or high - low
-  volume.low, volume.high, volume.extinction = low, high, 260 * o.opacity / side
+  volume.low, volume.high, volume.extinction = low, high, 150 * o.opacity / side
   volume.colours = o.colours or is_signed and "diverging" or COLOURS[name] or "sequential"
   return function(frame)
     volume.tint = footage:read(name, frame)

@@ -43,7 +43,7 @@ static Vector upright(const double *at, bool z_up) {
 // Chooses the mesh's frame, and puts the triangles in it. Its unit is a power of two, which scales exactly.
 static void normalise(NeapMesh *mesh, Triangle *triangles, const NeapTensor *given, bool z_up) {
   Vector low = upright(given->doubles, z_up), high = low;
-  for (int64_t i = 0; i < neap_count(given); i += 3) {
+  for (int64_t i = 0; i < 9 * given->shape.size[0]; i += 3) {
     Vector at = upright(given->doubles + i, z_up);
     for (int axis = 0; axis < 3; axis++) {
       if (at.at[axis] < low.at[axis]) low.at[axis] = at.at[axis];

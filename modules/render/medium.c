@@ -54,7 +54,10 @@ static void fill_tables(Medium *medium, const NeapVolume *volume) {
     neap_map_colour(shown, volume->colouring.map, share);
     for (int c = 0; c < 3; c++)
       medium->albedos[shade][c] = volume->tint ? powf(shown[c], 2.2F) : volume->albedo[c];
-    if (!volume->temperature || kelvin <= FIRST_GLOW) continue;
+    if (!volume->temperature || kelvin <= FIRST_GLOW) {
+      medium->coldest = (float)share;
+      continue;
+    }
     black_body(colour, kelvin);
     for (int c = 0; c < 3; c++)
       medium->radiances[shade][c] = (float)(colour[c] * pow((kelvin - FIRST_GLOW) / peak, 3));
@@ -237,7 +240,7 @@ static bool sweep_light(Lighting *lighting) {
     lighting->layer = y;
     lighting->above = layers.floats + y % 2 * neap_count(&layers) / 2;
     lighting->below = layers.floats + (1 - y % 2) * neap_count(&layers) / 2;
-    neap_parallel_for(medium->cells[2], 15.0 * medium->cells[0], light_rows, lighting);
+    neap_parallel_for(medium->cells[2], 10.0 * medium->cells[0], light_rows, lighting);
   }
   neap_release(&layers);
   return true;
@@ -246,6 +249,8 @@ static bool sweep_light(Lighting *lighting) {
 // Repeats the outer voxels, and marks each brick that interpolates from a voxel with something in it.
 static void finish_voxels(Medium *medium) {
   const int *cells = medium->cells, *bricks = medium->bricks;
+  // So faint that a path through the whole box would not show.
+  float faintest = 0.01F / (float)(cells[0] + cells[1] + cells[2]);
   size_t row_bytes = (size_t)medium->stride[1] * sizeof(Voxel),
          layer_bytes = (size_t)medium->stride[2] * sizeof(Voxel);
   for (int z = 0; z < cells[2]; z++) {
@@ -255,9 +260,10 @@ static void finish_voxels(Medium *medium) {
       for (int x = 0; x < cells[0]; x++) {
         float shown =
             (float)row[x].channels[DENSITY] * (medium->extinction / FULL) + emitted(medium, row + x);
-        for (int i = 0; i < 8 && (shown > 2e-5F || row[x].channels[SOLID]); i++) {
+        for (int i = 0; i < 8 && (shown > faintest || row[x].channels[SOLID]); i++) {
           int64_t bx = neap_max(x - 1 + 2 * (i & 1), 0) / BRICK, by = neap_max(y - 1 + (i & 2), 0) / BRICK;
-          medium->is_filled[(neap_max(z - 1 + (i & 4) / 2, 0) / BRICK * bricks[1] + by) * bricks[0] + bx] = 1;
+          medium->clearances[(neap_max(z - 1 + (i & 4) / 2, 0) / BRICK * bricks[1] + by) * bricks[0] + bx] =
+              0;
         }
       }
     }
@@ -266,6 +272,24 @@ static void finish_voxels(Medium *medium) {
   }
   memcpy(row_at(medium, -1, -1) - 1, row_at(medium, -1, 0) - 1, layer_bytes);
   memcpy(row_at(medium, -1, cells[2]) - 1, row_at(medium, -1, cells[2] - 1) - 1, layer_bytes);
+}
+
+// The distance in the largest of the three axes, by a pass forwards and one backwards, each of which looks at
+// the 13 neighbours that it has been to.
+static void measure_clearances(Medium *medium) {
+  const int *bricks = medium->bricks;
+  int64_t count = (int64_t)bricks[0] * bricks[1] * bricks[2];
+  for (int sense = 1; sense >= -1; sense -= 2)
+    for (int64_t brick = sense > 0 ? 0 : count - 1; brick >= 0 && brick < count; brick += sense) {
+      int64_t x = brick % bricks[0], y = brick / bricks[0] % bricks[1], z = brick / bricks[0] / bricks[1];
+      int least = medium->clearances[brick];
+      for (int i = 0; i < 13 && least > 1; i++) {
+        int64_t bx = x + sense * (i % 3 - 1), by = y + sense * (i / 3 % 3 - 1), bz = z + sense * (i / 9 - 1);
+        if (bx >= 0 && bx < bricks[0] && by >= 0 && by < bricks[1] && bz >= 0 && bz < bricks[2])
+          least = (int)neap_min(least, medium->clearances[(bz * bricks[1] + by) * bricks[0] + bx] + 1);
+      }
+      medium->clearances[brick] = (uint8_t)least;
+    }
 }
 
 static void light_floor(void *context, int64_t begin, int64_t end, int worker) {
@@ -284,7 +308,7 @@ static void light_floor(void *context, int64_t begin, int64_t end, int worker) {
 static void pack(Lighting *lighting, const NeapVolume *volume) {
   Medium *medium = lighting->medium;
   float densest = 1e-30F;
-  for (int64_t i = 0; volume->density && i < neap_count(volume->density); i++)
+  for (int64_t i = 0, count = volume->density ? neap_count(volume->density) : 0; i < count; i++)
     densest = neap_maxf(volume->density->floats[i], densest);
   // Past this a cell is opaque, and the 16 bits are better spent on thin smoke.
   medium->extinction = (float)fmin(volume->extinction * densest, 16);
@@ -312,12 +336,12 @@ bool neap_light_medium(Medium *medium, const NeapVolume *volume, NeapShape shape
     voxels *= (size_t)medium->cells[axis] + 2, bricks *= (size_t)medium->bricks[axis];
   }
   medium->voxels = neap_allocate(voxels * sizeof(Voxel));
-  medium->is_filled = neap_allocate(bricks);
+  medium->clearances = neap_allocate(bricks);
   medium->floor = neap_allocate((size_t)FLOOR_SIDE * FLOOR_SIDE * sizeof *medium->floor);
   Lighting *lighting =
-      medium->voxels && medium->is_filled && medium->floor ? neap_allocate(sizeof *lighting) : NULL;
+      medium->voxels && medium->clearances && medium->floor ? neap_allocate(sizeof *lighting) : NULL;
   if (!lighting) return false;
-  memset(medium->is_filled, 0, bricks);
+  memset(medium->clearances, UINT8_MAX, bricks);
   memset(lighting, 0, sizeof *lighting);
   lighting->medium = medium;
   neap_bearing_vector(medium->sun, volume->sun);
@@ -327,6 +351,7 @@ bool neap_light_medium(Medium *medium, const NeapVolume *volume, NeapShape shape
   bool ok = sweep_light(lighting) && neap_proceed();
   if (ok) {
     finish_voxels(medium);
+    measure_clearances(medium);
     float side = 2.4F * (float)neap_max(medium->cells[1], neap_max(medium->cells[0], medium->cells[2]));
     medium->floor_step = side / (FLOOR_SIDE - 1);
     for (int i = 0; i < 2; i++) medium->floor_low[i] = ((float)medium->cells[2 * i] - side) / 2;
@@ -338,6 +363,6 @@ bool neap_light_medium(Medium *medium, const NeapVolume *volume, NeapShape shape
 
 void neap_free_medium(Medium *medium) {
   neap_free(medium->voxels);
-  neap_free(medium->is_filled);
+  neap_free(medium->clearances);
   neap_free(medium->floor);
 }

@@ -19,9 +19,10 @@ typedef struct {
   Voxel *voxels; // [z, y, x] with one more at each end, which repeats its neighbour
   int64_t stride[3];
   int bricks[3];
-  uint8_t *is_filled;               // for each brick of BRICK³ cells: whether anything shows in it
+  uint8_t *clearances;              // for each brick of BRICK³ cells: how many bricks away something shows
   float extinction, emission, glow; // what 1 stands for in DENSITY, FLAME and GLOW
   float luminance; // light that the smoke has of its own, so that a tint keeps its colours in the shade
+  float coldest;   // the HEAT below which nothing glows
   float albedos[SHADES][4], radiances[SHADES][4]; // by TINT and by HEAT, in linear light
   float sun[3];                                   // towards it
   float sunlight[4], skylight[4], firelight[4];   // colours; the last for a GLOW of 1

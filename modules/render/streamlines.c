@@ -143,7 +143,7 @@ bool neap_trace_streamlines(float *cover, const NeapPlane *plane, int width, int
   Tracer tracer = {
       plane, cover, width, height, .spacing = 13 * scale, .step = 1.5F * scale, .thickness = 1.1F * scale};
   tracer.columns = mark_at(&tracer, (float)width) + 1, tracer.rows = mark_at(&tracer, (float)height) + 1;
-  for (int64_t i = 0; i < neap_count(plane->velocity); i++)
+  for (int64_t i = 0, count = neap_count(plane->velocity); i < count; i++)
     tracer.fastest = neap_maxf(fabsf(plane->velocity->floats[i]), tracer.fastest);
   size_t bytes = (size_t)tracer.columns * (size_t)tracer.rows * sizeof(int32_t);
   tracer.marks = neap_allocate(bytes);

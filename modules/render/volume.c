@@ -1,6 +1,7 @@
-// A volume's picture: a camera that frames the box, a floor that takes its shadow, and a lens. The lens
-// spreads a little of the brightest light, as around a flame, and maps radiance L to 1 - exp(-L) before
-// sRGB's curve. Pixels on a solid's outline take four more rays.
+// A volume's picture: a camera that frames the box, a floor that takes its shadow, and a lens. Where a cell
+// spans many pixels, two rays to a cell are enough, and pixels interpolate them; but one on a solid's outline
+// takes four of its own. The lens spreads a little of the brightest light, as around a flame, and maps
+// radiance L to 1 - exp(-1.25 L) before sRGB's curve.
 #include <math.h>
 
 #include "core/memory.h"
@@ -8,7 +9,7 @@
 #include "core/threads.h"
 #include "render/medium.h"
 
-enum { MOST_CELLS = 1 << 14, BLOOM_SIDE = 96 };
+enum { MOST_CELLS = 1 << 14, BLOOM_SIDE = 96, TONES = 512, TONES_PER_ROOT = 200 };
 static const float DISTANCE = 2.4F,
                    MARGIN = 1.03F; // from the eye to the centre, in diagonals; around the box
 
@@ -62,7 +63,10 @@ typedef struct {
   Camera camera;
   float pixel; // its side, on the plane at distance 1
   int width, height;
-  float *light, *depths;
+  Ray *rays; // through every so many corners of pixels
+  int spacing, rows, columns;
+  float *light;
+  float tones[TONES]; // sRGB, by the root of the radiance
   int bloom_step;
   float bloom[2][BLOOM_SIDE + 1][BLOOM_SIDE + 1][3];
 } Scene;
@@ -97,52 +101,68 @@ static void add_floor(float light[3], const Scene *scene, const float direction[
   }
 }
 
-static Ray ray_through(const Scene *scene, float x, float y) {
+static void direction_through(float direction[3], const Scene *scene, float x, float y) {
   const Camera *camera = &scene->camera;
   float across = (camera->low[0] + camera->high[0]) / 2 + (x - (float)scene->width / 2) * scene->pixel;
   float up = (camera->low[1] + camera->high[1]) / 2 - (y - (float)scene->height / 2) * scene->pixel;
-  float direction[3], per_length = 1 / sqrtf(1 + across * across + up * up);
+  float per_length = 1 / sqrtf(1 + across * across + up * up);
   for (int axis = 0; axis < 3; axis++)
     direction[axis] =
         (across * camera->right[axis] + up * camera->up[axis] - camera->back[axis]) * per_length;
-  Ray ray = NEAP_DISPATCH(neap_march_kernels)->march(&scene->medium, camera->eye, direction);
-  float behind[3] = {0.0045F, 0.0055F, 0.009F};
-  add_floor(behind, scene, direction);
-  for (int c = 0; c < 3; c++) ray.light[c] += ray.transmittance * behind[c];
-  return ray;
 }
 
-// Rows are dealt out in strides, since the smoke is seldom spread evenly over them.
-static int64_t dealt_row(const Scene *scene, int64_t item) {
-  return item * 8209 % scene->height; // a prime above any height
+static Ray ray_through(const Scene *scene, float x, float y) {
+  float direction[3];
+  direction_through(direction, scene, x, y);
+  return NEAP_DISPATCH(neap_march_kernels)->march(&scene->medium, scene->camera.eye, direction);
 }
 
+// Rows are dealt out in strides of a prime above their number, since the smoke is seldom spread evenly over
+// them.
 static void march_rows(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Scene *scene = context;
   for (int64_t item = begin; item < end && neap_proceed(); item++)
-    for (int64_t y = dealt_row(scene, item), x = 0; x < scene->width; x++) {
-      Ray ray = ray_through(scene, (float)x + 0.5F, (float)y + 0.5F);
-      memcpy(scene->light + 3 * (y * scene->width + x), ray.light, sizeof ray.light);
-      scene->depths[y * scene->width + x] = ray.depth;
-    }
+    for (int64_t row = item * 99991 % scene->rows, column = 0; column < scene->columns; column++)
+      scene->rays[row * scene->columns + column] =
+          ray_through(scene, (float)(column * scene->spacing), (float)(row * scene->spacing));
 }
 
-static void smooth_outlines(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void add_ray(Ray *sum, const Ray *ray, float weight) {
+  for (int c = 0; c < 3; c++) sum->light[c] += weight * ray->light[c];
+  sum->transmittance += weight * ray->transmittance;
+}
+
+static Ray pixel_ray(const Scene *scene, int x, int y) {
   static const float OFFSETS[4][2] = {{0.37F, 0.12F}, {0.88F, 0.37F}, {0.63F, 0.88F}, {0.12F, 0.63F}};
+  float u = ((float)x + 0.5F) / (float)scene->spacing, v = ((float)y + 0.5F) / (float)scene->spacing;
+  const Ray *above = scene->rays + (int64_t)v * scene->columns + (int)u, *below = above + scene->columns;
+  float jump = fabsf(above[0].depth - below[1].depth) + fabsf(above[1].depth - below[0].depth);
+  bool is_outline = jump > 2 + 8 * scene->pixel * above->depth;
+  Ray sum = {0};
+  u -= (float)(int)u, v -= (float)(int)v;
+  for (int i = 0; is_outline && i < 4; i++) {
+    Ray ray = ray_through(scene, (float)x + OFFSETS[i][0], (float)y + OFFSETS[i][1]);
+    add_ray(&sum, &ray, 0.25F);
+  }
+  for (int i = 0; !is_outline && i < 2; i++) {
+    add_ray(&sum, above + i, (i ? u : 1 - u) * (1 - v));
+    add_ray(&sum, below + i, (i ? u : 1 - u) * v);
+  }
+  return sum;
+}
+
+static void compose_rows(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
   const Scene *scene = context;
-  for (int64_t y = begin; y < end; y++)
-    for (int64_t x = 0; x < scene->width; x++) {
-      const float *depth = scene->depths + y * scene->width + x;
-      float across = fabsf(depth[x + 1 < scene->width] - depth[-(x > 0)]);
-      float down = fabsf(depth[y + 1 < scene->height ? scene->width : 0] - depth[y > 0 ? -scene->width : 0]);
-      if (across + down < 2 + 12 * scene->pixel * *depth) continue;
-      float *light = scene->light + 3 * (y * scene->width + x);
-      for (int i = 0; i < 4; i++) {
-        Ray ray = ray_through(scene, (float)x + OFFSETS[i][0], (float)y + OFFSETS[i][1]);
-        for (int c = 0; c < 3; c++) light[c] += (ray.light[c] - light[c]) / (float)(i + 2);
-      }
+  for (int y = (int)begin; y < end; y++)
+    for (int x = 0; x < scene->width; x++) {
+      Ray ray = pixel_ray(scene, x, y);
+      float behind[3] = {0.0045F, 0.0055F, 0.009F}, direction[3];
+      direction_through(direction, scene, (float)x + 0.5F, (float)y + 0.5F);
+      add_floor(behind, scene, direction);
+      for (int c = 0; c < 3; c++)
+        scene->light[3 * ((int64_t)y * scene->width + x) + c] = ray.light[c] + ray.transmittance * behind[c];
     }
 }
 
@@ -186,8 +206,9 @@ static void develop_rows(void *context, int64_t begin, int64_t end, int worker) 
                       v * ((1 - u) * lower[0][c] + u * lower[1][c]);
       }
       for (int c = 0; c < 3; c++) {
-        float shown = 1 - expf(-1.25F * light[c]);
-        light[c] = shown < 0.0031308F ? 12.92F * shown : 1.055F * powf(shown, 1 / 2.4F) - 0.055F;
+        float place = neap_minf(sqrtf(neap_maxf(light[c], 0)) * TONES_PER_ROOT, TONES - 1.01F);
+        const float *tone = scene->tones + (int)place;
+        light[c] = tone[0] + (place - (float)(int)place) * (tone[1] - tone[0]);
       }
     }
 }
@@ -216,17 +237,28 @@ static bool check_volume(const NeapVolume *volume, NeapShape *shape) {
   return !volume->tint || neap_require_colouring(&volume->colouring);
 }
 
-static void shoot(Scene *scene, const NeapVolume *volume, NeapShape shape) {
+static bool shoot(Scene *scene, const NeapVolume *volume, NeapShape shape) {
   const Camera *camera = &scene->camera;
   scene->camera = frame_box(shape, volume->camera, volume->turntable);
   scene->pixel = MARGIN / (float)volume->zoom *
                  neap_maxf((camera->high[0] - camera->low[0]) / (float)scene->width,
                            (camera->high[1] - camera->low[1]) / (float)scene->height);
-  neap_parallel_for(scene->height, 500.0 * scene->width, march_rows, scene);
-  if (!neap_proceed()) return;
-  if (volume->solid) neap_parallel_for(scene->height, 20.0 * scene->width, smooth_outlines, scene);
+  float size[3] = {(float)shape.size[0], (float)shape.size[1], (float)shape.size[2]};
+  float pixels_per_cell = 1 / (scene->pixel * DISTANCE * sqrtf(inner(size, size)));
+  scene->spacing = (int)neap_minf(neap_maxf(pixels_per_cell / 2, 1), 3);
+  scene->rows = scene->height / scene->spacing + 2, scene->columns = scene->width / scene->spacing + 2;
+  scene->rays = neap_allocate((size_t)scene->rows * (size_t)scene->columns * sizeof(Ray));
+  if (!scene->rays) return false;
+  neap_parallel_for(scene->rows, 500.0 * scene->columns, march_rows, scene);
+  if (!neap_proceed()) return false;
+  neap_parallel_for(scene->height, 20.0 * scene->width, compose_rows, scene);
   if (volume->temperature) find_bloom(scene);
-  neap_parallel_for(scene->height, 40.0 * scene->width, develop_rows, scene);
+  for (int i = 0; i < TONES; i++) {
+    double shown = 1 - exp(-1.25 * pow((double)i / TONES_PER_ROOT, 2));
+    scene->tones[i] = (float)(shown < 0.0031308 ? 12.92 * shown : 1.055 * pow(shown, 1 / 2.4) - 0.055);
+  }
+  neap_parallel_for(scene->height, 10.0 * scene->width, develop_rows, scene);
+  return true;
 }
 
 bool neap_draw_volume(NeapTensor *out, const NeapVolume *volume, int width, int height) {
@@ -236,11 +268,9 @@ bool neap_draw_volume(NeapTensor *out, const NeapVolume *volume, int width, int 
   if (!scene) return false;
   memset(scene, 0, sizeof *scene);
   scene->width = width, scene->height = height, scene->light = out->floats;
-  scene->depths = neap_allocate((size_t)width * (size_t)height * sizeof(float));
-  bool ok = scene->depths && neap_light_medium(&scene->medium, volume, shape);
-  if (ok) shoot(scene, volume, shape);
+  bool ok = neap_light_medium(&scene->medium, volume, shape) && shoot(scene, volume, shape);
   neap_free_medium(&scene->medium);
-  neap_free(scene->depths);
+  neap_free(scene->rays);
   neap_free(scene);
-  return ok && neap_proceed();
+  return ok;
 }

@@ -12,6 +12,7 @@
 #include "render/medium.h"
 
 typedef float Four __attribute__((vector_size(16)));
+typedef int32_t Indices __attribute__((vector_size(16)));
 
 static const float PER_FULL = 1.0F / UINT16_MAX, STEP = 0.7F, OPAQUE = 0.004F;
 
@@ -19,27 +20,35 @@ NEAP_INLINE Four four(const float *at) {
   return (Four){at[0], at[1], at[2], 0};
 }
 
-NEAP_INLINE void add_voxel(float *restrict sum, const Voxel *voxel, float weight) {
-#pragma omp simd
-  for (int c = 0; c < CHANNELS; c++) sum[c] += weight * (float)voxel->channels[c];
-}
+// Two voxels side by side are eight words, each of an even channel and an odd one.
+typedef uint32_t Words __attribute__((vector_size(32)));
+typedef int32_t Integers __attribute__((vector_size(32)));
+typedef union {
+  float all __attribute__((vector_size(32)));
+  Four halves[2];
+} Pair;
 
 // The place is in the box, give or take rounding.
 NEAP_INLINE void sample(float *restrict out, const Medium *medium, Four place) {
   place += 0.5F;
-  int x = (int)place[0], y = (int)place[1], z = (int)place[2];
-  float u = place[0] - (float)x, v = place[1] - (float)y, w = place[2] - (float)z;
-  const Voxel *at = medium->voxels + x + y * medium->stride[1] + z * medium->stride[2];
-  float left[CHANNELS] = {0}, right[CHANNELS] = {0},
-        weights[4] = {(1 - v) * (1 - w), v * (1 - w), (1 - v) * w, v * w};
+  Indices index = __builtin_convertvector(place, Indices);
+  place -= __builtin_convertvector(index, Four);
+  const Voxel *at = medium->voxels + index[0] + index[1] * medium->stride[1] + index[2] * medium->stride[2];
+  float v = place[1], w = place[2], weights[4] = {(1 - v) * (1 - w), v * (1 - w), (1 - v) * w, v * w};
+  Pair low = {0}, high = {0};
 #pragma GCC unroll 4
   for (int i = 0; i < 4; i++) {
-    const Voxel *pair = at + i % 2 * medium->stride[1] + i / 2 * medium->stride[2];
-    add_voxel(left, pair, weights[i]);
-    add_voxel(right, pair + 1, weights[i]);
+    Words words;
+    memcpy(&words, at + i % 2 * medium->stride[1] + i / 2 * medium->stride[2], sizeof words);
+    low.all += weights[i] * __builtin_convertvector((Integers)(words & UINT16_MAX), __typeof__(low.all));
+    high.all += weights[i] * __builtin_convertvector((Integers)(words >> 16), __typeof__(low.all));
   }
-#pragma omp simd
-  for (int c = 0; c < CHANNELS; c++) out[c] = (left[c] + u * (right[c] - left[c])) * PER_FULL;
+  float right = place[0] * PER_FULL, left = PER_FULL - right;
+  Four lows = left * low.halves[0] + right * low.halves[1],
+       highs = left * high.halves[0] + right * high.halves[1];
+  const int low_first = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; i++) out[2 * i + !low_first] = lows[i], out[2 * i + low_first] = highs[i];
 }
 
 static void sample_anywhere(float *out, const Medium *medium, Four place) {
@@ -56,7 +65,7 @@ static float channel_at(const Medium *medium, Four place, int channel) {
 
 // 1 / exp(depth), from the series of the denominator.
 NEAP_INLINE float transmitted(float depth) {
-  return 1 / (1 + depth * (1 + depth * (0.5F + depth * (1.0F / 6 + depth / 24))));
+  return 1 / (1 + depth * (1 + depth * (0.5F + depth * (1.0F / 6 + depth * (1.0F / 24)))));
 }
 
 NEAP_INLINE Four shade_of(const float table[SHADES][4], float share) {
@@ -87,15 +96,17 @@ static bool enter(Line *line, const Medium *medium, const float from[3], const f
   return start < end;
 }
 
-// 0 in a brick that has something in it, and otherwise how many steps lead out of it.
+// 0 in a brick that has something in it, and otherwise how many steps lead out of the empty ones around it.
 NEAP_INLINE int empty_steps(const Medium *medium, const Line *line, Four place) {
-  unsigned x = (unsigned)(int)place[0] / BRICK, y = (unsigned)(int)place[1] / BRICK,
-           z = (unsigned)(int)place[2] / BRICK;
-  if (medium->is_filled[((int64_t)z * medium->bricks[1] + y) * medium->bricks[0] + x]) return 0;
-  Four low = (Four){(float)x, (float)y, (float)z, 0} * (float)BRICK - place;
-  Four a = low * line->per_direction, b = (low + (float)BRICK) * line->per_direction;
+  Indices brick = __builtin_convertvector(place * (1.0F / BRICK), Indices);
+  int clearance =
+      medium->clearances[((int64_t)brick[2] * medium->bricks[1] + brick[1]) * medium->bricks[0] + brick[0]];
+  if (clearance == 0) return 0;
+  Four a =
+      (__builtin_convertvector(brick + (1 - clearance), Four) * (float)BRICK - place) * line->per_direction;
+  Four b = (__builtin_convertvector(brick + clearance, Four) * (float)BRICK - place) * line->per_direction;
   float exit = neap_minf(neap_maxf(a[0], b[0]), neap_minf(neap_maxf(a[1], b[1]), neap_maxf(a[2], b[2])));
-  return 1 + (int)(neap_maxf(exit, 0) / STEP);
+  return 1 + (int)(neap_maxf(exit, 0) * (1 / STEP));
 }
 
 NEAP_INLINE float inner(Four a, Four b) {
@@ -163,10 +174,10 @@ static Ray march(const Medium *medium, const float from[3], const float directio
       break;
     }
     float thickness = at[DENSITY] * extinction * step, passed = transmitted(thickness);
-    float sun = 0.88F * at[SUN] + 0.12F * sqrtf(sqrtf(at[SUN])) * at[SKY];
+    float sun = 0.85F * at[SUN] + 0.15F * sqrtf(at[SUN] * at[SKY]);
     Four incoming = sunlight * sun + skylight * at[SKY] + firelight * at[GLOW] + medium->luminance;
     light += shade_of(medium->albedos, at[TINT]) * incoming * (transmittance * (1 - passed));
-    if (at[FLAME] > 0)
+    if (at[HEAT] > medium->coldest)
       light += shade_of(medium->radiances, at[HEAT]) *
                (at[FLAME] * emission * step * transmittance / (1 + thickness / 2));
     transmittance *= passed;

@@ -11,6 +11,7 @@
 #include "render/canvas.h"
 #include "render/colours.h"
 #include "render/movie.h"
+#include "render/picture.h"
 
 static NeapColourScale scale_of(float low, float high) {
   return neap_fit_scale(neap_widen_range(neap_empty_range(), (float[]){low, NAN, INFINITY, high}, 4));
@@ -84,6 +85,57 @@ static void movies_of_odd_sizes_are_written(void **state) {
   remove(path);
 }
 
+// Under the sanitizers this shows that no ray, shadow or streamline leaves its arrays.
+static void pictures_agree_across_instruction_sets(void **state) {
+  (void)state;
+  const NeapShape shapes[] = {NEAP_SHAPE(1, 1, 1), NEAP_SHAPE(4, 8, 12), NEAP_SHAPE(9, 2, 5)};
+  for (int i = 0; i < 9; i++) {
+    NeapTensor noise = test_normal(shapes[i % 3], 3), first = {0};
+    NeapVolume volume = {.density = &noise,
+                         .extinction = 0.3,
+                         .tint = &noise,
+                         .colouring = {NEAP_OCEAN, -1, 1},
+                         .temperature = &noise,
+                         .ambient = 1500,
+                         .hottest = 1,
+                         .emission = 1,
+                         .solid = i < 3 ? &noise : NULL,
+                         .camera = {45.0 * i, 22.5 * i - 90},
+                         .sun = {70, 10.0 + 10 * i},
+                         .zoom = 1 + i % 2,
+                         .sunlight = 1};
+    for (int isa = 0; test_use_isa(isa); isa++) {
+      NeapTensor picture = {0};
+      assert_ok(neap_draw_volume(isa ? &picture : &first, &volume, 31, 23));
+      assert_true(!isa || test_relative_error(&picture, &first) < 0.02);
+      neap_release(&picture);
+    }
+    neap_release(&first);
+    neap_release(&noise);
+  }
+}
+
+static void planes_of_odd_sizes_are_drawn(void **state) {
+  (void)state;
+  for (int i = 0; i < 4; i++) {
+    int rows = i % 2 ? 1 : 7, columns = i / 2 ? 1 : 5, width = 1 + 40 * i;
+    NeapTensor values = test_normal(NEAP_SHAPE(rows, columns), 1),
+               flow = test_normal(NEAP_SHAPE(rows, columns, 2), 2);
+    NeapTensor picture = {0}, whole = {0};
+    NeapPlane plane = {&values, {NEAP_DIVERGING, -1, 1}, &values, &flow, .high = {columns, rows}};
+    assert_ok(
+        neap_draw_plane(&picture, &plane, width, 90) &&
+        neap_add_legend(&whole, &picture,
+                        &(NeapLegend){"é and a title that is far too long", "t", &plane.colouring, true}));
+    for (int64_t j = 0; j < neap_count(&whole); j++)
+      assert_true(whole.floats[j] >= 0 && whole.floats[j] <= 1);
+    neap_release(&whole);
+    neap_release(&picture);
+    neap_release(&flow);
+    neap_release(&values);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(data_of_any_size_uses_the_whole_map),
@@ -91,6 +143,8 @@ int main(void) {
       cmocka_unit_test(the_sequential_map_grows_lighter),
       cmocka_unit_test(every_character_looks_different),
       cmocka_unit_test(movies_of_odd_sizes_are_written),
+      cmocka_unit_test(pictures_agree_across_instruction_sets),
+      cmocka_unit_test(planes_of_odd_sizes_are_drawn),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

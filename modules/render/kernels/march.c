@@ -156,8 +156,7 @@ static Ray march(const Medium *medium, const float from[3], const float directio
   Four light = {0},
        sunlight = four(medium->sunlight) * (1 + 0.25F * inner(line.direction, four(medium->sun)));
   Four skylight = four(medium->skylight), firelight = four(medium->firelight) * medium->glow;
-  float transmittance = 1, depth = 0, extinction = medium->extinction * STEP,
-        emission = medium->emission * STEP;
+  float transmittance = 1, depth = 0, extinction = medium->extinction, emission = medium->emission;
   for (int i = 0; (float)i * STEP < line.length && transmittance > OPAQUE;) {
     float step = neap_minf(line.length - (float)i * STEP, STEP), along = (float)i * STEP + step / 2,
           at[CHANNELS];

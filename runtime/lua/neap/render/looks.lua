@@ -117,7 +117,7 @@ end
 
 local function smoke(volume, footage, frames, o, side)
   local _, high = fit(footage, "density", frames, o.range)
-  volume.extinction, volume.albedo = 45 * o.opacity / (high * side), 0.62
+  volume.extinction, volume.albedo = 36 * o.opacity / (high * side), 0.7
   return function(frame)
     volume.density = footage:read("density", frame)
   end, {}
@@ -126,8 +126,8 @@ end
 local function fire(volume, footage, frames, o, side)
   local _, hottest = fit(footage, "temperature", frames, o.range)
   local _, densest = fit(footage, footage:has "density" and "density" or "temperature", frames)
-  volume.ambient, volume.hottest, volume.emission = AMBIENT_KELVIN, hottest, 130 * o.exposure / side
-  volume.extinction, volume.albedo, volume.sunlight = 24 * o.opacity / (densest * side), 0.2, 0.45 * o.exposure
+  volume.ambient, volume.hottest, volume.emission = AMBIENT_KELVIN, hottest, 90 * o.exposure / side
+  volume.extinction, volume.albedo, volume.sunlight = 17 * o.opacity / (densest * side), 0.2, 0.45 * o.exposure
   return function(frame)
     volume.density = footage:has "density" and footage:read("density", frame)
     volume.temperature = footage:read("temperature", frame)
@@ -140,7 +140,7 @@ end
 local function cloud(volume, footage, frames, o, side, name)
   local low, high, is_signed = fit(footage, name, frames, o.range)
   local zero, span = is_signed and 0 or low, is_signed and math.max(-low, high) or high - low
-  volume.low, volume.high, volume.extinction = low, high, 150 * o.opacity / side
+  volume.low, volume.high, volume.extinction = low, high, 120 * o.opacity / side
   volume.colours = o.colours or is_signed and "diverging" or COLOURS[name] or "sequential"
   return function(frame)
     volume.tint = footage:read(name, frame)

@@ -67,8 +67,9 @@ static bool assemble(NeapMesh *mesh, const char *name, Triangle *triangles, int6
   List caps = {0};
   bool ok = neap_mend_triangles(triangles, count, &caps) &&
             neap_bvh_build(&mesh->caps, caps.items, caps.count, true) &&
-            neap_bvh_build(&mesh->faces, triangles, count, false) &&
-            neap_find_surface(mesh, triangles, count);
+            neap_bvh_build(&mesh->faces, triangles, count, false);
+  mesh->cap_count = caps.count;
+  ok = ok && neap_find_surface(mesh, triangles, count);
   neap_free(caps.items);
   if (!ok) return false;
   NEAP_REQUIRE(mesh->piece_count > 0, "%s: the mesh encloses no volume: it is flat, or has every face twice",

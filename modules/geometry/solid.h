@@ -8,8 +8,9 @@ struct NeapMesh {
   int dim;
   Vector origin; // of its frame, in the file's
   double unit;
-  Bvh faces;        // as they came, turned to agree with their neighbours
-  Bvh caps;         // fans that close the holes in those
+  Bvh faces; // as they came, turned to agree with their neighbours
+  Bvh caps;  // fans that close the holes in those
+  int64_t cap_count;
   Bvh surface;      // the parts of the faces that have the inside on one side alone; in 2D, segments at z = 0
   Triangle *pieces; // the same parts as a list, in 3D
   int64_t piece_count;

@@ -10,7 +10,9 @@
 
 // A mesh is from 1 to 2 long. A face shorter than SMALL_FACE is judged whole.
 static const double SMALL_FACE = 1.0 / 128, SMALL_PIECE = 1.0 / 1024, OFF_FACE = 2e-5;
-enum { MOST_HALVED = 1 << 19 };
+
+// Halving stops after this many pieces, or sooner in a soup, where judging one may take every cap.
+enum { MOST_HALVED = 1 << 19, MOST_CAPS_SUMMED = 1 << 26 };
 
 typedef struct {
   const NeapMesh *mesh;
@@ -107,8 +109,8 @@ bool neap_find_surface(NeapMesh *mesh, const Triangle *triangles, int64_t count)
   for (int64_t halved = halves.count; ok && halves.count > 0; halved += halves.count) {
     List pieces = halves;
     halves = (List){0};
-    round =
-        (Round){.mesh = mesh, .pieces = pieces.items, .small = halved < MOST_HALVED ? SMALL_PIECE : INFINITY};
+    bool goes_on = halved < MOST_HALVED && halved * mesh->cap_count < MOST_CAPS_SUMMED;
+    round = (Round){.mesh = mesh, .pieces = pieces.items, .small = goes_on ? SMALL_PIECE : INFINITY};
     ok = sort_pieces(&surface, &halves, &round, pieces.count);
     neap_free(pieces.items);
   }

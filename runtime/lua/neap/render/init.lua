@@ -184,16 +184,18 @@ end
 ---Raises if a scene's options could not draw its frames, before any time is spent on those.
 ---@param given table
 ---@param first table<string, neap.Field|neap.Tensor> the first frame
-function render.check(given, first)
+---@param count integer how many frames there will be
+function render.check(given, first, count)
   if next(given) then
     local o, footage = with_defaults(read_options("neap.scene: 'render'", given)), footages.of(first)
     errors.check(footage.shape, "neap.scene: has 'render', but its state has no field to draw")
+    chosen_frames(count, o)
     looks.choose(footage, { 1 }, o)
   end
 end
 
 ---Draws frames, and writes them if `out` is given: to one PNG file, animated if they are several, or to a file each.
----@param source any a dataset, or the path of one or of a run's folder; or a state, a field, a tensor, or a list of them
+---@param source any a dataset, its path or a run's folder; or a state, a field, a tensor, or a list of them
 ---@param given table? docs/rendering.md lists the options
 ---@return neap.Tensor picture the last, as [height, width, 3] from 0 to 1, top row first
 ---@return integer count of the frames chosen

@@ -97,8 +97,8 @@ end
 local function plane_look(footage, name, frames, o)
   name = name == "fire" and "temperature" or name
   errors.check(not o.streamlines or footage:has "velocity", "neap.render: streamlines need a velocity")
-  local plane, is_signed = {}, nil
-  plane.low, plane.high, is_signed = fit(footage, name, frames, o.range)
+  local low, high, is_signed = fit(footage, name, frames, o.range)
+  local plane = { low = low, high = high }
   plane.colours = o.colours or is_signed and "diverging" or COLOURS[name] or "sequential"
   plane.left, plane.bottom, plane.right, plane.top = read_window(footage, o.window)
   local across, up = plane.right - plane.left, plane.top - plane.bottom

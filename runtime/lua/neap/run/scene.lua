@@ -39,7 +39,7 @@ end
 function scene_run.run(scene, p, run)
   local take, path, metrics = record.take(scene, p), run:path "frames.h5", runs.metrics(run)
   local layout = take:layout(path, 1, record.describe(p))
-  render.check(scene.render, layout.arrays)
+  render.check(scene.render, layout.arrays, p.frames)
   layout.params, layout.resume = { seed = tensor.tensor({ p.seed }, "int64") }, true
   writer.write(path, layout, function(output)
     local objects = { state = take.state }

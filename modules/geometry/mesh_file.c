@@ -167,7 +167,7 @@ static bool read_face(Reader *reader, int64_t vertices, List *faces) {
 static bool place_faces(Reader *reader, const List *vertices, const List *faces) {
   for (int64_t i = 0; i < 3 * faces->count; i++) {
     const Face *face = (const Face *)faces->items + i / 3;
-    NEAP_REQUIRE(face->vertices[i % 3] < vertices->count,
+    NEAP_REQUIRE(vertices->items && face->vertices[i % 3] < vertices->count,
                  "%s:%lld: there is no vertex %lld: the file has %lld", reader->path, face->line,
                  (long long)face->vertices[i % 3] + 1, (long long)vertices->count);
     Vector *corner = neap_list_add(&reader->corners, sizeof *corner);

@@ -95,7 +95,7 @@ static void filter_colours(uint8_t *restrict out, const uint8_t *row, size_t byt
     int16_t left = row[i - 3], above = over[i], corner = over[i - 3];
     int16_t a = magnitude((int16_t)(above - corner)), b = magnitude((int16_t)(left - corner));
     int16_t c = magnitude((int16_t)(left + above - 2 * corner)), other = b <= c ? above : corner;
-    out[i] = (uint8_t)(row[i] - ((a <= b) & (a <= c) ? left : other));
+    out[i] = (uint8_t)(row[i] - (((a <= b) & (a <= c)) ? left : other));
   }
 }
 

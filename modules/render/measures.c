@@ -34,7 +34,7 @@ static void centre_rows(void *context, int64_t begin, int64_t end, int worker) {
     for (int64_t x = 0; x < frame->cells[0]; x++) {
       int64_t index[3] = {x, row % frame->cells[1], row / frame->cells[1]},
               first = (row * frame->cells[0] + x) * frame->dim;
-      for (int axis = 0; axis < frame->dim; axis++) {
+      for (int axis = 0; axis < 3 && axis < frame->dim; axis++) {
         const float *u = frame->velocity + first + axis;
         int64_t step = frame->stride[axis];
         float change = index[axis] + 1 < frame->cells[axis] ? u[step] - *u

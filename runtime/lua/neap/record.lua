@@ -153,11 +153,13 @@ end
 ---Steps, and says in an error which frame was being made.
 local function step_to(self, layout, sequence, frame)
   local ok, result = pcall(step, self, frame)
-  if not ok and type(result) == "string" and not host.interrupted() then
-    local place = layout.sequences > 1 and ("sequence %d, frame %d"):format(sequence, frame) or "frame " .. frame
-    result = ("%s\n  while making %s (counting from 1); the frames before it are kept"):format(result, place)
+  if ok then
+    return result
+  elseif type(result) ~= "string" or host.interrupted() then
+    error(result, 0)
   end
-  return not ok and error(result, 0) or result
+  local place = layout.sequences > 1 and ("sequence %d, frame %d"):format(sequence, frame) or "frame " .. frame
+  error(("%s\n  while making %s (counting from 1); the frames before it are kept"):format(result, place), 0)
 end
 
 ---Steps to a frame, unless it is the first, and stores it. No step made the first, so it repeats the second's action.

@@ -45,7 +45,7 @@ local function main(call)
   if disk.extension(out) ~= ".png" then
     failure.refuse("OUT must end in .png, but is '%s'", out)
   end
-  local given = { out = out }
+  local given = { out = out } ---@type table<string, any>
   for _, name in ipairs(tree.keys(render.OPTIONS)) do
     if call.flags["no-" .. name] then
       given[name] = false

@@ -128,7 +128,7 @@ end
 ---A function from a frame's number to its file, if the path's name has `####` or `%04d`.
 ---@param path string
 ---@return (fun(frame: integer): string)?
-function render.pattern(path)
+local function pattern_of(path)
   local before, marks, after = path:match "^(.-)(#+)([^/#]*)$"
   local digits = marks and #marks
   if not digits then
@@ -166,19 +166,20 @@ local function draw(footage, o)
     meter:update(i)
     return picture
   end
-  local pattern = o.out and render.pattern(o.out)
-  if not o.out then
-    picture_of(#frames)
-  elseif not pattern then
+  local pattern = o.out and pattern_of(o.out)
+  if pattern then
+    for i, frame in ipairs(frames) do
+      write_png(pattern(frame), 1, o.fps, function()
+        return picture_of(i)
+      end)
+    end
+  elseif o.out then
     write_png(o.out, #frames, o.fps, picture_of)
-  end
-  for i, frame in ipairs(pattern and frames or {}) do
-    write_png(pattern(frame), 1, o.fps, function()
-      return picture_of(i)
-    end)
+  else
+    picture_of(#frames)
   end
   meter:finish()
-  return picture, #frames
+  return assert(picture), #frames
 end
 
 ---Raises if a scene's options could not draw its frames, before any time is spent on those.

@@ -112,7 +112,7 @@ describe("a shape", function()
     support.raises("'max' must be a list or tensor of 2 numbers", box, { min = { 0, 0 }, max = { 1, 1, 1 } })
     local disc = sphere { center = { 0, 0 }, radius = 1 }
     support.raises("must be a list or tensor of 2 numbers", disc.translate, disc, { 1, 2, 3 })
-    support.raises("the shape has 2 axes, but the fluid has 3", emitted, disc, { 2, 2, 2 })
+    support.raises("source 1: the shape has 2 axes", emitted, disc, { 2, 2, 2 })
     support.raises("turns by an angle alone", disc.rotate, disc, { axis = { 0, 0, 1 }, angle = 1 })
     support.raises("'angle' must be a finite number, but is nil", disc.rotate, disc, { about = { 0, 0 } })
     support.raises("a factor cannot be 0", disc.scale, disc, { 1, 0 })

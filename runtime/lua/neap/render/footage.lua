@@ -15,6 +15,7 @@ local footage = {}
 ---@field dx number
 ---@field shape integer[]? of a scalar field; nil if there is nothing to draw
 ---@field names string[] of what can be drawn, in order
+---@field is_nameless boolean? whether its one field came without a name
 ---@field time fun(frame: integer): number?
 ---@field package on_faces boolean
 ---@field package stored table<string, boolean>
@@ -107,6 +108,7 @@ local function of_list(list, unstored)
       self.dx = field.is_field(value) and value.dx or self.dx
     end
   end
+  self.is_nameless = first ~= list[1]
   self.on_faces = field.is_field(first.velocity) and first.velocity.location == "face"
   return new(self, shapes, function(name)
     return field.is_field(first[name]) or not states.is_state(first)

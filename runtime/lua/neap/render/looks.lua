@@ -183,7 +183,9 @@ function looks.choose(footage, frames, o)
     errors.check(#footage.shape == 3, "neap.render: 'slice' is for 3D, but the field has 2 axes")
     footage = footage:slice(o.slice, o.at)
   end
-  return (#footage.shape == 2 and plane_look or volume_look)(footage, name, frames, o)
+  local look = (#footage.shape == 2 and plane_look or volume_look)(footage, name, frames, o)
+  look.title = footage.is_nameless and name == "density" and "" or look.title
+  return look
 end
 
 return looks

@@ -16,10 +16,10 @@
 #include "core/tape.h"
 #include "grid/kernels.h"
 
-// Traces may reach the ghosts, or along a face's normal the sides.
+// Traces may reach the ghosts, or along a staggered axis the sides.
 static void set_reach(NeapTrace *trace) {
   for (int axis = 0; axis < trace->lattice.grid->dim; axis++) {
-    trace->reach[axis][0] = axis == trace->lattice.normal ? 0 : -1;
+    trace->reach[axis][0] = neap_is_staggered(&trace->lattice, axis) ? 0 : -1;
     trace->reach[axis][1] = (float)trace->lattice.grid->cells[axis];
   }
 }
@@ -27,23 +27,22 @@ static void set_reach(NeapTrace *trace) {
 // Ghosts beyond an open side tell what flows in. They know nothing of what has flowed out.
 static void exclude_open_ghosts(NeapTrace *trace) {
   const NeapGrid *grid = trace->lattice.grid;
-  for (int axis = 0; axis < grid->dim; axis++) {
-    if (axis == trace->lattice.normal) continue;
-    if (grid->sides[axis][0] == NEAP_OPEN) trace->reach[axis][0]++;
-    if (grid->sides[axis][1] == NEAP_OPEN) trace->reach[axis][1]--;
-  }
+  for (int axis = 0; axis < grid->dim; axis++)
+    for (int end = 0; end < 2 && !neap_is_staggered(&trace->lattice, axis); end++)
+      if (grid->sides[axis][end] == NEAP_OPEN || trace->lattice.rules[axis][end] == NEAP_CLEARED)
+        trace->reach[axis][end] += end ? -1 : 1;
 }
 
 static void run(NeapLoopBody *pass, NeapTrace *trace, float *result) {
   neap_compute_rows(&trace->lattice, result, trace->lattice.grid->dim == 3 ? 5 : 3, pass, trace);
 }
 
-// `scratch` holds two components for MacCormack, and is absent otherwise.
+// `scratch` is two scalars for MacCormack, which are absent otherwise.
 static void advect_component(NeapTensor *out, NeapField field, int component, NeapField velocity, double dt,
                              const NeapTensor *scratch) {
   const NeapGrid *grid = field.grid;
   const NeapAdvectKernels *kernels = NEAP_DISPATCH(neap_advect_kernels);
-  NeapTrace trace = {.lattice = neap_lattice(grid, field.kind, component),
+  NeapTrace trace = {.lattice = neap_lattice_like(field, component),
                      .staggered = velocity.kind == NEAP_FACE_VECTOR,
                      .cells_per_speed = (float)(dt / grid->dx),
                      .velocity = neap_component(grid, velocity.samples, 0),
@@ -55,7 +54,7 @@ static void advect_component(NeapTensor *out, NeapField field, int component, Ne
     return;
   }
   trace.prediction = neap_component(grid, scratch, 0);
-  trace.lowest = neap_component(grid, scratch, 1);
+  trace.lowest = neap_component(grid, scratch + 1, 0);
   run(kernels->predict, &trace, trace.prediction);
   exclude_open_ghosts(&trace);
   run(kernels->correct, &trace, trace.result);
@@ -64,18 +63,21 @@ static void advect_component(NeapTensor *out, NeapField field, int component, Ne
 bool neap_advect(NeapTensor *out, NeapField field, NeapField velocity, double dt, NeapAdvection scheme) {
   const NeapGrid *grid = field.grid;
   if (!neap_field_check("advect", field, grid) || !neap_field_check("advect", velocity, grid)) return false;
-  NEAP_REQUIRE(velocity.kind != NEAP_CELL_SCALAR, "advect: the velocity must be a vector field");
-  NEAP_REQUIRE(field.kind != NEAP_FACE_VECTOR || velocity.kind == NEAP_FACE_VECTOR,
-               "advect: a field on faces needs a velocity on faces");
+  NEAP_REQUIRE(velocity.kind == NEAP_FACE_VECTOR || velocity.kind == NEAP_CELL_VECTOR,
+               "advect: the velocity must be a vector field");
+  NEAP_REQUIRE(!neap_lattice(grid, field.kind, 0).staggered || velocity.kind == NEAP_FACE_VECTOR,
+               "advect: a field on faces or edges needs a velocity on faces");
+  NEAP_REQUIRE(field.kind != NEAP_FLOW_MAP, "advect: it takes no flow map");
   NEAP_REQUIRE(fabs(dt / grid->dx) < 1e30, "advect: the time step cannot be %g s on cells of %g m", dt,
                grid->dx);
-  NeapTensor scratch = {0};
-  bool ok = neap_field_empty(out, grid, field.kind) &&
-            (scheme != NEAP_MACCORMACK || neap_empty(&scratch, NEAP_SHAPE(2, grid->size)));
+  NeapTensor scratch[2] = {0};
+  bool ok = neap_field_empty(out, grid, field.kind);
+  for (int i = 0; i < 2 && scheme == NEAP_MACCORMACK; i++)
+    ok = ok && neap_field_empty(&scratch[i], grid, NEAP_CELL_SCALAR);
   for (int component = 0; ok && component < neap_components(grid, field.kind); component++) {
-    advect_component(out, field, component, velocity, dt, &scratch);
+    advect_component(out, field, component, velocity, dt, scratch);
     ok = neap_proceed();
   }
-  neap_release(&scratch);
+  for (int i = 0; i < 2; i++) neap_release(&scratch[i]);
   return ok && NEAP_RECORD("advect", NULL, NEAP_INPUTS(field.samples, velocity.samples), NEAP_OUTPUTS(out));
 }

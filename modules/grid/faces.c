@@ -9,7 +9,8 @@
 void neap_push_faces(const NeapTensor *out, NeapField velocity, int axis, const float *first_cell,
                      float below, float above) {
   const NeapGrid *grid = velocity.grid;
-  NeapPush push = {neap_lattice(grid, velocity.kind, axis),
+  NeapPush push = {neap_lattice_like(velocity, axis),
+                   axis,
                    neap_component(grid, velocity.samples, axis),
                    first_cell,
                    below,

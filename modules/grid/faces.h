@@ -4,7 +4,7 @@
 #include "grid/grid.h"
 
 // One component of out = velocity + weight × (below × the cell below + above × the cell above), where the
-// weight is neap_face_weight. `out` may be the velocity's own samples.
+// weight is neap_face_weight.
 void neap_push_faces(const NeapTensor *out, NeapField velocity, int axis, const float *first_cell,
                      float below, float above);
 

@@ -19,7 +19,7 @@ typedef struct {
 NeapShape neap_frame_shape(const NeapGrid *grid, NeapFieldKind kind) {
   NeapShape shape = {0};
   for (int axis = grid->dim - 1; axis >= 0; axis--) shape.size[shape.rank++] = grid->cells[axis];
-  if (kind != NEAP_CELL_SCALAR) shape.size[shape.rank++] = grid->dim;
+  if (neap_components(grid, kind) > 1) shape.size[shape.rank++] = grid->dim;
   return shape;
 }
 
@@ -47,7 +47,7 @@ NEAP_INLINE void copy_row(const Copy *copy, NeapRow row, int components) {
 static void copy_rows(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Copy *copy = context;
-  for (NeapRow row = neap_row(&copy->cells, begin); row.number < end; neap_next_row(&copy->cells, &row)) {
+  NEAP_FOR_ROWS(row, &copy->cells, begin, end) {
     switch (copy->components) {
     case 1: copy_row(copy, row, 1); break;
     case 2: copy_row(copy, row, 2); break;
@@ -81,7 +81,7 @@ static bool scatter(NeapTensor *samples, const Layout *layout, const NeapTensor 
 // excess equally among them.
 static void balance_cell(const NeapGrid *grid, const NeapTensor *samples, const int cell[3], int axis,
                          bool transposed) {
-  int64_t at = cell[0] + cell[1] * grid->stride[1] + cell[2] * grid->stride[2];
+  int64_t at = neap_offset(grid, cell);
   bool open[3];
   float open_count = 0;
   for (int a = 0; a < grid->dim; a++) {
@@ -115,19 +115,22 @@ static void balance(const NeapGrid *grid, const NeapTensor *samples, bool transp
   }
 }
 
-static void visit_sides(const Layout *layout, const NeapTensor *samples, bool transposed) {
+static void visit_sides(const Layout *layout, const NeapTensor *samples, const NeapTensor *like,
+                        bool transposed) {
   for (int c = 0; c < neap_components(&layout->grid, layout->kind); c++) {
     NeapLattice lattice = neap_lattice(&layout->grid, layout->kind, c);
+    lattice.like = like ? neap_component(&layout->grid, like, c) : NULL;
     (transposed ? neap_fold_sides : neap_fill_sides)(&lattice, neap_component(&layout->grid, samples, c));
   }
 }
 
 // Everything but the scatter. The steps read the same in either order.
-static void complete(const Layout *layout, const NeapTensor *samples, bool transposed) {
-  visit_sides(layout, samples, transposed);
+static void complete(const Layout *layout, const NeapTensor *samples, const NeapTensor *like,
+                     bool transposed) {
+  visit_sides(layout, samples, like, transposed);
   if (layout->kind != NEAP_FACE_VECTOR) return;
   balance(&layout->grid, samples, transposed);
-  visit_sides(layout, samples, transposed);
+  visit_sides(layout, samples, like, transposed);
 }
 
 static bool to_frame_adjoint(const NeapBackward *pass) {
@@ -143,16 +146,18 @@ bool neap_field_to_frame(NeapTensor *out, NeapField field) {
 }
 
 static bool from_frame_adjoint(const NeapBackward *pass) {
+  NEAP_REQUIRE(!pass->wanted[1], "the values on a field's sides have no adjoint");
   NeapTensor seed = neap_detach(&pass->seeds[0]);
   bool ok = neap_make_writable(&seed);
-  if (ok) complete(pass->options, &seed, true);
+  if (ok) complete(pass->options, &seed, NULL, true);
   ok = ok && gather(&pass->gradients[0], pass->options, &seed);
   neap_release(&seed);
   return ok;
 }
 
 bool neap_field_from_frame(NeapTensor *out, const NeapGrid *grid, NeapFieldKind kind, const NeapTensor *frame,
-                           const char *what) {
+                           const NeapTensor *like, const char *what) {
+  if (like && !neap_field_check(what, (NeapField){grid, kind, like}, grid)) return false;
   NeapShape shape = neap_frame_shape(grid, kind);
   NEAP_REQUIRE(neap_same_shape(frame->shape, shape), "%s must have shape %s, but has shape %s", what,
                neap_shape_text(shape).text, neap_shape_text(frame->shape).text);
@@ -160,7 +165,7 @@ bool neap_field_from_frame(NeapTensor *out, const NeapGrid *grid, NeapFieldKind 
   NEAP_REQUIRE(neap_find_nonfinite(frame) < 0, "%s holds NaN or infinity", what);
   Layout layout = {*grid, kind};
   if (!scatter(out, &layout, frame)) return false;
-  complete(&layout, out, false);
-  return NEAP_RECORD("field from a frame", from_frame_adjoint, NEAP_INPUTS(frame), NEAP_OUTPUTS(out),
+  complete(&layout, out, like, false);
+  return NEAP_RECORD("field from a frame", from_frame_adjoint, NEAP_INPUTS(frame, like), NEAP_OUTPUTS(out),
                      NEAP_OPTIONS(layout));
 }

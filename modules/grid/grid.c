@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "core/memory.h"
-#include "core/reduce.h"
 #include "core/simd.h"
+#include "grid/stencil.h"
 
 // Floats before the first ghost row: its own low ghost, and room for a vector that ends there.
 enum { LEAD = 2 * NEAP_ROW_ALIGNMENT };
@@ -21,6 +21,9 @@ bool neap_grid_init(NeapGrid *grid) {
   for (int axis = 0; axis < 3; axis++)
     NEAP_REQUIRE(grid->cells[axis] >= 1 && grid->cells[axis] <= NEAP_MAX_CELLS_PER_AXIS,
                  "an axis has from 1 to %d cells, not %d", NEAP_MAX_CELLS_PER_AXIS, grid->cells[axis]);
+  for (int axis = 0; axis < grid->dim; axis++)
+    NEAP_REQUIRE(neap_is_periodic(grid, axis) == (grid->sides[axis][1] == NEAP_PERIODIC),
+                 "only one side along %c is periodic, but both or neither must be", "xyz"[axis]);
   grid->stride[0] = 1;
   grid->stride[1] = neap_divide_up(grid->cells[0] + 2, NEAP_ROW_ALIGNMENT) * NEAP_ROW_ALIGNMENT;
   grid->stride[2] = grid->stride[1] * (grid->cells[1] + 2);
@@ -35,6 +38,10 @@ bool neap_grid_init(NeapGrid *grid) {
 
 bool neap_field_empty(NeapTensor *out, const NeapGrid *grid, NeapFieldKind kind) {
   return neap_empty(out, NEAP_SHAPE(neap_components(grid, kind), grid->size));
+}
+
+bool neap_field_copy(NeapTensor *out, NeapField field) {
+  return neap_from_floats(out, field.samples->shape, field.samples->floats);
 }
 
 static NeapShapeText cells_text(const NeapGrid *grid) {
@@ -53,6 +60,17 @@ bool neap_field_check(const char *operation, NeapField field, const NeapGrid *gr
   return neap_require_float(operation, field.samples);
 }
 
-double neap_field_largest(NeapField field) {
-  return neap_largest_magnitude(field.samples);
+bool neap_field_expect(const char *operation, NeapField field, const NeapGrid *grid, NeapFieldKind kind) {
+  static const char *const NAMES[] = {"a scalar", "a vector at cell centres", "a vector on faces",
+                                      "a vorticity", "a flow map"};
+  NEAP_REQUIRE(field.kind == kind, "%s: it needs %s, but got %s", operation, NAMES[kind], NAMES[field.kind]);
+  if (!neap_field_check(operation, field, grid)) return false;
+  NEAP_REQUIRE(memcmp(field.grid->sides, grid->sides, (size_t)grid->dim * sizeof *grid->sides) == 0,
+               "%s: its arguments lie in boxes with different sides", operation);
+  return true;
+}
+
+double neap_field_largest(NeapField field, int component) {
+  NeapLattice lattice = neap_lattice(field.grid, field.kind, component);
+  return neap_lattice_largest(&lattice, neap_component(field.grid, field.samples, component));
 }

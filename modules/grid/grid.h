@@ -10,16 +10,22 @@
 //                ^ the low side     ^ the high side: its faces are stored at x = n
 //
 // Rows follow each other along y, and in 3D planes along z, each with a ghost at either end. Every stage
-// takes and returns fields whose ghosts follow from the sides, whose faces on a closed side are zero, and
-// whose padding is zero. So no stencil tests for a boundary, and sums and multiples of samples are fields
-// too.
+// takes and returns fields whose ghosts follow from the sides and whose padding is zero, so no stencil tests
+// for a boundary.
+//
+// A velocity carries what its closed sides prescribe: the normal component on their faces, and the others as
+// the mean of a ghost and the sample beside it. Stages hand these values on from their first field, and
+// neap_impose sets them. So sums and multiples of samples are fields too.
 #pragma once
 
 #include "core/tensor.h"
 
 typedef enum {
-  NEAP_SLIP, // nothing crosses it, and it does not drag
-  NEAP_OPEN, // the pressure on it is zero, and what flows in carries no scalar
+  NEAP_SLIP,     // nothing crosses it, and it does not drag
+  NEAP_OPEN,     // the pressure on it is zero, and what flows in carries no scalar
+  NEAP_WALL,     // the fluid sticks to it
+  NEAP_INFLOW,   // the velocity on it is prescribed, and what flows in carries no scalar
+  NEAP_PERIODIC, // it is the opposite side
   NEAP_SIDE_COUNT
 } NeapSide;
 
@@ -46,7 +52,18 @@ static inline int neap_row_width(const NeapGrid *grid) {
   return (grid->cells[0] + NEAP_ROW_ALIGNMENT - 1) / NEAP_ROW_ALIGNMENT * NEAP_ROW_ALIGNMENT;
 }
 
-typedef enum { NEAP_CELL_SCALAR, NEAP_CELL_VECTOR, NEAP_FACE_VECTOR, NEAP_FIELD_KIND_COUNT } NeapFieldKind;
+static inline bool neap_is_periodic(const NeapGrid *grid, int axis) {
+  return grid->sides[axis][0] == NEAP_PERIODIC;
+}
+
+typedef enum {
+  NEAP_CELL_SCALAR,
+  NEAP_CELL_VECTOR,
+  NEAP_FACE_VECTOR, // each component on the faces normal to it
+  NEAP_EDGE_VECTOR, // each component on the edges along it; in 2D only the z component, on nodes
+  NEAP_FLOW_MAP,    // see flow_map.h
+  NEAP_FIELD_KIND_COUNT
+} NeapFieldKind;
 
 // A view, which owns nothing. A stage's result is samples of the same grid and kind as its first field.
 typedef struct {
@@ -56,7 +73,7 @@ typedef struct {
 } NeapField;
 
 static inline int neap_components(const NeapGrid *grid, NeapFieldKind kind) {
-  return kind == NEAP_CELL_SCALAR ? 1 : grid->dim;
+  return kind == NEAP_CELL_SCALAR || (kind == NEAP_EDGE_VECTOR && grid->dim == 2) ? 1 : grid->dim;
 }
 
 // The first cell of one component of a field's samples.
@@ -67,9 +84,15 @@ static inline float *neap_component(const NeapGrid *grid, const NeapTensor *samp
 // Uninitialised samples.
 bool neap_field_empty(NeapTensor *out, const NeapGrid *grid, NeapFieldKind kind);
 
+// A copy of the samples that has no other owner, and is a constant to the tape.
+bool neap_field_copy(NeapTensor *out, NeapField field);
+
 // Fails, in the name of the operation, unless the samples fit the field's grid and kind, and that grid has
 // the cells of `grid`.
 bool neap_field_check(const char *operation, NeapField field, const NeapGrid *grid);
 
-// The largest magnitude of any component of a field. NaN if any is.
-double neap_field_largest(NeapField field);
+// The same, and the field must be of this kind and have the sides of `grid`.
+bool neap_field_expect(const char *operation, NeapField field, const NeapGrid *grid, NeapFieldKind kind);
+
+// The largest magnitude of one component of a field, ghosts apart. NaN if any sample is.
+double neap_field_largest(NeapField field, int component);

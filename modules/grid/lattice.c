@@ -1,6 +1,12 @@
-// Boundary conditions, by ghosts. Beyond a slip side a ghost mirrors the sample inside, so the normal
-// derivative is zero. Beyond an open side so does a velocity's, while a scalar's is zero. The axes are filled
-// in turn, each with the ghosts of those before it, which gives edges and corners their values.
+// Boundary conditions, by ghosts:
+//
+//                         slip     open       wall     inflow    periodic
+//   scalar                copied   cleared    copied   cleared   repeated
+//   velocity along it     copied   copied     held     held      repeated
+//   velocity through it   held     computed   held     held      repeated
+//
+// Other vectors are copied, or computed where they lie on the side. The axes are filled in turn, each with
+// the ghosts of those before it, which gives edges and corners their values.
 
 #include "grid/lattice.h"
 
@@ -8,39 +14,82 @@
 #include "grid/kernels.h"
 
 NeapLattice neap_unknowns(const NeapGrid *grid) {
-  return (NeapLattice){grid, NEAP_NO_AXIS, {grid->cells[0], grid->cells[1], grid->cells[2]}, {{0}}};
+  return (NeapLattice){.grid = grid, .count = {grid->cells[0], grid->cells[1], grid->cells[2]}};
+}
+
+static unsigned staggering(const NeapGrid *grid, NeapFieldKind kind, int component) {
+  unsigned all = (1U << grid->dim) - 1;
+  switch (kind) {
+  case NEAP_FACE_VECTOR: return 1U << component;
+  case NEAP_EDGE_VECTOR: return grid->dim == 2 ? all : all & ~(1U << component);
+  case NEAP_FLOW_MAP: return grid->dim == 2 ? all : 0;
+  default: return 0;
+  }
+}
+
+static NeapRule rule_for(NeapFieldKind kind, bool staggered, NeapSide side, int end) {
+  if (side == NEAP_PERIODIC) return NEAP_REPEATED;
+  if (kind == NEAP_CELL_SCALAR) return side == NEAP_OPEN || side == NEAP_INFLOW ? NEAP_CLEARED : NEAP_COPIED;
+  if (kind == NEAP_FACE_VECTOR && side != NEAP_OPEN && (staggered || side != NEAP_SLIP)) return NEAP_HELD;
+  return !staggered ? NEAP_COPIED : end ? NEAP_COMPUTED : NEAP_CLEARED;
 }
 
 NeapLattice neap_lattice(const NeapGrid *grid, NeapFieldKind kind, int component) {
   NeapLattice lattice = neap_unknowns(grid);
-  if (kind == NEAP_FACE_VECTOR) {
-    lattice.normal = component;
-    lattice.count[component] += grid->sides[component][1] == NEAP_OPEN;
+  lattice.staggered = staggering(grid, kind, component);
+  for (int axis = 0; axis < grid->dim; axis++) {
+    for (int end = 0; end < 2; end++)
+      lattice.rules[axis][end] =
+          rule_for(kind, neap_is_staggered(&lattice, axis), grid->sides[axis][end], end);
+    lattice.count[axis] += lattice.rules[axis][1] == NEAP_COMPUTED;
   }
-  for (int axis = 0; axis < grid->dim; axis++)
-    for (int end = 0; end < 2 && axis != lattice.normal; end++)
-      lattice.ghost[axis][end] = kind == NEAP_CELL_SCALAR && grid->sides[axis][end] == NEAP_OPEN ? 0 : 1;
   return lattice;
 }
 
-static void fill_layer(float *restrict ghost, const float *restrict inside, float factor, int64_t length) {
-  if (factor == 0) memset(ghost, 0, (size_t)length * sizeof *ghost);
-  for (int64_t i = 0; i < length && factor != 0; i++) ghost[i] = factor * inside[i];
+NeapLattice neap_lattice_like(NeapField field, int component) {
+  NeapLattice lattice = neap_lattice(field.grid, field.kind, component);
+  lattice.like = neap_component(field.grid, field.samples, component);
+  return lattice;
+}
+
+// A layer is `length` floats at an offset from the first cell. A NULL source stands for zeros.
+static void copy_layer(float *first_cell, int64_t to, const float *source, int64_t from, int64_t length) {
+  if (source)
+    memmove(first_cell + to, source + from, (size_t)length * sizeof *source);
+  else
+    memset(first_cell + to, 0, (size_t)length * sizeof *source);
+}
+
+static void hold_layer(float *first_cell, int64_t ghost, const float *like, int64_t inside, int64_t length) {
+  for (int64_t i = 0; i < length; i++)
+    first_cell[ghost + i] = (like ? like[ghost + i] + like[inside + i] : 0) - first_cell[inside + i];
 }
 
 // Along y the layers are rows, and along z planes. `first` is the lowest ghost of the first layer inside.
-static void fill_layers(const NeapLattice *lattice, int axis, float *first) {
-  int64_t stride = lattice->grid->stride[axis];
-  float *last = first + (lattice->count[axis] - 1) * stride;
-  if (neap_starts_closed(lattice, axis)) memset(first, 0, (size_t)stride * sizeof *first);
-  fill_layer(first - stride, first, lattice->ghost[axis][0], stride);
-  if (neap_ends_with_ghost(lattice, axis)) fill_layer(last + stride, last, lattice->ghost[axis][1], stride);
+static void fill_layers(const NeapLattice *lattice, int axis, float *first_cell, int64_t first) {
+  int64_t stride = lattice->grid->stride[axis], last = first + (lattice->grid->cells[axis] - 1) * stride;
+  for (int end = 0; end < 2; end++) {
+    int64_t inside = end ? last : first, ghost = inside + (end ? stride : -stride);
+    switch (lattice->rules[axis][end]) {
+    case NEAP_CLEARED: copy_layer(first_cell, ghost, NULL, 0, stride); break;
+    case NEAP_COPIED: copy_layer(first_cell, ghost, first_cell, inside, stride); break;
+    case NEAP_REPEATED: copy_layer(first_cell, ghost, first_cell, end ? first : last, stride); break;
+    case NEAP_COMPUTED: break;
+    case NEAP_HELD:
+      if (!neap_is_staggered(lattice, axis)) {
+        hold_layer(first_cell, ghost, lattice->like, inside, stride);
+        break;
+      }
+      copy_layer(first_cell, ghost, end ? lattice->like : NULL, ghost, stride);
+      if (!end) copy_layer(first_cell, inside, lattice->like, inside, stride);
+    }
+  }
 }
 
 static void fill_beyond_rows(const NeapLattice *lattice, float *first_cell) {
   const NeapGrid *grid = lattice->grid;
-  for (int z = 0; z < lattice->count[2]; z++) fill_layers(lattice, 1, first_cell + z * grid->stride[2] - 1);
-  if (grid->dim == 3) fill_layers(lattice, 2, first_cell - grid->stride[1] - 1);
+  for (int z = 0; z < lattice->count[2]; z++) fill_layers(lattice, 1, first_cell, z * grid->stride[2] - 1);
+  if (grid->dim == 3) fill_layers(lattice, 2, first_cell, -grid->stride[1] - 1);
   float *start = first_cell - grid->origin;
   int64_t lead = grid->origin - 1 - grid->stride[1] - (grid->dim == 3 ? grid->stride[2] : 0);
   memset(start, 0, (size_t)lead * sizeof *start);
@@ -51,6 +100,13 @@ void neap_fill_sides(const NeapLattice *lattice, float *first_cell) {
   neap_parallel_for(neap_row_count(lattice), 15, NEAP_DISPATCH(neap_face_kernels)->fill_row_ends,
                     &(NeapFill){lattice, first_cell});
   fill_beyond_rows(lattice, first_cell);
+}
+
+void neap_refill(NeapField field) {
+  for (int component = 0; component < neap_components(field.grid, field.kind); component++) {
+    NeapLattice lattice = neap_lattice_like(field, component);
+    neap_fill_sides(&lattice, neap_component(field.grid, field.samples, component));
+  }
 }
 
 typedef struct {
@@ -91,27 +147,27 @@ void neap_compute_rows(const NeapLattice *lattice, float *first_cell, double sam
 // The transpose of filling both ends of one line of samples.
 static void fold_line(const NeapLattice *lattice, int axis, float *first) {
   int64_t stride = lattice->grid->stride[axis];
-  float *last = first + (lattice->count[axis] - 1) * stride;
-  if (neap_ends_with_ghost(lattice, axis)) {
-    *last += lattice->ghost[axis][1] * last[stride];
-    last[stride] = 0;
+  float *last = first + (lattice->grid->cells[axis] - 1) * stride;
+  bool staggered = neap_is_staggered(lattice, axis);
+  for (int end = 1; end >= 0; end--) {
+    NeapRule rule = lattice->rules[axis][end];
+    float *inside = end ? last : first, *ghost = inside + (end ? stride : -stride);
+    if (rule == NEAP_COPIED) *inside += *ghost;
+    if (rule == NEAP_REPEATED) *(end ? first : last) += *ghost;
+    if (rule == NEAP_HELD && !staggered) *inside -= *ghost;
+    if (rule == NEAP_HELD && staggered && !end) *inside = 0;
+    if (rule != NEAP_COMPUTED) *ghost = 0;
   }
-  *first += lattice->ghost[axis][0] * first[-stride];
-  first[-stride] = 0;
-  if (neap_starts_closed(lattice, axis)) *first = 0;
 }
 
 void neap_fold_sides(const NeapLattice *lattice, float *first_cell) {
   const NeapGrid *grid = lattice->grid;
   for (int axis = grid->dim - 1; axis >= 0; axis--) {
-    int low[3], high[3];
+    int low[3], high[3], at[3];
     for (int other = 0; other < 3; other++) {
       low[other] = other < axis ? -1 : 0;
       high[other] = other < axis ? grid->cells[other] : other == axis ? 0 : lattice->count[other] - 1;
     }
-    for (int z = low[2]; z <= high[2]; z++)
-      for (int y = low[1]; y <= high[1]; y++)
-        for (int x = low[0]; x <= high[0]; x++)
-          fold_line(lattice, axis, first_cell + x + y * grid->stride[1] + z * grid->stride[2]);
+    NEAP_FOR_BOX(at, low, high) fold_line(lattice, axis, first_cell + neap_offset(grid, at));
   }
 }

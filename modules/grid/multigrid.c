@@ -63,10 +63,11 @@ typedef struct {
   const NeapMultigridKernels *kernels;
   int level_count;
   NeapLeg legs[MAX_LEVELS];
-  NeapTensor arrays[MAX_LEVELS], rings, sums;
+  NeapTensor arrays[MAX_LEVELS][4], rings, sums;
 } Workspace;
 
-// Each level has the three arrays of its leg, and the finest also the direction of search.
+// Each level has the three arrays of its leg, and the finest also the direction of search. Each is a block of
+// its own, so that the pool can serve it from what other stages have freed.
 static bool prepare(Workspace *work, const NeapMultigrid *multigrid) {
   *work =
       (Workspace){.kernels = NEAP_DISPATCH(neap_multigrid_kernels), .level_count = multigrid->level_count};
@@ -75,13 +76,14 @@ static bool prepare(Workspace *work, const NeapMultigrid *multigrid) {
     return false;
   for (int depth = 0; depth < work->level_count; depth++) {
     const NeapGrid *grid = &multigrid->levels[depth].grid;
-    NeapTensor *arrays = &work->arrays[depth];
-    if (!neap_empty(arrays, NEAP_SHAPE(depth == 0 ? 4 : 3, grid->size))) return false;
+    NeapTensor *arrays = work->arrays[depth];
+    for (int i = 0; i < (depth == 0 ? 4 : 3); i++)
+      if (!neap_field_empty(&arrays[i], grid, NEAP_CELL_SCALAR)) return false;
     work->legs[depth] = (NeapLeg){.level = &multigrid->levels[depth],
                                   .weights = multigrid->weights,
-                                  .smoothed = neap_component(grid, arrays, 0),
-                                  .result = neap_component(grid, arrays, 1),
-                                  .right = neap_component(grid, arrays, 2),
+                                  .smoothed = neap_component(grid, &arrays[0], 0),
+                                  .result = neap_component(grid, &arrays[1], 0),
+                                  .right = neap_component(grid, &arrays[2], 0),
                                   .coarser = depth + 1 < work->level_count ? &work->legs[depth + 1] : NULL,
                                   .rings = work->rings.floats,
                                   .sums = depth == 0 ? work->sums.doubles : NULL};
@@ -90,7 +92,8 @@ static bool prepare(Workspace *work, const NeapMultigrid *multigrid) {
 }
 
 static void release(Workspace *work) {
-  for (int depth = 0; depth < work->level_count; depth++) neap_release(&work->arrays[depth]);
+  for (int depth = 0; depth < work->level_count; depth++)
+    for (int i = 0; i < 4; i++) neap_release(&work->arrays[depth][i]);
   neap_release(&work->rings);
   neap_release(&work->sums);
 }
@@ -129,12 +132,15 @@ static bool iterate(Workspace *work, const NeapRegions *regions, const NeapTenso
   NeapSearch search = {.finest = finest,
                        .solution = neap_component(&level->grid, values, 0),
                        .residual = finest->right,
-                       .direction = neap_component(&level->grid, work->arrays, 3),
+                       .direction = neap_component(&level->grid, &work->arrays[0][3], 0),
                        .image = finest->smoothed,
                        .first = true};
   finest->scale = (float)(1 / fmax(largest, 1e-30));
   double alignment = 0, peak = largest;
-  for (int done = 0; done < MAX_ITERATIONS && largest > target; done++) {
+  for (int done = 0; largest > target; done++) {
+    NEAP_REQUIRE(done < MAX_ITERATIONS,
+                 "poisson: after %d iterations the residual is still %.2g times its target", done,
+                 largest / target);
     if (!neap_proceed()) return false;
     if (largest < CENTERING * peak) {
       neap_regions_center(regions, level, search.residual);

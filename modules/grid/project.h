@@ -1,18 +1,23 @@
 // Projection: takes from a velocity the gradient of the pressure that leaves it without divergence.
 #pragma once
 
-#include "grid/poisson.h"
+#include "grid/solids.h"
 
 typedef struct {
-  int iterations;  // of the Poisson solver; 0 if the velocity was already within the tolerance
-  double residual; // what is left, in the tolerance's terms
-} NeapSolveReport;
+  NeapTensor *velocity;
+  NeapTensor *pressure; // a scalar's samples: pressure over density. May be NULL.
+  NeapTensor *impulse;  // stays absent if there are no solids
+  int iterations;       // of the Poisson solver; 0 if the velocity needed no solve
+  double residual;      // what is left, in the tolerance's terms
+  bool blew_up;         // whether it failed because the velocity was too large, or not finite
+} NeapProjection;
 
+// Takes the fluid's own velocity, and gives the mean over each face (see solids.h). The pressure is the one
+// that acts for `dt` seconds, added to the samples `earlier` unless they are NULL.
+//
 // The tolerance is the largest divergence left in a cell, as a fraction of the result's largest component
 // over dx, and is measured on the result. A fluid that the pressure holds still has no speed to compare with,
-// so a divergence below the rounding of the input passes too. Fails if the tolerance cannot be met, or the
-// velocity is not finite. It has no adjoint.
-bool neap_project(NeapTensor *out, NeapSolveReport *report, NeapField velocity, const NeapPoisson *poisson,
-                  double tolerance);
-
-NeapPoisson *neap_pressure_solver(const NeapGrid *grid, NeapSolver solver);
+// so a divergence below the rounding of the input passes too. A sealed region that moving solids squeeze is
+// compressed evenly. Fails if the tolerance cannot be met, or an inflow has no way out. It has no adjoint.
+bool neap_project(NeapProjection *out, NeapField velocity, const NeapSolids *solids, double tolerance,
+                  const NeapTensor *earlier, double dt);

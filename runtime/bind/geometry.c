@@ -113,6 +113,11 @@ static int dim(lua_State *L) {
   return 1;
 }
 
+static int is_tracked(lua_State *L) {
+  lua_pushboolean(L, neap_is_tracked(neap_geometry_parameters(bind_geometry(L, 1))));
+  return 1;
+}
+
 static int equal(lua_State *L) {
   lua_pushboolean(L, neap_geometry_equal(bind_geometry(L, 1), bind_geometry(L, 2)));
   return 1;
@@ -164,6 +169,7 @@ int bind_open_geometry(lua_State *L) {
                                        {"section", section},
                                        {"mesh", mesh},
                                        {"dim", dim},
+                                       {"is_tracked", is_tracked},
                                        {"equal", equal},
                                        {"bounds", bounds},
                                        {"motion", motion},

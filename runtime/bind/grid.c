@@ -1,133 +1,220 @@
-// Grids, pressure solvers, and the stages of a step. A field is three arguments: its grid, kind and samples.
+// The stages of a step on a grid. Each takes fields, and returns samples.
+#include "bind/field.h"
 #include "bind/geometry.h"
 #include "bind/modules.h"
-#include "bind/tensor.h"
-#include "core/simd.h"
 #include "grid/advect.h"
-#include "grid/frame.h"
+#include "grid/calculus.h"
+#include "grid/convect.h"
+#include "grid/diffuse.h"
+#include "grid/flow_map.h"
 #include "grid/project.h"
+#include "grid/resample.h"
+#include "grid/sides.h"
 #include "grid/sources.h"
+#include "grid/vorticity.h"
 
-static const char *const SIDES[NEAP_SIDE_COUNT + 1] = {[NEAP_SLIP] = "slip", [NEAP_OPEN] = "open"};
-static const char *const KINDS[NEAP_FIELD_KIND_COUNT + 1] = {
-    [NEAP_CELL_SCALAR] = "scalar", [NEAP_CELL_VECTOR] = "cell vector", [NEAP_FACE_VECTOR] = "face vector"};
-static const char *const SCHEMES[NEAP_ADVECTION_COUNT + 1] = {
-    [NEAP_SEMI_LAGRANGIAN] = "semi_lagrangian", [NEAP_MACCORMACK] = "maccormack"};
-static const char *const SOLVERS[NEAP_SOLVER_COUNT + 1] = {[NEAP_FASTEST_SOLVER] = "fastest",
-                                                           [NEAP_DIRECT_SOLVER] = "direct",
-                                                           [NEAP_MULTIGRID_SOLVER] = "multigrid"};
-
-static void destroy_solver(void *contents) {
-  neap_poisson_free(*(NeapPoisson **)contents);
+static void destroy_stream(void *contents) {
+  neap_stream_free(*(NeapStream **)contents);
 }
 
-static const BindClass GRID = {.name = "grid", .size = sizeof(NeapGrid)};
-static const BindClass SOLVER = {
-    .name = "pressure solver", .size = sizeof(NeapPoisson *), .destroy = destroy_solver};
-
-static NeapFieldKind kind_at(lua_State *L, int index) {
-  return (NeapFieldKind)luaL_checkoption(L, index, NULL, KINDS);
-}
-
-static NeapField field_at(lua_State *L, int index) {
-  return (NeapField){bind_handle(L, index, &GRID), kind_at(L, index + 1),
-                     bind_tensor(L, index + 2, "a field")};
-}
-
-static int new_grid(lua_State *L) {
-  const char *who = bind_string(L, 1, "the caller");
-  NeapShape cells = bind_shape(L, 2, "the cells");
-  NeapGrid grid = {.dim = cells.rank, .dx = bind_number(L, 3, "the size of a cell")};
-  bind_table(L, 4, "the sides");
-  for (int axis = 0; axis < cells.rank && axis < 3; axis++) {
-    grid.cells[axis] = (int)neap_max(0, neap_min(cells.size[axis], INT32_MAX));
-    for (int end = 0; end < 2; end++) {
-      lua_rawgeti(L, 4, 2 * axis + end + 1);
-      grid.sides[axis][end] = (NeapSide)luaL_checkoption(L, lua_gettop(L), NULL, SIDES);
-    }
-  }
-  if (!neap_grid_init(&grid)) bind_raise(L, "%s: %s", who, neap_error());
-  *(NeapGrid *)bind_push_handle(L, &GRID) = grid;
-  return 1;
-}
-
-static int new_solver(lua_State *L) {
-  const char *who = bind_string(L, 1, "the caller");
-  const NeapGrid *grid = bind_handle(L, 2, &GRID);
-  NeapSolver solver = (NeapSolver)luaL_checkoption(L, 3, NULL, SOLVERS);
-  NeapPoisson **poisson = (NeapPoisson **)bind_push_handle(L, &SOLVER);
-  *poisson = neap_pressure_solver(grid, solver);
-  if (!*poisson) bind_raise(L, "%s: %s", who, neap_error());
-  return 1;
-}
-
-static int to_frame(lua_State *L) {
-  NeapField field = field_at(L, 1);
-  return bind_return(L, neap_field_to_frame(bind_push_tensor(L), field), 1);
-}
-
-static int from_frame(lua_State *L) {
-  const char *what = bind_string(L, 4, "the name");
-  const NeapGrid *grid = bind_handle(L, 1, &GRID);
-  NeapFieldKind kind = kind_at(L, 2);
-  const NeapTensor *frame = bind_tensor(L, 3, what);
-  return bind_return(L, neap_field_from_frame(bind_push_tensor(L), grid, kind, frame, what), 1);
-}
-
-static int largest(lua_State *L) {
-  lua_pushnumber(L, neap_field_largest(field_at(L, 1)));
-  return 1;
-}
+static const BindClass STREAM = {
+    .name = "stream function", .size = sizeof(NeapStream *), .destroy = destroy_stream};
 
 static int advect(lua_State *L) {
-  NeapField field = field_at(L, 1), velocity = field_at(L, 4);
-  double dt = bind_number(L, 7, "advect: the time step");
-  NeapAdvection scheme = (NeapAdvection)luaL_checkoption(L, 8, NULL, SCHEMES);
+  static const char *const SCHEMES[NEAP_ADVECTION_COUNT + 1] = {
+      [NEAP_SEMI_LAGRANGIAN] = "semi_lagrangian", [NEAP_MACCORMACK] = "maccormack"};
+  NeapField field = bind_field(L, 1), velocity = bind_field(L, 2);
+  double dt = bind_number(L, 3, "advect: the time step");
+  NeapAdvection scheme = (NeapAdvection)luaL_checkoption(L, 4, NULL, SCHEMES);
   return bind_return(L, neap_advect(bind_push_tensor(L), field, velocity, dt, scheme), 1);
 }
 
+static int convect(lua_State *L) {
+  NeapField base = bind_field(L, 1), carried = bind_field(L, 2), velocity = bind_field(L, 3);
+  double dt = bind_number(L, 4, "convect: the time step"),
+         viscosity = bind_number(L, 5, "convect: the viscosity");
+  return bind_return(L, neap_convect(bind_push_tensor(L), base, carried, velocity, dt, viscosity), 1);
+}
+
 static int emit(lua_State *L) {
-  NeapField scalar = field_at(L, 1);
-  const NeapTensor *value = bind_tensor(L, 4, "emit: the value");
-  const NeapGeometry *shape = bind_geometry(L, 5);
-  return bind_return(L, neap_emit(bind_push_tensor(L), scalar, shape, value), 1);
+  NeapField field = bind_field(L, 1);
+  const NeapTensor *value = bind_tensor(L, 2, "emit: the value");
+  const NeapGeometry *shape = bind_geometry(L, 3);
+  return bind_return(L, neap_emit(bind_push_tensor(L), field, shape, value), 1);
 }
 
 static int add_buoyancy(lua_State *L) {
-  NeapField velocity = field_at(L, 1), scalar = field_at(L, 4);
-  const NeapTensor *acceleration = bind_tensor(L, 7, "buoyancy: the acceleration");
-  double dt = bind_number(L, 8, "buoyancy: the time step");
+  NeapField velocity = bind_field(L, 1), scalar = bind_field(L, 2);
+  const NeapTensor *acceleration = bind_tensor(L, 3, "buoyancy: the acceleration");
+  double dt = bind_number(L, 4, "buoyancy: the time step");
   return bind_return(L, neap_add_buoyancy(bind_push_tensor(L), velocity, scalar, acceleration, dt), 1);
 }
 
-static int project(lua_State *L) {
-  NeapField velocity = field_at(L, 1);
-  const NeapPoisson *poisson = *(NeapPoisson **)bind_handle(L, 4, &SOLVER);
-  double tolerance = bind_number(L, 5, "project: the tolerance");
-  NeapSolveReport report;
-  bind_return(L, neap_project(bind_push_tensor(L), &report, velocity, poisson, tolerance), 0);
-  lua_pushinteger(L, report.iterations);
-  lua_pushnumber(L, report.residual);
-  return 3;
+static int add_gradient(lua_State *L) {
+  NeapField velocity = bind_field(L, 1), scalar = bind_field(L, 2);
+  double factor = bind_number(L, 3, "gradient: the factor");
+  return bind_return(L, neap_add_gradient(bind_push_tensor(L), velocity, scalar, factor), 1);
 }
 
-static int discard(lua_State *L) {
-  luaL_argcheck(L, !bind_is_entry(L, 1), 1, "an entry owns no storage");
-  neap_release(bind_variable(L, 1, "the samples"));
-  return 0;
+static int divergence(lua_State *L) {
+  NeapField velocity = bind_field(L, 1);
+  return bind_return(L, neap_divergence(bind_push_tensor(L), velocity), 1);
+}
+
+static int curl(lua_State *L) {
+  NeapField velocity = bind_field(L, 1);
+  return bind_return(L, neap_curl(bind_push_tensor(L), velocity), 1);
+}
+
+static int impose(lua_State *L) {
+  NeapField velocity = bind_field(L, 1);
+  const NeapTensor *values[6];
+  for (int side = 0; side < 6; side++) values[side] = bind_test_tensor(L, 2 + side);
+  return bind_return(L, neap_impose(bind_push_tensor(L), velocity, values), 1);
+}
+
+static int diffuse(lua_State *L) {
+  NeapField field = bind_field(L, 1);
+  const NeapSolids *solids = bind_solids(L, 2);
+  double amount = bind_number(L, 3, "diffuse: diffusivity × dt");
+  NeapTensor *out = bind_push_tensor(L), *impulse = bind_push_tensor(L);
+  bind_return(L, neap_diffuse(out, impulse, field, solids, amount), 0);
+  bind_absent_as_nil(L, -1, impulse);
+  return 2;
+}
+
+static int project(lua_State *L) {
+  NeapField velocity = bind_field(L, 1);
+  const NeapSolids *solids = bind_solids(L, 2);
+  double tolerance = bind_number(L, 3, "project: the tolerance"),
+         dt = bind_number(L, 4, "project: the time step");
+  const NeapTensor *earlier = lua_isnoneornil(L, 5) ? NULL : bind_field(L, 5).samples;
+  NeapProjection result = {.velocity = bind_push_tensor(L)};
+  result.pressure = bind_push_tensor(L);
+  result.impulse = bind_push_tensor(L);
+  if (!neap_project(&result, velocity, solids, tolerance, earlier, dt))
+    return bind_return(L, result.blew_up, 0);
+  bind_absent_as_nil(L, -1, result.impulse);
+  lua_pushinteger(L, result.iterations);
+  lua_pushnumber(L, result.residual);
+  return 5;
+}
+
+static int fluid_velocity(lua_State *L) {
+  NeapField velocity = bind_field(L, 1);
+  const NeapSolids *solids = bind_solids(L, 2);
+  NeapTensor *out = bind_push_tensor(L), *impulse = bind_push_tensor(L);
+  bind_return(L, neap_fluid_velocity(out, impulse, velocity, solids), 0);
+  bind_absent_as_nil(L, -1, impulse);
+  return 2;
+}
+
+static int covered_impulse(lua_State *L) {
+  NeapField before = bind_field(L, 1), after = bind_field(L, 2);
+  const NeapSolids *solids = bind_solids(L, 3);
+  return bind_return(L, neap_covered_impulse(bind_push_tensor(L), before, after, solids), 1);
+}
+
+static int clear_solids(lua_State *L) {
+  NeapField scalar = bind_field(L, 1);
+  const NeapSolids *solids = bind_solids(L, 2);
+  return bind_return(L, neap_clear_solids(bind_push_tensor(L), scalar, solids), 1);
+}
+
+static int cover(lua_State *L) {
+  const NeapSolids *solids = bind_solids(L, 1);
+  return bind_return(L, neap_solids_cover(bind_push_tensor(L), solids), 1);
+}
+
+static int new_stream(lua_State *L) {
+  const NeapGrid *grid = bind_grid(L, 1);
+  NeapSolver solver = bind_solver(L, 2);
+  NeapStream **stream = (NeapStream **)bind_push_handle(L, &STREAM);
+  *stream = neap_stream_new(grid, solver);
+  return bind_return(L, *stream != NULL, 1);
+}
+
+static int match_vorticity(lua_State *L) {
+  NeapField base = bind_field(L, 1), vorticity = bind_field(L, 2);
+  const NeapStream *stream = *(NeapStream **)bind_handle(L, 3, &STREAM);
+  double tolerance = bind_number(L, 4, "match_vorticity: the tolerance");
+  int iterations = 0;
+  bind_return(L, neap_match_vorticity(bind_push_tensor(L), &iterations, base, vorticity, stream, tolerance),
+              0);
+  lua_pushinteger(L, iterations);
+  return 2;
+}
+
+static int stretch(lua_State *L) {
+  NeapField base = bind_field(L, 1), carried = bind_field(L, 2), velocity = bind_field(L, 3);
+  double dt = bind_number(L, 4, "stretch: the time step");
+  return bind_return(L, neap_stretch(bind_push_tensor(L), base, carried, velocity, dt), 1);
+}
+
+static int confinement(lua_State *L) {
+  NeapField vorticity = bind_field(L, 1);
+  double strength = bind_number(L, 2, "confinement: the strength");
+  return bind_return(L, neap_confinement(bind_push_tensor(L), vorticity, strength), 1);
+}
+
+static int march(lua_State *L) {
+  NeapField map = lua_isnil(L, 1) ? (NeapField){0} : bind_field(L, 1), velocity = bind_field(L, 2);
+  double dt = bind_number(L, 3, "march: the time step");
+  return bind_return(L, neap_march(bind_push_tensor(L), map, velocity, dt), 1);
+}
+
+static int compose(lua_State *L) {
+  NeapField first = bind_field(L, 1), second = bind_field(L, 2);
+  return bind_return(L, neap_compose(bind_push_tensor(L), first, second), 1);
+}
+
+static int pull(lua_State *L) {
+  NeapField origin = bind_field(L, 1), map = bind_field(L, 2);
+  return bind_return(L, neap_pull(bind_push_tensor(L), origin, map), 1);
+}
+
+static int limit(lua_State *L) {
+  NeapField field = bind_field(L, 1), bounds = bind_field(L, 2);
+  return bind_return(L, neap_limit(bind_push_tensor(L), field, bounds), 1);
+}
+
+static int resample(lua_State *L) {
+  NeapField field = bind_field(L, 1);
+  const NeapGrid *grid = bind_grid(L, 2);
+  return bind_return(L, neap_resample(bind_push_tensor(L), field, grid), 1);
+}
+
+static int sample(lua_State *L) {
+  NeapField field = bind_field(L, 1);
+  const NeapTensor *points = bind_tensor(L, 2, "sample: the points");
+  return bind_return(L, neap_sample(bind_push_tensor(L), field, points), 1);
 }
 
 int bind_open_grid(lua_State *L) {
-  static const luaL_Reg FUNCTIONS[] = {{"new_grid", new_grid},
-                                       {"new_solver", new_solver},
-                                       {"to_frame", to_frame},
-                                       {"from_frame", from_frame},
-                                       {"largest", largest},
+  static const luaL_Reg FUNCTIONS[] = {{"add_buoyancy", add_buoyancy},
+                                       {"add_gradient", add_gradient},
                                        {"advect", advect},
+                                       {"clear_solids", clear_solids},
+                                       {"compose", compose},
+                                       {"confinement", confinement},
+                                       {"convect", convect},
+                                       {"cover", cover},
+                                       {"covered_impulse", covered_impulse},
+                                       {"curl", curl},
+                                       {"diffuse", diffuse},
+                                       {"divergence", divergence},
                                        {"emit", emit},
-                                       {"add_buoyancy", add_buoyancy},
+                                       {"fluid_velocity", fluid_velocity},
+                                       {"impose", impose},
+                                       {"limit", limit},
+                                       {"march", march},
+                                       {"match_vorticity", match_vorticity},
+                                       {"new_stream", new_stream},
                                        {"project", project},
-                                       {"discard", discard},
+                                       {"pull", pull},
+                                       {"resample", resample},
+                                       {"sample", sample},
+                                       {"stretch", stretch},
                                        {0}};
   return bind_module(L, FUNCTIONS);
 }

@@ -5,6 +5,7 @@
 
 // clang-format off
 #define BIND_MODULES(X) \
+  X(field) \
   X(geometry) \
   X(grid) \
   X(hdf5) \

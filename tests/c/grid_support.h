@@ -29,6 +29,16 @@ static inline NeapGrid awkward_grid(int number) {
   return test_grid(size[0], size[1], size[2], sample | along_z << 4);
 }
 
+// The same sizes, with sides of every kind.
+static inline NeapGrid mixed_grid(int number) {
+  NeapGrid grid = awkward_grid(number);
+  uint64_t dice = (uint64_t)(number + 1) * 0x9E3779B97F4A7C15U >> 20;
+  for (int axis = 0; axis < grid.dim; axis++, dice /= 64)
+    for (int end = 0; end < 2; end++)
+      grid.sides[axis][end] = dice % 4 == 0 ? NEAP_PERIODIC : (NeapSide)(dice / (end ? 16 : 4) % 4);
+  return grid;
+}
+
 typedef struct {
   int at[3];
 } Cell;
@@ -54,9 +64,28 @@ static inline float *sample_at(const NeapGrid *grid, const NeapTensor *samples, 
 static inline NeapTensor random_field(const NeapGrid *grid, NeapFieldKind kind, uint64_t seed, float scale) {
   NeapTensor frame = test_normal(neap_frame_shape(grid, kind), seed), samples = {0};
   for (int64_t i = 0; i < neap_count(&frame); i++) frame.floats[i] *= scale;
-  assert_ok(neap_field_from_frame(&samples, grid, kind, &frame, "the frame"));
+  assert_ok(neap_field_from_frame(&samples, grid, kind, &frame, NULL, "the frame"));
   neap_release(&frame);
   return samples;
+}
+
+static inline double plain_divergence(const NeapGrid *grid, const NeapTensor *velocity) {
+  double largest = 0;
+  FOR_CELLS(cell, grid) {
+    double outflow = 0;
+    for (int axis = 0; axis < grid->dim; axis++)
+      outflow += (double)*sample_at(grid, velocity, axis, moved(cell, axis, 1)) -
+                 *sample_at(grid, velocity, axis, cell);
+    largest = fmax(largest, fabs(outflow));
+  }
+  return largest;
+}
+
+static inline double largest_sample(NeapField field) {
+  double largest = 0;
+  for (int c = 0; c < neap_components(field.grid, field.kind); c++)
+    largest = fmax(largest, neap_field_largest(field, c));
+  return largest;
 }
 
 static inline double largest_difference(const NeapTensor *a, const NeapTensor *b) {

@@ -1,6 +1,7 @@
 // The Poisson solvers and the projection.
 #include "core/reduce.h"
 #include "core/threads.h"
+#include "grid/cuts.h"
 #include "grid/project.h"
 #include "grid_support.h"
 
@@ -21,11 +22,11 @@ static void remove_mean(const NeapGrid *grid, const NeapTensor *values) {
 // The solution, without its mean if the box is closed.
 static NeapTensor solved(const NeapGrid *grid, NeapSolver solver, const NeapTensor *right, double target,
                          int *iterations) {
-  NeapPoisson *poisson = neap_pressure_solver(grid, solver);
+  NeapSolids *box = neap_solids_new(grid, NULL, 0, 1, solver);
   NeapTensor values = neap_share(right);
-  assert_ok(poisson && neap_make_writable(&values));
-  assert_ok(neap_poisson_solve(poisson, &values, target, iterations));
-  neap_poisson_free(poisson);
+  assert_ok(box && neap_make_writable(&values));
+  assert_ok(neap_poisson_solve(box->pressure, &values, target, iterations));
+  neap_solids_free(box);
   if (is_closed(grid)) remove_mean(grid, &values);
   return values;
 }
@@ -139,32 +140,22 @@ static void multigrid_needs_few_iterations_on_any_grid(void **state) {
   }
 }
 
-static bool project(NeapTensor *out, NeapSolveReport *report, const NeapGrid *grid,
-                    const NeapTensor *velocity, NeapSolver solver, double tolerance) {
-  NeapPoisson *poisson = neap_pressure_solver(grid, solver);
+static bool project(NeapTensor *out, NeapProjection *report, const NeapGrid *grid, const NeapTensor *velocity,
+                    NeapSolver solver, double tolerance) {
+  NeapSolids *box = neap_solids_new(grid, NULL, 0, 1, solver);
+  *report = (NeapProjection){.velocity = out};
   bool ok =
-      poisson && neap_project(out, report, (NeapField){grid, NEAP_FACE_VECTOR, velocity}, poisson, tolerance);
-  neap_poisson_free(poisson);
+      box && neap_project(report, (NeapField){grid, NEAP_FACE_VECTOR, velocity}, box, tolerance, NULL, 1);
+  neap_solids_free(box);
   return ok;
-}
-
-static double plain_divergence(const NeapGrid *grid, const NeapTensor *velocity) {
-  double largest = 0;
-  FOR_CELLS(cell, grid) {
-    double outflow = 0;
-    for (int axis = 0; axis < grid->dim; axis++)
-      outflow += (double)*sample_at(grid, velocity, axis, moved(cell, axis, 1)) -
-                 *sample_at(grid, velocity, axis, cell);
-    largest = fmax(largest, fabs(outflow));
-  }
-  return largest;
 }
 
 static void check_projection(NeapGrid grid, NeapSolver solver, double tolerance, float scale) {
   NeapTensor velocity = random_field(&grid, NEAP_FACE_VECTOR, 1, scale), once = {0}, twice = {0};
-  NeapSolveReport first, second;
+  NeapProjection first, second;
   assert_ok(project(&once, &first, &grid, &velocity, solver, tolerance));
-  double speed = neap_largest_magnitude(&once), left = plain_divergence(&grid, &once);
+  double speed = largest_sample((NeapField){&grid, NEAP_FACE_VECTOR, &once}),
+         left = plain_divergence(&grid, &once);
   // A closed channel one cell wide comes to rest.
   if (speed <= 1e-4 * scale) {
     assert_below(left, 1e-7 * scale);
@@ -184,7 +175,7 @@ static void projection_meets_its_tolerance_and_is_idempotent(void **state) {
   (void)state;
   for (int isa = 0; test_use_isa(isa); isa++)
     for (int i = 0; i < 2 * AWKWARD_COUNT * SIDE_SAMPLES; i++)
-      check_projection(awkward_grid(i / 2), SOLVERS[i % 2], 1e-6, 1);
+      check_projection((i / 2 % 3 == isa ? mixed_grid : awkward_grid)(i / 2), SOLVERS[i % 2], 1e-6, 1);
   for (int i = 0; i < 2; i++) {
     check_projection(test_grid(97, 61, 43, 0), SOLVERS[i], 1e-6, 1);
     check_projection(test_grid(40, 2000, 0, 010), SOLVERS[i], 1e-6, 1);
@@ -201,7 +192,7 @@ static void one_moving_face_is_noticed_wherever_it_is(void **state) {
     NeapTensor velocity = {0}, out = {0};
     assert_ok(neap_zeros(&velocity, NEAP_SHAPE(2, grid.size)));
     *sample_at(&grid, &velocity, 0, (Cell){{1 + y % 69, y, 0}}) = 1;
-    assert_ok(project(&out, &(NeapSolveReport){0}, &grid, &velocity, NEAP_FASTEST_SOLVER, 1e-5));
+    assert_ok(project(&out, &(NeapProjection){0}, &grid, &velocity, NEAP_FASTEST_SOLVER, 1e-5));
     assert_below(plain_divergence(&grid, &out), 1e-5);
     neap_release(&velocity);
     neap_release(&out);
@@ -232,7 +223,7 @@ static void projection_splits_off_the_gradient(void **state) {
         *sample_at(&grid, &sum, axis, face) = (float)(swirl + slope);
       }
     }
-    assert_ok(project(&result, &(NeapSolveReport){0}, &grid, &sum, SOLVERS[i % 2], 1e-6));
+    assert_ok(project(&result, &(NeapProjection){0}, &grid, &sum, SOLVERS[i % 2], 1e-6));
     for (int axis = 0; axis < grid.dim; axis++) FOR_CELLS(cell, &grid)
     assert_below(fabsf(*sample_at(&grid, &result, axis, cell) - *sample_at(&grid, &curl, axis, cell)), 1e-5);
     neap_release(&potential);
@@ -250,7 +241,7 @@ static void the_number_of_threads_changes_no_bit(void **state) {
     NeapTensor velocity = random_field(&grid, NEAP_FACE_VECTOR, 3, 1), results[3] = {0};
     for (int run = 0; run < 3; run++) {
       neap_set_threads((int[]){1, 2, 7}[run]);
-      assert_ok(project(&results[run], &(NeapSolveReport){0}, &grid, &velocity, SOLVERS[i % 2], 1e-4));
+      assert_ok(project(&results[run], &(NeapProjection){0}, &grid, &velocity, SOLVERS[i % 2], 1e-4));
       assert_same_bits(&results[0], &results[run]);
     }
     for (int run = 0; run < 3; run++) neap_release(&results[run]);
@@ -262,7 +253,7 @@ static void the_number_of_threads_changes_no_bit(void **state) {
 static void assert_projection_fails(const NeapGrid *grid, const NeapTensor *velocity, NeapSolver solver,
                                     double tolerance, const char *text) {
   NeapTensor out = {0};
-  assert_fails_with(project(&out, &(NeapSolveReport){0}, grid, velocity, solver, tolerance), text);
+  assert_fails_with(project(&out, &(NeapProjection){0}, grid, velocity, solver, tolerance), text);
   neap_release(&out);
 }
 

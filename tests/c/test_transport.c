@@ -10,21 +10,42 @@ typedef struct {
   int component;
 } Part;
 
+// Whether its samples lie between cells along an axis.
 static bool is_normal(Part part, int axis) {
+  if (part.field.kind == NEAP_EDGE_VECTOR)
+    return axis < part.field.grid->dim && (part.field.grid->dim == 2 || part.component != axis);
   return part.field.kind == NEAP_FACE_VECTOR && part.component == axis;
 }
 
-// A sample, in the box or one cell beyond it.
+static bool clears(Part part, NeapSide side) {
+  return part.field.kind == NEAP_CELL_SCALAR && (side == NEAP_OPEN || side == NEAP_INFLOW);
+}
+
+// A sample, in the box or one cell beyond it. Closed sides are at rest.
 static double plain_sample(Part part, Cell cell) {
   const NeapGrid *grid = part.field.grid;
+  bool is_velocity = part.field.kind == NEAP_FACE_VECTOR;
+  double sign = 1;
   for (int axis = 0; axis < grid->dim; axis++) {
-    int end = cell.at[axis] > 0;
-    if (cell.at[axis] >= (is_normal(part, axis) ? 1 : 0) && cell.at[axis] < grid->cells[axis]) continue;
-    bool open = grid->sides[axis][end] == NEAP_OPEN;
-    if (is_normal(part, axis) ? !open : open && part.field.kind == NEAP_CELL_SCALAR) return 0;
-    if (!is_normal(part, axis)) cell.at[axis] = end ? grid->cells[axis] - 1 : 0;
+    int end = cell.at[axis] > 0, cells = grid->cells[axis];
+    if (cell.at[axis] >= (is_normal(part, axis) ? 1 : 0) && cell.at[axis] < cells) continue;
+    NeapSide side = grid->sides[axis][end];
+    if (side == NEAP_PERIODIC) {
+      cell.at[axis] = (cell.at[axis] + cells) % cells;
+    } else if (is_normal(part, axis)) {
+      if (is_velocity && side != NEAP_OPEN) return 0;
+    } else {
+      sign *= clears(part, side) ? 0 : is_velocity && (side == NEAP_WALL || side == NEAP_INFLOW) ? -1 : 1;
+      cell.at[axis] = end ? cells - 1 : 0;
+    }
   }
-  return *sample_at(grid, part.field.samples, part.component, cell);
+  return sign * *sample_at(grid, part.field.samples, part.component, cell);
+}
+
+static double wrapped(Part part, int axis, double position) {
+  double low = is_normal(part, axis) ? 0 : -1, cells = part.field.grid->cells[axis];
+  return neap_is_periodic(part.field.grid, axis) ? position - cells * floor((position - low) / cells)
+                                                 : position;
 }
 
 typedef struct {
@@ -39,7 +60,8 @@ static Interpolated plain_interpolate(Part part, const double position[3]) {
     Cell cell = {{0}};
     double weight = 1;
     for (int axis = 0; axis < grid->dim; axis++) {
-      double x = fmin(fmax(position[axis], is_normal(part, axis) ? 0 : -1), grid->cells[axis]);
+      double x =
+          fmin(fmax(wrapped(part, axis, position[axis]), is_normal(part, axis) ? 0 : -1), grid->cells[axis]);
       cell.at[axis] = (int)fmin(floor(x), grid->cells[axis] - 1) + (corner >> axis & 1);
       weight *= 1 - fabs(x - cell.at[axis]);
     }
@@ -66,8 +88,10 @@ static double plain_correction(Part part, Part prediction, Cell cell, NeapField 
   plain_trace(end, part, cell, velocity, dt);
   for (int axis = 0; axis < grid->dim; axis++) {
     bool normal = is_normal(part, axis);
-    double low = normal || grid->sides[axis][0] == NEAP_OPEN ? 0 : -1;
-    double high = grid->cells[axis] - (!normal && grid->sides[axis][1] == NEAP_OPEN);
+    const NeapSide *sides = grid->sides[axis];
+    if (sides[0] == NEAP_PERIODIC) continue;
+    double low = normal || sides[0] == NEAP_OPEN || clears(part, sides[0]) ? 0 : -1;
+    double high = grid->cells[axis] - (!normal && (sides[1] == NEAP_OPEN || clears(part, sides[1])));
     double reached = fmin(fmax(end[axis], low), high);
     overshoot += fabs(end[axis] - reached);
     end[axis] = reached;
@@ -92,7 +116,7 @@ static void check_advection(NeapField field, NeapField velocity, double dt) {
     Part part = {field, c}, prediction = {{grid, field.kind, &first}, c},
          result = {{grid, field.kind, &second}, c};
     NeapGrid faces = *grid;
-    faces.cells[c] += is_normal(part, c);
+    for (int axis = 0; axis < grid->dim; axis++) faces.cells[axis] += is_normal(part, axis);
     FOR_CELLS(cell, &faces) {
       double end[3];
       plain_trace(end, part, cell, velocity, -dt);
@@ -116,18 +140,18 @@ static void advection_matches_the_plain_reference(void **state) {
   (void)state;
   for (int isa = 0; test_use_isa(isa); isa++) {
     for (int number = isa; number < AWKWARD_COUNT * SIDE_SAMPLES; number += 3) {
-      NeapGrid grid = awkward_grid(number);
-      NeapTensor samples[NEAP_FIELD_KIND_COUNT];
-      NeapField fields[NEAP_FIELD_KIND_COUNT];
-      for (NeapFieldKind kind = 0; kind < NEAP_FIELD_KIND_COUNT; kind++) {
+      NeapGrid grid = mixed_grid(number);
+      NeapTensor samples[NEAP_FLOW_MAP];
+      NeapField fields[NEAP_FLOW_MAP];
+      for (NeapFieldKind kind = 0; kind < NEAP_FLOW_MAP; kind++) {
         samples[kind] = random_field(&grid, kind, (uint64_t)number * 3 + kind, 1);
         fields[kind] = (NeapField){&grid, kind, &samples[kind]};
       }
       double dt = grid.dx * (number % 2 ? 0.4 : 3);
-      for (int kind = 0; kind < NEAP_FIELD_KIND_COUNT; kind++)
+      for (int kind = 0; kind < NEAP_FLOW_MAP; kind++)
         check_advection(fields[kind], fields[NEAP_FACE_VECTOR], dt);
       check_advection(fields[NEAP_CELL_SCALAR], fields[NEAP_CELL_VECTOR], dt);
-      for (int kind = 0; kind < NEAP_FIELD_KIND_COUNT; kind++) neap_release(&samples[kind]);
+      for (int kind = 0; kind < NEAP_FLOW_MAP; kind++) neap_release(&samples[kind]);
     }
   }
 }
@@ -138,7 +162,7 @@ static void no_velocity_makes_a_new_extremum(void **state) {
   static const float WILD[] = {NAN, INFINITY, -INFINITY, 3e38F, -3e38F, 1e9F, -1e9F, 0.7F, -2};
   for (int isa = 0; test_use_isa(isa); isa++) {
     for (int number = 0; number < AWKWARD_COUNT * SIDE_SAMPLES; number++) {
-      NeapGrid grid = awkward_grid(number);
+      NeapGrid grid = mixed_grid(number);
       NeapFieldKind kind = number / 3 % 2 ? NEAP_CELL_SCALAR : NEAP_FACE_VECTOR;
       NeapTensor samples = random_field(&grid, kind, 5, 1),
                  velocity = random_field(&grid, NEAP_FACE_VECTOR, 6, 1), out = {0};
@@ -158,7 +182,7 @@ static void buoyancy_takes_the_mean_of_the_cells_at_a_face(void **state) {
   (void)state;
   for (int isa = 0; test_use_isa(isa); isa++) {
     for (int number = 0; number < AWKWARD_COUNT * SIDE_SAMPLES; number++) {
-      NeapGrid grid = awkward_grid(number);
+      NeapGrid grid = mixed_grid(number);
       NeapTensor velocity = random_field(&grid, NEAP_FACE_VECTOR, 7, 1),
                  smoke = random_field(&grid, NEAP_CELL_SCALAR, 8, 1);
       NeapTensor acceleration = test_normal(NEAP_SHAPE(grid.dim), 9), out = {0};
@@ -168,12 +192,14 @@ static void buoyancy_takes_the_mean_of_the_cells_at_a_face(void **state) {
         int axis = side / 2, end = side % 2;
         FOR_CELLS(cell, &grid) {
           Cell face = moved(cell, axis, end), other = moved(cell, axis, 2 * end - 1);
+          if (neap_is_periodic(&grid, axis))
+            other.at[axis] = (other.at[axis] + grid.cells[axis]) % grid.cells[axis];
           bool on_side = other.at[axis] < 0 || other.at[axis] == grid.cells[axis];
           double mean =
               (*sample_at(&grid, &smoke, 0, cell) + *sample_at(&grid, &smoke, 0, on_side ? cell : other)) / 2;
           double expected =
               *sample_at(&grid, &velocity, axis, face) + 0.25 * mean * acceleration.floats[axis];
-          if (on_side && grid.sides[axis][end] == NEAP_SLIP) expected = 0;
+          if (on_side && grid.sides[axis][end] != NEAP_OPEN) expected = 0;
           assert_below(fabs(*sample_at(&grid, &out, axis, face) - expected), 1e-5);
         }
       }

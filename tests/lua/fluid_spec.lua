@@ -9,13 +9,7 @@ local function plume(changes)
   return neap.fluid(given):with(changes or {})
 end
 
-local function run(world, steps, state)
-  state = state or world:initial()
-  for _ = 1, steps do
-    state = world:step(state)
-  end
-  return state
-end
+local run = support.run
 
 describe("neap.fluid", function()
   it("has states that are values", function()
@@ -103,6 +97,13 @@ describe("neap.fluid", function()
       plume(source({ x, 0.2 }, 0.1)),
       plume(source({ 0.5, 0.2 }, x)),
       plume(source({ 0.5, 0.2 }, 0.1, x)),
+      plume { dt = x },
+      plume { size = { 0.2, x } },
+      plume { viscosity = x },
+      plume { force = { x, 0 } },
+      plume { scalars = { density = { decay = x } } },
+      plume { boundary = { top = { wall = { x, 0 } } } },
+      plume { solids = { disc = { shape = neap.shape.sphere { center = { 0.5, 0.8 }, radius = x } } } },
     } do
       local message = support.raises("", neap.grad, function()
         return (run(world, 1).velocity:tensor() ^ 2):sum()
@@ -110,8 +111,6 @@ describe("neap.fluid", function()
       assert.truthy(message:find "cannot be differentiated" or message:find "no gradient", message)
     end
   end)
-
-  pending "refuses a gradient for the dt or the size of a world that was built before the gradient began"
 
   it("names what is wrong with its options", function()
     local disc = neap.shape.sphere { center = { 0, 0 }, radius = 1 }
@@ -138,7 +137,7 @@ describe("neap.fluid", function()
       ["'velocity' holds NaN or infinity"] = { velocity = neap.ones { 24, 16, 2 } / 0 },
     } do
       local text = support.raises(message, function()
-        run(plume(changes), 1)
+        local _ = plume(changes):initial()
       end)
       assert.truthy(text:find "^[^:]*fluid_spec.lua:%d+: neap.fluid: ", text)
     end
@@ -150,7 +149,7 @@ describe("neap.fluid", function()
     support.raises("call it with a colon", world.step, world:initial())
     support.raises("unknown option 'smoke'", world.initial, world, { smoke = 1 })
     support.raises(
-      "must have shape 24x16x2, but has shape 3x2x2",
+      "density must have shape 24x16, but has shape 3x2",
       world.step,
       world,
       plume({ cells = { 2, 3 } }):initial()
@@ -164,8 +163,13 @@ describe("neap.fluid", function()
   end)
 
   it("stops a blow-up with an error, and still works afterwards", function()
-    support.raises("the flow has blown up", run, plume { buoyancy = { 0, 1e20 } }, 1)
-    support.raises("the velocity has blown up", run, plume { buoyancy = { 0, 3e38 }, dt = 100, cfl = math.huge }, 1)
+    support.raises("the velocity has blown up in step 1", run, plume { buoyancy = { 0, 1e20 } }, 1)
+    support.raises(
+      "Probably 'dt' is too long with no 'cfl'",
+      run,
+      plume { buoyancy = { 0, 3e38 }, dt = 100, cfl = math.huge },
+      1
+    )
     support.raises("above the tolerance of 1e-12", run, plume { tolerance = 1e-12 }, 1)
     assert.is_true(run(plume(), 2).velocity:tensor():is_finite())
   end)

@@ -49,6 +49,19 @@ function support.neap(folder, arguments)
   return support.shell(table.concat(words, " "))
 end
 
+-- The state after some steps of a world.
+function support.run(world, steps, state)
+  state = state or world:initial()
+  for _ = 1, steps do
+    state = world:step(state)
+  end
+  return state
+end
+
+function support.largest(values)
+  return values:abs():max():item()
+end
+
 local folders = {}
 
 -- A new empty folder, which is removed when the tests end.

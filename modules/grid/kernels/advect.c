@@ -46,25 +46,35 @@ NEAP_INLINE int64_t stride_of(const NeapGrid *grid, int axis) {
   return axis == 0 ? 1 : grid->stride[axis];
 }
 
-// A multiple of one component of the velocity, at samples on faces normal to `normal` or at cell centres.
+// The sum of the samples at `at` and half a cell before it along each of the axes in `across`.
+NEAP_INLINE NeapVector sum_across(const float *at, const NeapGrid *grid, unsigned across) {
+  if (!across) return neap_load(at);
+  int64_t back = stride_of(grid, __builtin_ctz(across));
+  NeapVector sum = neap_load(at) + neap_load(at - back);
+  if (!(across &= across - 1)) return sum;
+  at -= stride_of(grid, __builtin_ctz(across));
+  return sum + (neap_load(at) + neap_load(at - back));
+}
+
+// A multiple of one component of the velocity, at the samples of a lattice with this staggering.
 NEAP_INLINE NeapVector velocity_at(const NeapTrace *trace, const NeapGrid *grid, int64_t at, int axis,
-                                   int normal, float scale) {
+                                   unsigned staggered, float scale) {
   const float *low = trace->velocity + axis * grid->size + at,
-              *high = low + (trace->staggered || normal != NEAP_NO_AXIS ? stride_of(grid, axis) : 0);
-  if (axis == normal) return scale * neap_load(low);
-  NeapVector sum = neap_load(low) + neap_load(high);
-  if (normal == NEAP_NO_AXIS) return 0.5F * scale * sum;
-  int64_t back = stride_of(grid, normal);
-  return 0.25F * scale * (sum + (neap_load(low - back) + neap_load(high - back)));
+              *high = low + (trace->staggered || staggered ? stride_of(grid, axis) : 0);
+  unsigned across = staggered & ~(1U << axis);
+  scale *= across == 0 ? 1 : across & (across - 1) ? 0.25F : 0.5F;
+  if (staggered >> axis & 1) return scale * sum_across(low, grid, across);
+  return 0.5F * scale * (sum_across(low, grid, across) + sum_across(high, grid, across));
 }
 
 // The clamps turn a NaN into the low end of the reach, so no velocity can lead outside the field.
 NEAP_INLINE Ends follow(const NeapTrace *trace, const NeapGrid *grid, const Room *room, int64_t at,
-                        float scale, int dim, int normal) {
+                        float scale, int dim, unsigned staggered) {
   Ends ends;
 #pragma GCC unroll 3
   for (int axis = 0; axis < dim; axis++) {
-    NeapVector wanted = velocity_at(trace, grid, at, axis, normal, scale);
+    NeapVector wanted = velocity_at(trace, grid, at, axis, staggered, scale);
+    if (neap_is_periodic(grid, axis)) wanted = lanes_wrap(wanted, room->low[axis], (float)grid->cells[axis]);
     NeapVector shift = lanes_min(lanes_max(wanted, room->low[axis]), room->high[axis]);
     NeapVector whole = lanes_min(lanes_floor(shift), room->high[axis] - 1);
     NeapIntVector cells = __builtin_convertvector(whole, NeapIntVector);
@@ -130,7 +140,7 @@ NEAP_INLINE NeapVector corrected(const NeapTrace *trace, int64_t at, NeapVector 
 }
 
 NEAP_INLINE void trace_rows(const NeapTrace *shared, int64_t begin, int64_t end, Pass pass, int dim,
-                            int normal) {
+                            unsigned staggered) {
   // Copies, which the compiler knows that no store changes.
   const NeapGrid grid = *shared->lattice.grid;
   const NeapTrace trace = *shared;
@@ -138,10 +148,10 @@ NEAP_INLINE void trace_rows(const NeapTrace *shared, int64_t begin, int64_t end,
   float scale = pass == CORRECT ? trace.cells_per_speed : -trace.cells_per_speed;
   int count = trace.lattice.count[0], last = (count - 1) / NEAP_LANES * NEAP_LANES;
   LaneSet tail = lanes_first(count - last);
-  for (NeapRow row = neap_row(&trace.lattice, begin); row.number < end; neap_next_row(&trace.lattice, &row)) {
+  NEAP_FOR_ROWS(row, &trace.lattice, begin, end) {
     Room room = room_at(&trace, row, dim);
     for (int64_t at = row.offset, stop = at + last; at <= stop; at += NEAP_LANES) {
-      Ends ends = follow(&trace, &grid, &room, at, scale, dim, normal);
+      Ends ends = follow(&trace, &grid, &room, at, scale, dim, staggered);
       room.low[0] -= NEAP_LANES;
       room.high[0] -= NEAP_LANES;
       NeapVector corners[8];
@@ -155,11 +165,12 @@ NEAP_INLINE void trace_rows(const NeapTrace *shared, int64_t begin, int64_t end,
 }
 
 NEAP_INLINE void trace_in(const NeapTrace *trace, int64_t begin, int64_t end, Pass pass, int dim) {
-  switch (trace->lattice.normal) {
+  switch (trace->lattice.staggered) {
   case 0: trace_rows(trace, begin, end, pass, dim, 0); break;
   case 1: trace_rows(trace, begin, end, pass, dim, 1); break;
-  case 2: trace_rows(trace, begin, end, pass, 3, 2); break;
-  default: trace_rows(trace, begin, end, pass, dim, NEAP_NO_AXIS);
+  case 2: trace_rows(trace, begin, end, pass, dim, 2); break;
+  case 4: trace_rows(trace, begin, end, pass, 3, 4); break;
+  default: trace_rows(trace, begin, end, pass, dim, dim == 2 ? 3 : trace->lattice.staggered);
   }
 }
 

@@ -6,10 +6,10 @@
 NEAP_INLINE void push_rows(const NeapPush *shared, int64_t begin, int64_t end, bool along_x) {
   const NeapPush push = *shared;
   const NeapGrid grid = *push.lattice.grid;
-  int axis = push.lattice.normal;
+  int axis = push.axis;
   NeapVector first = neap_splat(neap_side_weight(grid.sides[0][0])),
              last = neap_splat(neap_side_weight(grid.sides[0][1]));
-  for (NeapRow row = neap_row(&push.lattice, begin); row.number < end; neap_next_row(&push.lattice, &row)) {
+  NEAP_FOR_ROWS(row, &push.lattice, begin, end) {
     float row_weight = along_x ? 1 : neap_face_weight(&grid, axis, axis == 1 ? row.index[1] : row.index[2]);
     for (int x = 0; x < push.lattice.count[0]; x += NEAP_LANES) {
       int64_t at = row.offset + x;
@@ -26,7 +26,7 @@ NEAP_INLINE void push_rows(const NeapPush *shared, int64_t begin, int64_t end, b
 static void push(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const NeapPush *shared = context;
-  if (shared->lattice.normal == 0)
+  if (shared->axis == 0)
     push_rows(shared, begin, end, true);
   else
     push_rows(shared, begin, end, false);
@@ -37,7 +37,7 @@ NEAP_INLINE NeapExtremes inflow_rows(const NeapInflow *shared, int64_t begin, in
   const NeapInflow inflow = *shared;
   const NeapGrid grid = *inflow.cells.grid;
   NeapVector largest = neap_splat(so_far.inflow), fastest = neap_splat(so_far.speed);
-  for (NeapRow row = neap_row(&inflow.cells, begin); row.number < end; neap_next_row(&inflow.cells, &row)) {
+  NEAP_FOR_ROWS(row, &inflow.cells, begin, end) {
     for (int x = 0; x < grid.cells[0]; x += NEAP_LANES) {
       NeapVector sum = {0}, speed = {0};
 #pragma GCC unroll 3
@@ -63,6 +63,20 @@ static void inflow(void *context, int64_t begin, int64_t end, int worker) {
                                         : inflow_rows(shared, begin, end, *share, 3);
 }
 
+// What a rule puts at `ghost`, in a row whose sample beside it is at `inside`.
+NEAP_INLINE float end_of_row(NeapRule rule, const float *row, const float *like, int ghost, int inside,
+                             int opposite, bool staggered) {
+  switch (rule) {
+  case NEAP_COPIED: return row[inside];
+  case NEAP_REPEATED: return row[opposite];
+  case NEAP_COMPUTED: return row[ghost];
+  case NEAP_HELD:
+    if (staggered) return like && ghost > 0 ? like[ghost] : 0;
+    return (like ? like[ghost] + like[inside] : 0) - row[inside];
+  default: return 0;
+  }
+}
+
 static void fill_row_ends(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const NeapFill fill = *(const NeapFill *)context;
@@ -70,18 +84,20 @@ static void fill_row_ends(void *context, int64_t begin, int64_t end, int worker)
   NeapLattice lattice = *fill.lattice;
   lattice.grid = &grid;
   // The tail stops short of the row's last float, which is the next row's ghost and may be another thread's.
-  int count = lattice.count[0], tail = (int)grid.stride[1] - 1 - NEAP_ROW_ALIGNMENT;
-  float low = lattice.ghost[0][0], high = lattice.ghost[0][1];
-  bool closed = neap_starts_closed(&lattice, 0), high_ghost = neap_ends_with_ghost(&lattice, 0);
-  for (NeapRow row = neap_row(&lattice, begin); row.number < end; neap_next_row(&lattice, &row)) {
-    float *samples = fill.first_cell + row.offset, first = samples[0], last = samples[count - 1];
+  int count = grid.cells[0], tail = (int)grid.stride[1] - 1 - NEAP_ROW_ALIGNMENT;
+  bool staggered = neap_is_staggered(&lattice, 0);
+  NEAP_FOR_ROWS(row, &lattice, begin, end) {
+    float *samples = fill.first_cell + row.offset;
+    const float *like = lattice.like ? lattice.like + row.offset : NULL;
+    float low = end_of_row(lattice.rules[0][0], samples, like, -1, 0, count - 1, staggered),
+          high = end_of_row(lattice.rules[0][1], samples, like, count, count - 1, 0, staggered);
 #pragma GCC unroll 4
     for (int lane = 0; lane < NEAP_ROW_ALIGNMENT; lane += NEAP_LANES)
       neap_store(samples + tail + lane,
                  lanes_keep(LANE_NUMBERS + tail + lane < count, neap_load(samples + tail + lane)));
-    samples[-1] = low != 0 ? low * first : 0;
-    if (closed) samples[0] = 0;
-    if (high_ghost) samples[count] = high != 0 ? high * last : 0;
+    samples[-1] = low;
+    samples[count] = high;
+    if (staggered && lattice.rules[0][0] == NEAP_HELD) samples[0] = like ? like[0] : 0;
   }
 }
 

@@ -62,6 +62,21 @@ NEAP_INLINE NeapVector lanes_floor(NeapVector a) {
 #endif
 }
 
+// Adds the whole periods that bring `a` to between `low` and a period above it.
+NEAP_INLINE NeapVector lanes_wrap(NeapVector a, NeapVector low, float period) {
+  NeapVector periods = lanes_min(lanes_max((a - low) * (1 / period), neap_splat(-1e9F)), neap_splat(1e9F));
+  return a - period * lanes_floor(periods);
+}
+
+NEAP_INLINE NeapVector lanes_sqrt(NeapVector a) {
+#ifdef INTRINSIC
+  return INTRINSIC(sqrt_ps)(a);
+#else
+  for (int lane = 0; lane < NEAP_LANES; lane++) a[lane] = __builtin_sqrtf(a[lane]);
+  return a;
+#endif
+}
+
 // Raises a running maximum of magnitudes. Compared as integers, a NaN beats every number.
 NEAP_INLINE NeapVector lanes_widen(NeapVector largest, NeapVector a) {
 #ifdef INTRINSIC

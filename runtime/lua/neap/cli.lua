@@ -16,6 +16,7 @@ local COMMANDS = {
   list = "neap.commands.list",
   predict = "neap.commands.predict",
   render = "neap.commands.render",
+  validate = "neap.commands.validate",
 }
 
 local function print_help()

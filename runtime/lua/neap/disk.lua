@@ -53,13 +53,17 @@ end
 ---@param limit integer? a file of more bytes is refused
 ---@return string
 function disk.read(path, limit)
-  local file = disk.open(path, "rb")
-  local contents, problem = file:read(limit and limit + 1 or "*a")
+  -- In pieces, since a read sets aside all the memory that it is allowed.
+  local file, pieces, size = disk.open(path, "rb"), {}, 0
+  local piece, problem
+  repeat
+    piece, problem = file:read(2 ^ 16)
+    pieces[#pieces + 1], size = piece, size + #(piece or "")
+  until not piece or size > (limit or math.huge)
   file:close()
   disk.check(path, not problem, problem)
-  contents = contents or ""
-  errors.check(#contents <= (limit or math.huge), "%s: the file is larger than the limit of %s bytes", path, limit)
-  return contents
+  errors.check(not piece, "%s: the file is larger than the limit of %s bytes", path, limit)
+  return table.concat(pieces)
 end
 
 ---Raises unless a file may be put at this path. Renaming would replace a device or pipe too.

@@ -1,7 +1,7 @@
 -- Domains: a box of cells with its sides, on which fields lie.
 
 local errors = require "neap.errors"
-local native = require "neap.native.grid"
+local native = require "neap.native.field"
 local options = require "neap.options"
 
 local domain = {}
@@ -10,37 +10,54 @@ local domain = {}
 ---@field cells integer[] along x, y and in 3D z
 ---@field dx number the side of a cell, in metres
 ---@field grid neap.NativeGrid
+---@field sides neap.Side[] low and high along x, then y, then z
 ---@field key string the same for domains with the same cells, size and sides
-
-local SIDE_NAMES = { "left", "right", "bottom", "top", "back", "front" }
-local SIDE_KINDS = { "slip", "open" }
-
----@param who string
----@param boundary any one kind for all sides, or kinds by the sides' names
----@param dim integer
----@return neap.Side[]
-local function read_sides(who, boundary, dim)
-  local spec, sides = {}, {}
-  for i = 1, 2 * dim do
-    spec[SIDE_NAMES[i]] = { choices = SIDE_KINDS, default = "slip" }
-  end
-  local named = type(boundary) == "table" and options.read(who .. ": 'boundary'", boundary, spec)
-  for i = 1, 2 * dim do
-    sides[i] = named and named[SIDE_NAMES[i]] or options.choose(who, "'boundary'", boundary, SIDE_KINDS)
-  end
-  return sides
-end
+---@field solver neap.Solver
+---@field package empty neap.NativeSolids?
+---@field package stream neap.Stream?
 
 ---@param who string
 ---@param cells integer[]
 ---@param dx number
----@param boundary neap.Side|table<string, neap.Side>
+---@param sides neap.Side[]? open ones, if absent
+---@param solver neap.Solver?
 ---@return neap.Domain
-function domain.new(who, cells, dx, boundary)
+function domain.new(who, cells, dx, sides, solver)
   errors.check(#cells == 2 or #cells == 3, "%s: a grid has 2 or 3 axes, not %d", who, #cells)
-  local sides = read_sides(who, boundary, #cells)
+  sides = sides or { unpack({ "open", "open", "open", "open", "open", "open" }, 1, 2 * #cells) }
   local key = ("%s %.17g %s"):format(table.concat(cells, "x"), dx, table.concat(sides, " "))
-  return { cells = cells, dx = dx, grid = native.new_grid(who, cells, dx, sides), key = key }
+  local grid = native.new_grid(who, cells, dx, sides)
+  return { cells = cells, dx = dx, sides = sides, grid = grid, key = key, solver = solver or "fastest" }
+end
+
+---@param on neap.Domain
+---@param kind neap.Side
+---@return boolean
+function domain.has(on, kind)
+  return on.key:find(kind, 1, true) ~= nil
+end
+
+---Whether a side can give fields of this kind a value other than zero.
+---@param on neap.Domain
+---@param kind neap.FieldKind
+---@return boolean
+function domain.drives(on, kind)
+  return kind == "face vector" and (domain.has(on, "wall") or domain.has(on, "inflow"))
+end
+
+---The domain's pressure problem with no solid in it.
+---@param on neap.Domain
+---@return neap.NativeSolids
+function domain.empty(on)
+  on.empty = on.empty or native.new_solids("project", on, on.solver, {}, 1)
+  return on.empty
+end
+
+---@param on neap.Domain
+---@return neap.Stream
+function domain.stream(on)
+  on.stream = on.stream or require("neap.native.grid").new_stream(on, on.solver)
+  return on.stream
 end
 
 ---@param who string
@@ -61,27 +78,23 @@ local function read_list(who, what, given, kind)
   return numbers
 end
 
----The domain that a world's options `size`, `cells` and `boundary` describe.
+---The cells and their size, from a world's options `size` and `cells`.
 ---@param who string
----@param given { size: any, cells: any, boundary: any }
----@return neap.Domain
-function domain.from_options(who, given)
+---@param given { size: any, cells: any }
+---@return integer[] cells
+---@return number dx
+function domain.read_cells(who, given)
   local size, cells = read_list(who, "'size'", given.size, "positive"), read_list(who, "'cells'", given.cells, "count")
   errors.check(#size == #cells, "%s: 'size' has %d numbers, but 'cells' has %d", who, #size, #cells)
   local dx = size[1] / cells[1]
   for axis = 2, #cells do
     local side = size[axis] / cells[axis]
     if math.abs(side - dx) > 1e-3 * dx then
-      errors.raise(
-        "%s: cells must be square, but are %g m along x and %g m along %s",
-        who,
-        dx,
-        side,
-        ("xyz"):sub(axis, axis)
-      )
+      local name = ("xyz"):sub(axis, axis)
+      errors.raise("%s: cells must be square, but are %g m along x and %g m along %s", who, dx, side, name)
     end
   end
-  return domain.new(who, cells, dx, given.boundary)
+  return cells, dx
 end
 
 return domain

@@ -5,7 +5,7 @@
 
 local domain = require "neap.domain"
 local errors = require "neap.errors"
-local native = require "neap.native.grid"
+local native = require "neap.native.field"
 local options = require "neap.options"
 local tensor = require "neap.native.tensor"
 local world = require "neap.world"
@@ -13,14 +13,14 @@ local world = require "neap.world"
 local field = {}
 
 ---@class neap.Field
----@field location "face"|"cell"
+---@field location "face"|"cell"|"edge"|"node"
 ---@field dx number the side of a cell, in metres
 ---@field vector boolean
 ---@field kind neap.FieldKind
 ---@field frame neap.Tensor?
 ---@field domain neap.Domain
 ---@field samples neap.Tensor
----@field draft boolean? see field.draft
+---@field scratch neap.Scratch? see field.borrow
 ---@operator add(neap.Field): neap.Field
 ---@operator sub(neap.Field): neap.Field
 ---@operator mul(number|neap.Tensor): neap.Field
@@ -30,6 +30,8 @@ local Field = {}
 
 local meta = { __name = "field", __index = Field }
 
+local LOCATIONS = { ["face vector"] = "face", vorticity = "edge" }
+
 ---@param kind neap.FieldKind
 ---@param dx number
 ---@param on neap.Domain?
@@ -37,7 +39,8 @@ local meta = { __name = "field", __index = Field }
 ---@param frame neap.Tensor?
 ---@return neap.Field
 local function new(kind, dx, on, samples, frame)
-  local location, vector = kind == "face vector" and "face" or "cell", kind ~= "scalar"
+  local is_flat = kind == "vorticity" and on and #on.cells == 2
+  local location, vector = is_flat and "node" or LOCATIONS[kind] or "cell", kind ~= "scalar" and not is_flat
   return setmetatable(
     { kind = kind, dx = dx, location = location, vector = vector, domain = on, samples = samples, frame = frame },
     meta
@@ -62,7 +65,7 @@ end
 ---The field in a frame's layout: a vector on faces has each component on its cell's low face.
 ---@return neap.Tensor
 function Field:tensor()
-  return self.frame and self.frame:clone() or native.to_frame(self.domain.grid, self.kind, self.samples)
+  return self.frame and self.frame:clone() or native.to_frame(self)
 end
 
 ---A field on a domain, from a frame or from another field with the same cells.
@@ -70,8 +73,9 @@ end
 ---@param kind neap.FieldKind
 ---@param given any
 ---@param what string names it in errors, after the caller
+---@param like neap.Field? one on that domain, whose closed sides a converted velocity takes
 ---@return neap.Field
-function field.on(on, kind, given, what)
+function field.on(on, kind, given, what, like)
   if field.is_field(given) then
     if given.kind ~= kind then
       errors.raise("%s must be a %s field, but is a %s field", what, kind, given.kind)
@@ -80,7 +84,15 @@ function field.on(on, kind, given, what)
     end
     given = given:tensor()
   end
-  return new(kind, on.dx, on, native.from_frame(on.grid, kind, given, what))
+  return new(kind, on.dx, on, native.from_frame(on, kind, given, what, like and like.samples))
+end
+
+---@param on neap.Domain
+---@param kind neap.FieldKind
+---@param samples neap.Tensor? zeros, if absent
+---@return neap.Field
+function field.of(on, kind, samples)
+  return new(kind, on.dx, on, samples or native.zeros(on, kind))
 end
 
 ---A field that stages can take: a wrapped frame is put on a domain with open sides.
@@ -98,30 +110,89 @@ function field.placed(who, what, given)
   for axis = #shape - (given.vector and 1 or 0), 1, -1 do
     cells[#cells + 1] = shape[axis]
   end
-  return field.on(domain.new(who, cells, given.dx, "open"), given.kind, given, who .. ": " .. what)
+  return field.on(domain.new(who, cells, given.dx), given.kind, given, who .. ": " .. what)
 end
 
----A copy that stages change in place of making new fields, until its `draft` is cleared. They free what it held at
----once, so a step keeps reusing memory that is in cache, and nothing waits for the collector.
----@param from neap.Field one that has a domain
+---@class neap.Scratch: { [integer]: neap.Field? }
+---@field count integer
+
+local WEAK = { __mode = "v" }
+
+---A list of the fields that a step makes on its way. `field.sweep` frees them without waiting for the collector, so
+---that the next ones get memory that is still in cache.
+---@return neap.Scratch
+function field.scratch()
+  return setmetatable({ count = 0 }, WEAK)
+end
+
+---@param made neap.Field
+---@param scratch neap.Scratch?
 ---@return neap.Field
-function field.draft(from)
-  local draft = new(from.kind, from.dx, from.domain, from.samples:clone())
-  draft.draft = true
-  return draft
+local function enter(made, scratch)
+  if scratch then
+    made.scratch, scratch.count = scratch, scratch.count + 1
+    scratch[scratch.count] = made
+  end
+  return made
+end
+
+---A copy of a field that has a domain. It joins the scratch, as will all that stages make of it. With no scratch, it
+---is safe to hand out.
+---@param from neap.Field
+---@param scratch neap.Scratch?
+---@return neap.Field
+function field.borrow(from, scratch)
+  return enter(new(from.kind, from.dx, from.domain, from.samples:clone()), scratch)
 end
 
 ---What a stage returns, given its first field and the samples that it computed.
 ---@param from neap.Field
 ---@param samples neap.Tensor
+---@param kind neap.FieldKind? that of `from`, if absent
 ---@return neap.Field
-function field.successor(from, samples)
-  if not from.draft then
-    return new(from.kind, from.dx, from.domain, samples)
+function field.successor(from, samples, kind)
+  return enter(new(kind or from.kind, from.dx, from.domain, samples), from.scratch)
+end
+
+---Frees the fields of a scratch, but for those among the values of `kept`.
+---@param scratch neap.Scratch
+---@param kept table
+---@param last boolean whether the kept ones leave the scratch
+function field.sweep(scratch, kept, last)
+  local count = scratch.count
+  for _, value in pairs(kept) do
+    if getmetatable(value) == meta then
+      value.scratch = nil
+    end
   end
-  native.discard(from.samples)
-  from.samples = samples
-  return from
+  scratch.count = 0
+  for i = 1, count do
+    local made = scratch[i]
+    if made and made.scratch then
+      native.discard(made.samples)
+    elseif made and not last then
+      enter(made, scratch)
+    end
+  end
+end
+
+---weight × field + weight × field + ..., for up to four fields of one domain and kind.
+---@param weight number
+---@param first neap.Field
+---@param ... number|neap.Field
+---@return neap.Field
+function field.combine(weight, first, ...)
+  return field.successor(first, native.combine(weight, first, ...))
+end
+
+---The largest magnitude of any component of a field that has a domain. NaN if any sample is.
+---@param of neap.Field
+---@return number largest
+---@return number total the sum of each component's largest
+function field.largest(of)
+  local x, y, z = native.largest(of)
+  local total = x + (y or 0) + (z or 0)
+  return total ~= total and total or math.max(x, y or 0, z or 0), total
 end
 
 ---@param given any
@@ -133,7 +204,7 @@ end
 function meta:__replace(given, name)
   local what = ("state:with: '%s'"):format(name)
   if self.domain then
-    return field.on(self.domain, self.kind, given, what)
+    return field.on(self.domain, self.kind, given, what, domain.drives(self.domain, self.kind) and self or nil)
   end
   local frame = options.expect("state:with", ("'%s'"):format(name), as_frame(given), "tensor")
   local has, needs = table.concat(frame:shape(), "x"), table.concat(self.frame:shape(), "x")
@@ -165,28 +236,23 @@ end
 
 ---@param a any
 ---@param b any
----@param operation fun(a: neap.Tensor, b: neap.Tensor): neap.Tensor
+---@param sign number
 ---@return neap.Field
-local function combined(a, b, operation)
+local function combined(a, b, sign)
   if not (field.is_field(a) and field.is_field(b)) then
     errors.raise("field arithmetic: a field adds only to a field; take its :tensor() for anything else")
   end
+  local what = "field arithmetic: a term"
   local on = a.domain or b.domain or field.placed("field arithmetic", "a term", a).domain
-  local left, right =
-    field.on(on, a.kind, a, "field arithmetic: a term"), field.on(on, a.kind, b, "field arithmetic: a term")
-  return new(a.kind, on.dx, on, operation(left.samples, right.samples))
+  return field.combine(1, field.on(on, a.kind, a, what), sign, field.on(on, a.kind, b, what))
 end
 
 function meta.__add(a, b)
-  return combined(a, b, function(x, y)
-    return x + y
-  end)
+  return combined(a, b, 1)
 end
 
 function meta.__sub(a, b)
-  return combined(a, b, function(x, y)
-    return x - y
-  end)
+  return combined(a, b, -1)
 end
 
 function meta.__mul(a, b)

@@ -12,6 +12,7 @@ local EXPORTS = {
   experiment = { "neap.script", "experiment" },
   fluid = { "neap.fluid", "new" },
   grad = { "neap.grad", "grad" },
+  grid = { "neap.grid", "public" },
   is_tensor = { "neap.native.tensor", "is_tensor" },
   load = { "neap.files", "load" },
   memory = { "neap.native.tensor", "memory" },

@@ -1,4 +1,4 @@
--- Initial fields, from whatever a script gives for them.
+-- Fields from whatever a script gives for them.
 
 local errors = require "neap.errors"
 local field = require "neap.field"
@@ -7,73 +7,80 @@ local world = require "neap.world"
 
 local initial = {}
 
----A frame of a function's values at each component's own place. Values that are tensors stay on the tape.
----@param on neap.Domain
----@param vector boolean whether it gives the components of a vector on faces
----@param fn fun(x: number, y: number, z: number?): any, any, any
+---Where each component's first sample lies, in cells from the box's low corner.
+---@param kind neap.FieldKind
+---@param dim integer
+---@return number[][]
+function initial.origins(kind, dim)
+  if kind == "scalar" or kind == "vorticity" and dim == 2 then
+    return { kind == "scalar" and { 0.5, 0.5, 0.5 } or { 0, 0, 0 } }
+  end
+  local origins, across = {}, kind == "vorticity" and 0 or 0.5
+  for component = 1, dim do
+    origins[component] = { across, across, across }
+    origins[component][component] = 0.5 - across
+  end
+  return origins
+end
+
+---A function's values on a lattice, each component at its own place. Values that are tensors stay on the tape.
+---@param fn fun(x: number, y: number, z: number?): any, any, any it returns the components, or a list of them
+---@param counts integer[] along x, y and in 3D z
+---@param origins number[][]
+---@param dx number
 ---@param what string
----@return neap.Tensor
-local function sample(on, vector, fn, what)
-  local cells, dx = on.cells, on.dx
-  local components, planes = vector and #cells or 1, {}
-  for z = 1, cells[3] or 1 do
-    local values = {}
-    for y = 1, cells[2] do
-      for x = 1, cells[1] do
-        for c = 1, components do
-          local normal = vector and c or 0
-          local px, py = (x - (normal == 1 and 1 or 0.5)) * dx, (y - (normal == 2 and 1 or 0.5)) * dx
-          local value = select(c, errors.call(fn, px, py, cells[3] and (z - (normal == 3 and 1 or 0.5)) * dx))
+---@return neap.Tensor values [(z,) y, x, component]
+function initial.sample(fn, counts, origins, dx, what)
+  local planes, components = {}, #origins
+  for z = 0, (counts[3] or 1) - 1 do
+    local values, count = {}, 0
+    for y = 0, counts[2] - 1 do
+      for c, origin in ipairs(origins) do
+        local py, pz = (y + origin[2]) * dx, counts[3] and (z + origin[3]) * dx
+        for x = 0, counts[1] - 1 do
+          local px = (x + origin[1]) * dx
+          local first, second, third = errors.call(fn, px, py, pz)
+          if type(first) == "table" then
+            first, second, third = first[1], first[2], first[3]
+          end
+          local value = c == 1 and first or c == 2 and second or c == 3 and third or nil
           if type(value) ~= "number" and not (tensor.is_tensor(value) and value:rank() == 0) then
             local needs = components == 1 and "a number" or components .. " numbers"
-            errors.raise(
-              "%s must return %s, but at (%g, %g) value %d is %s",
-              what,
-              needs,
-              px,
-              py,
-              c,
-              errors.describe(value)
-            )
+            local place = table.concat({ px, py, pz }, ", ")
+            errors.raise("%s must return %s, but at (%s) value %d is %s", what, needs, place, c, errors.describe(value))
           end
-          values[#values + 1] = value
+          count = count + 1
+          values[count] = value
         end
       end
     end
-    planes[z] = tensor.tensor(values, "float32"):reshape { cells[2], cells[1], vector and components or nil }
+    planes[z + 1] = tensor.tensor(values, "float32"):reshape({ counts[2], components, counts[1] }):transpose(2, 3)
   end
-  return cells[3] and tensor.stack(planes) or planes[1]
+  return counts[3] and tensor.stack(planes) or planes[1]
 end
 
----@param on neap.Domain
----@param value neap.Tensor a scalar, or a vector's components
----@return neap.Tensor
-local function uniform(on, value)
-  local shape = value:shape()
-  for _, count in ipairs(on.cells) do
-    table.insert(shape, 1, count)
-  end
-  return value:expand(shape)
-end
-
----A scalar at cell centres or a vector on faces.
 ---@param who string
 ---@param name string
 ---@param on neap.Domain
----@param vector boolean
+---@param kind neap.FieldKind
 ---@param given any a function of position, one value for everywhere, a frame or a field; zero, if absent
+---@param like neap.Field? as for field.on
 ---@return neap.Field
-function initial.field(who, name, on, vector, given)
-  local what = ("'%s'"):format(name)
-  local rank = tensor.is_tensor(given) and given:rank() or 0
+function initial.field(who, name, on, kind, given, like)
   if given == nil then
-    given = uniform(on, tensor.zeros { vector and #on.cells or nil })
-  elseif type(given) == "function" then
-    given = sample(on, vector, given, who .. ": " .. what)
-  elseif rank < 2 and not field.is_field(given) then
-    given = uniform(on, vector and world.vector(who, what, given, #on.cells) or world.scalar(who, what, given))
+    return like or field.of(on, kind)
   end
-  return field.on(on, vector and "face vector" or "scalar", given, who .. ": " .. what)
+  local what, origins, shape = ("'%s'"):format(name), initial.origins(kind, #on.cells), {}
+  for axis, count in ipairs(on.cells) do
+    shape[#on.cells + 1 - axis] = count
+  end
+  shape[#shape + 1] = #origins > 1 and #origins or nil
+  if type(given) == "function" then
+    given = initial.sample(given, on.cells, origins, on.dx, who .. ": " .. what):reshape(shape)
+  elseif not (field.is_field(given) or tensor.is_tensor(given) and given:rank() >= 2) then
+    given = (#origins > 1 and world.vector(who, what, given, #origins) or world.scalar(who, what, given)):expand(shape)
+  end
+  return field.on(on, kind, given, who .. ": " .. what, like)
 end
 
 return initial

@@ -78,7 +78,25 @@ function shape.place(self, t, action, dim)
   return placed
 end
 
-shape.equal = geometry.equal
+---An option that is a shape, or a function that returns one, as a function that places it.
+---@param who string
+---@param given any
+---@param dim integer
+---@return fun(t: number, action: neap.Tensor): neap.PlacedShape
+function shape.varying(who, given, dim)
+  local current = world.varying(given, function(value)
+    if not shape.is_shape(value) then
+      errors.raise("%s: 'shape' must be one of neap.shape, but is %s", who, errors.describe(value))
+    end
+    errors.check((value.dim or dim) == dim, "%s: the shape has %s axes, but the world has %d", who, value.dim, dim)
+    return value
+  end)
+  return function(t, action)
+    return shape.place(current(t, action), t, action, dim)
+  end
+end
+
+shape.equal, shape.is_tracked, shape.bounds = geometry.equal, geometry.is_tracked, geometry.bounds
 
 ---The motion of a shape as a whole, from its places `interval` seconds apart. In 2D, orientation and angular
 ---velocity are scalars.

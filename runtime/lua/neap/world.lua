@@ -49,6 +49,17 @@ function world.scalar(who, what, given)
   return scalar
 end
 
+---An option that is a plain number, or a tensor of one element that no gradient is watching.
+---@param who string
+---@param name string
+---@param given any
+---@param kind neap.NumberKind
+---@return number
+function world.number(who, name, given, kind)
+  local value = tensor.is_tensor(given) and given:size() == 1 and given:item() or given
+  return options.expect(who, ("'%s'"):format(name), value, kind)
+end
+
 ---A step's action as a float32 tensor of `count` numbers: zeros, if none is given.
 ---@param who string
 ---@param given (neap.Tensor|number[])?

@@ -49,6 +49,11 @@ function geometry.mesh(solid) end
 ---@return integer
 function geometry.dim(placed) end
 
+---Whether a gradient is watching any of its parameters.
+---@param placed neap.PlacedShape
+---@return boolean
+function geometry.is_tracked(placed) end
+
 ---Whether two shapes are made of the same parts in the same places.
 ---@param a neap.PlacedShape
 ---@param b neap.PlacedShape

@@ -1,93 +1,155 @@
 ---@meta
 
--- A field is three arguments: its grid, its kind and its samples. A stage returns the samples of its first field's
--- successor. The headers of modules/grid say what each promises.
+-- The stages of a step. Each takes fields that have a domain, and returns samples. The headers of modules/grid say
+-- what each promises.
 
 local grid = {}
 
----@class neap.NativeGrid
+---@class neap.Stream
 
----@class neap.PressureSolver
-
----@alias neap.FieldKind "scalar"|"cell vector"|"face vector"
----@alias neap.Side "slip"|"open"
 ---@alias neap.Advection "maccormack"|"semi_lagrangian"
 
----@param who string
----@param cells integer[]
----@param dx number
----@param sides neap.Side[] low and high along x, then y, then z
----@return neap.NativeGrid
-function grid.new_grid(who, cells, dx, sides) end
-
----@param who string
----@param on neap.NativeGrid
----@param method "fastest"|"direct"|"multigrid"
----@return neap.PressureSolver
-function grid.new_solver(who, on, method) end
-
----@param on neap.NativeGrid
----@param kind neap.FieldKind
----@param samples neap.Tensor
----@return neap.Tensor frame
-function grid.to_frame(on, kind, samples) end
-
----@param on neap.NativeGrid
----@param kind neap.FieldKind
----@param frame neap.Tensor
----@param what string names the frame in errors
----@return neap.Tensor samples
-function grid.from_frame(on, kind, frame, what) end
-
----The largest magnitude of any component.
----@param on neap.NativeGrid
----@param kind neap.FieldKind
----@param samples neap.Tensor
----@return number
-function grid.largest(on, kind, samples) end
-
----@param on neap.NativeGrid
----@param kind neap.FieldKind
----@param samples neap.Tensor
----@param velocity_on neap.NativeGrid
----@param velocity_kind neap.FieldKind
----@param velocity neap.Tensor
----@param dt number
----@param scheme neap.Advection
----@return neap.Tensor
-function grid.advect(on, kind, samples, velocity_on, velocity_kind, velocity, dt, scheme) end
-
----@param on neap.NativeGrid
----@param kind neap.FieldKind
----@param samples neap.Tensor
----@param value neap.Tensor
----@param shape neap.PlacedShape
----@return neap.Tensor
-function grid.emit(on, kind, samples, value, shape) end
-
----@param on neap.NativeGrid
----@param kind neap.FieldKind
----@param samples neap.Tensor
----@param scalar_on neap.NativeGrid
----@param scalar_kind neap.FieldKind
----@param scalar neap.Tensor
+---@param velocity neap.Field
+---@param scalar neap.Field
 ---@param acceleration neap.Tensor
 ---@param dt number
 ---@return neap.Tensor
-function grid.add_buoyancy(on, kind, samples, scalar_on, scalar_kind, scalar, acceleration, dt) end
+function grid.add_buoyancy(velocity, scalar, acceleration, dt) end
 
----@param on neap.NativeGrid
----@param kind neap.FieldKind
----@param samples neap.Tensor
----@param solver neap.PressureSolver
+---@param velocity neap.Field
+---@param scalar neap.Field
+---@param factor number
+---@return neap.Tensor
+function grid.add_gradient(velocity, scalar, factor) end
+
+---@param carried neap.Field
+---@param velocity neap.Field
+---@param dt number
+---@param scheme neap.Advection
+---@return neap.Tensor
+function grid.advect(carried, velocity, dt, scheme) end
+
+---@param scalar neap.Field
+---@param solids neap.NativeSolids
+---@return neap.Tensor
+function grid.clear_solids(scalar, solids) end
+
+---@param first neap.Field
+---@param second neap.Field
+---@return neap.Tensor
+function grid.compose(first, second) end
+
+---@param vorticity neap.Field
+---@param strength number
+---@return neap.Tensor
+function grid.confinement(vorticity, strength) end
+
+---@param base neap.Field
+---@param carried neap.Field
+---@param velocity neap.Field
+---@param dt number
+---@param viscosity number
+---@return neap.Tensor
+function grid.convect(base, carried, velocity, dt, viscosity) end
+
+---@param solids neap.NativeSolids
+---@return neap.Tensor
+function grid.cover(solids) end
+
+---@param before neap.Field
+---@param after neap.Field
+---@param solids neap.NativeSolids
+---@return neap.Tensor impulse
+function grid.covered_impulse(before, after, solids) end
+
+---@param velocity neap.Field
+---@return neap.Tensor
+function grid.curl(velocity) end
+
+---@param of neap.Field
+---@param solids neap.NativeSolids
+---@param amount number
+---@return neap.Tensor samples
+---@return neap.Tensor? impulse
+function grid.diffuse(of, solids, amount) end
+
+---@param velocity neap.Field
+---@return neap.Tensor
+function grid.divergence(velocity) end
+
+---@param into neap.Field
+---@param value neap.Tensor
+---@param shape neap.PlacedShape
+---@return neap.Tensor
+function grid.emit(into, value, shape) end
+
+---@param velocity neap.Field
+---@param solids neap.NativeSolids
+---@return neap.Tensor samples
+---@return neap.Tensor? impulse
+function grid.fluid_velocity(velocity, solids) end
+
+---@param velocity neap.Field
+---@param ... neap.Tensor? the values of each side
+---@return neap.Tensor
+function grid.impose(velocity, ...) end
+
+---@param of neap.Field
+---@param bounds neap.Field
+---@return neap.Tensor
+function grid.limit(of, bounds) end
+
+---@param map neap.Field?
+---@param velocity neap.Field
+---@param dt number
+---@return neap.Tensor
+function grid.march(map, velocity, dt) end
+
+---@param base neap.Field
+---@param vorticity neap.Field
+---@param stream neap.Stream
 ---@param tolerance number
 ---@return neap.Tensor samples
 ---@return integer iterations
----@return number residual
-function grid.project(on, kind, samples, solver, tolerance) end
+function grid.match_vorticity(base, vorticity, stream, tolerance) end
 
----Gives up a tensor's storage now. Using the tensor afterwards is an error.
----@param samples neap.Tensor
-function grid.discard(samples) end
+---@param on neap.Domain
+---@param solver neap.Solver
+---@return neap.Stream
+function grid.new_stream(on, solver) end
+
+---@param velocity neap.Field
+---@param solids neap.NativeSolids
+---@param tolerance number
+---@param dt number
+---@param earlier neap.Field?
+---@return neap.Tensor? samples absent if the velocity has blown up
+---@return neap.Tensor pressure
+---@return neap.Tensor? impulse
+---@return integer iterations
+---@return number residual
+function grid.project(velocity, solids, tolerance, dt, earlier) end
+
+---@param origin neap.Field
+---@param map neap.Field
+---@return neap.Tensor
+function grid.pull(origin, map) end
+
+---@param of neap.Field
+---@param onto neap.Domain
+---@return neap.Tensor
+function grid.resample(of, onto) end
+
+---@param of neap.Field
+---@param points neap.Tensor
+---@return neap.Tensor values
+function grid.sample(of, points) end
+
+---@param base neap.Field
+---@param carried neap.Field
+---@param velocity neap.Field
+---@param dt number
+---@return neap.Tensor
+function grid.stretch(base, carried, velocity, dt) end
 
 return grid

@@ -1,0 +1,222 @@
+-- A step in progress: what the methods share, so that each can read like its equations.
+
+local bodies = require "neap.fluid.bodies"
+local boundary = require "neap.fluid.boundary"
+local domain = require "neap.domain"
+local errors = require "neap.errors"
+local field = require "neap.field"
+local forces = require "neap.fluid.forces"
+local grid = require "neap.grid"
+local native = require "neap.native.grid"
+local scalars = require "neap.fluid.scalars"
+
+local flow = {}
+
+---@class neap.Flow
+---@field world neap.Fluid
+---@field now table the entries of the state in the making; its time is the substep's start
+---@field action neap.Tensor
+---@field time number the moment that the sides and solids are at
+---@field finish number the time at the step's end
+---@field rate neap.Tensor? of the action, as solids see it
+---@field placement neap.Placement?
+---@field solids neap.NativeSolids?
+---@field drive neap.Drive
+---@field impulse neap.Tensor? the solids', since it was last taken
+local Flow = {}
+Flow.__index = Flow
+
+---@param world neap.Fluid
+---@param now table
+---@param action neap.Tensor
+---@param finish number
+---@return neap.Flow
+function flow.new(world, now, action, finish)
+  return setmetatable({ world = world, now = now, action = action, time = now.time, finish = finish }, Flow)
+end
+
+---@param time number
+---@param interval number
+---@return neap.Moment
+function Flow:moment(time, interval)
+  local action = #self.action > 0 and self.action + self.rate * (time - self.finish) or self.action
+  return { time = time, interval = interval, action = action, rate = self.rate }
+end
+
+---@param moment neap.Moment
+function Flow:place(moment)
+  self.placement = bodies.place(self.world.bodies, moment)
+  self.solids = self.placement.solids
+end
+
+---Moves the sides and the solids on to a time in the substep.
+---@param time number
+function Flow:reach(time)
+  local world, now = self.world, self.now
+  self.time = time
+  if world.bodies and world.bodies.moves then
+    now._moment = self:moment(time, (time - now.time) / 2)
+    self:place(now._moment)
+  end
+end
+
+---@param impulse neap.Tensor?
+---@param weight number?
+function Flow:credit(impulse, weight)
+  if impulse then
+    impulse = weight and impulse * weight or impulse
+    self.impulse = self.impulse and self.impulse + impulse or impulse
+  end
+end
+
+---The solids' impulse so far, which then starts again from nothing.
+---@return neap.Tensor?
+function Flow:take_impulse()
+  local impulse = self.impulse
+  self.impulse = nil
+  return impulse
+end
+
+---The velocity at the substep's start, which the state lets go of so that a method can free it early.
+---@return neap.Field
+function Flow:take_velocity()
+  local velocity = self.now.velocity
+  self.now.velocity = nil
+  return velocity
+end
+
+---Stops with the step, the field and a likely cause.
+---@param name string
+---@param how string
+function Flow:blow_up(name, how)
+  local world, cause = self.world, "a force, a source or a side is too strong"
+  if world.cfl == math.huge then
+    cause = "'dt' is too long with no 'cfl', or " .. cause
+  elseif world.forces.confinement > 0 then
+    cause = "'confinement' is too high, or " .. cause
+  end
+  local step = math.floor(self.finish / world.dt + 0.5)
+  errors.raise(
+    "world:step: the %s has blown up in step %d (t = %g s): %s. Probably %s",
+    name,
+    step,
+    self.now.time,
+    how,
+    cause
+  )
+end
+
+---The fluid's own velocity, from the mean over each face that a projection gives.
+---@param velocity neap.Field
+---@return neap.Field
+function Flow:own(velocity)
+  if not self.solids then
+    return velocity
+  end
+  local samples, impulse = native.fluid_velocity(velocity, self.solids)
+  self:credit(impulse)
+  return field.successor(velocity, samples)
+end
+
+---Takes the scalars on through a velocity.
+---@param velocity neap.Field
+---@param dt number
+function Flow:carry(velocity, dt)
+  scalars.carry(self.world.scalars, self.now, velocity, dt, self.world.scheme, self.solids)
+end
+
+---Evaluates the forces that `accelerate` applies.
+---@param velocity neap.Field
+---@param time number
+function Flow:evaluate(velocity, time)
+  self.drive = forces.evaluate(self.world.forces, self.now, velocity, time, self.action)
+end
+
+---@param velocity neap.Field
+---@param dt number
+---@return neap.Field
+function Flow:accelerate(velocity, dt)
+  local driven = forces.apply(self.world.forces, self.drive, self.now, velocity, dt)
+  -- Forces are meant for the fluid, so what falls inside a solid counts as the solid's doing.
+  self:credit(self.solids and driven ~= velocity and native.covered_impulse(velocity, driven, self.solids) or nil)
+  return driven
+end
+
+---@param velocity neap.Field
+---@return neap.Field
+function Flow:impose(velocity)
+  local world = self.world
+  local is_needed = self.solids or domain.drives(world.domain, "face vector")
+  return is_needed and boundary.impose(world.boundary, velocity, self.time, self.action) or velocity
+end
+
+---Lets a pressure act on the fluid, and not on the inside of solids.
+---@param velocity neap.Field
+---@param pressure neap.Field
+---@param dt number
+---@return neap.Field
+function Flow:press(velocity, pressure, dt)
+  velocity = field.successor(velocity, native.add_gradient(velocity, pressure, -dt))
+  if not self.solids then
+    return velocity
+  end
+  local held, impulse = grid.diffuse(velocity, 0, 0, self.solids)
+  self:credit(impulse)
+  return held
+end
+
+---Applies the sides and the viscosity.
+---@param velocity neap.Field
+---@param dt number
+---@param pressure neap.Field? a guess, which acts first. Walls then hold what the projection will leave.
+---@return neap.Field
+function Flow:diffuse(velocity, dt, pressure)
+  velocity = pressure and field.successor(velocity, native.add_gradient(velocity, pressure, -dt)) or velocity
+  velocity = self:impose(velocity)
+  if self.world.viscosity == 0 then
+    return velocity
+  end
+  local diffused, impulse = grid.diffuse(velocity, self.world.viscosity, dt, self.solids)
+  self:credit(impulse)
+  return diffused
+end
+
+---@param velocity neap.Field the fluid's own
+---@param dt number
+---@param pressure neap.Field? the guess that has acted
+---@return neap.Field velocity the mean over each face
+---@return neap.Field pressure over the density
+function Flow:project(velocity, dt, pressure)
+  local world, now = self.world, self.now
+  local samples, total, impulse, iterations, residual =
+    native.project(velocity, self.solids or domain.empty(world.domain), world.tolerance, dt, pressure)
+  if not samples then
+    local speed = field.largest(velocity)
+    self:blow_up("velocity", speed < math.huge and ("it has reached %g m/s"):format(speed) or "it is not finite")
+  end
+  self:credit(impulse)
+  now.iterations, now.residual = now.iterations + iterations, residual
+  return field.successor(velocity, assert(samples)), field.successor(velocity, total, "scalar")
+end
+
+---@param base neap.Field
+---@param vorticity neap.Field
+---@return neap.Field velocity
+function Flow:match(base, vorticity)
+  local velocity, iterations = grid.match_vorticity(base, vorticity, self.world.tolerance)
+  self.now.iterations = self.now.iterations + iterations
+  return velocity
+end
+
+---Applies the sides, the viscosity and the pressure, which it keeps.
+---@param velocity neap.Field
+---@param dt number
+---@return neap.Field
+function Flow:settle(velocity, dt)
+  local guess = self.world.guesses and self.now._pressure or nil
+  velocity = self:diffuse(velocity, dt, guess)
+  velocity, self.now._pressure = self:project(velocity, dt, guess)
+  return velocity
+end
+
+return flow

@@ -1,0 +1,341 @@
+-- neap.fluid: an incompressible fluid in a box, which carries scalars s such as smoke.
+--
+--   ∂u/∂t + u·∇u = -∇p/ρ + ν∇²u + forces        ∇·u = 0        ∂s/∂t + u·∇s = κ∇²s - decay × s
+
+local bodies = require "neap.fluid.bodies"
+local boundary = require "neap.fluid.boundary"
+local domain = require "neap.domain"
+local errors = require "neap.errors"
+local field = require "neap.field"
+local flows = require "neap.fluid.flow"
+local forces = require "neap.fluid.forces"
+local grid = require "neap.grid"
+local initial = require "neap.initial"
+local methods = require "neap.fluid.methods"
+local native = require "neap.native.grid"
+local options = require "neap.options"
+local scalars = require "neap.fluid.scalars"
+local states = require "neap.state"
+local tape = require "neap.native.tape"
+local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
+local world = require "neap.world"
+
+local fluid = {}
+
+local WHO = "neap.fluid"
+local MAX_SUBSTEPS = 10000
+
+local SPEC = {
+  size = { required = true },
+  cells = { required = true },
+  dt = { required = true },
+  cfl = {},
+  method = { choices = { "velocity", "vorticity", "flow_map", "finite_volume" }, default = "velocity" },
+  advection = { choices = { "maccormack", "semi_lagrangian", "reflection" }, default = "maccormack" },
+  tolerance = { default = grid.TOLERANCE },
+  pressure_solver = { choices = { "fastest", "direct", "multigrid" }, default = "fastest" },
+  viscosity = { default = 0 },
+  fluid_density = { default = 1 },
+  gravity = {},
+  boundary = { default = "slip" },
+  solids = { "table", default = {} },
+  velocity = {},
+  vorticity = {},
+  density = {},
+  temperature = {},
+  fuel = {},
+  scalars = { "table", default = {} },
+  sources = { "table", default = {} },
+  combustion = { "table" },
+  buoyancy = {},
+  thermal_buoyancy = {},
+  confinement = { default = 0 },
+  force = {},
+  actions = { "integer", default = 0 },
+}
+
+---@class neap.Fluid: neap.World
+---@field options table as they were given
+---@field domain neap.Domain
+---@field boundary neap.Boundary
+---@field bodies neap.Bodies?
+---@field scalars neap.Scalars
+---@field forces neap.Forces
+---@field method neap.Method
+---@field scheme neap.Advection
+---@field guesses boolean whether a solve starts from the last pressure
+---@field cfl number
+---@field tolerance number
+---@field viscosity number
+---@field fluid_density number
+---@field gravity neap.Tensor
+---@field entries table<string, neap.FieldKind|number> of a state: a field's kind, or a number's first value
+---@field names string[] of those entries
+---@field frozen neap.Tensor[] the tensors among the options that were read as plain numbers
+---@field derived table<string, fun(state: neap.State): neap.Field>
+---@field unstored table<string, boolean> the entries that datasets leave out
+local Fluid = {}
+
+local meta = { __name = "fluid", __index = Fluid }
+
+---@param self neap.Fluid
+---@param state neap.State?
+---@return neap.Moment
+local function moment_of(self, state)
+  local kept, still = state and state._moment, tensor.zeros { self.actions }
+  if kept and kept.time == assert(state).time and #kept.action == self.actions then
+    return kept
+  end
+  return { time = state and state.time or 0, interval = self.dt / 16, action = still, rate = still }
+end
+
+---@param self neap.Fluid
+local function describe_states(self)
+  self.entries = tree.merge(
+    { velocity = "face vector", _pressure = "scalar" },
+    self.method.memory and self.method.memory(#self.domain.cells)
+  )
+  for _, scalar in ipairs(self.scalars.list) do
+    self.entries[scalar.name] = "scalar"
+  end
+  self.names = tree.keys(self.entries)
+  self.unstored = { pressure = true, vorticity = true, density = not self.scalars.has_smoke or nil }
+  self.derived = {
+    vorticity = function(state)
+      return grid.curl(state.velocity)
+    end,
+    pressure = function(state)
+      return state._pressure * self.fluid_density
+    end,
+    flame = self.scalars.combustion and function(state)
+      return scalars.flame(self.scalars, state)
+    end,
+    solid = self.bodies and function(state)
+      return field.of(self.domain, "scalar", native.cover(bodies.place(self.bodies, moment_of(self, state)).solids))
+    end,
+  }
+end
+
+---@param o table
+---@return neap.Tensor[]
+local function find_frozen(o)
+  local numbers =
+    { o.size, o.dt, o.cfl, o.tolerance, o.viscosity, o.fluid_density, o.gravity, o.confinement, o.combustion }
+  for name, scalar in pairs(o.scalars) do
+    local is_table = type(scalar) == "table" and not getmetatable(scalar)
+    numbers[tostring(name)] = is_table and { scalar.diffusivity, scalar.decay } or nil
+  end
+  return (select(2, tree.flatten(numbers)))
+end
+
+---A fluid in a box of square cells. docs/fluid.md describes the options.
+---@param given table
+---@return neap.Fluid
+function fluid.new(given)
+  local o = options.read(WHO, given, SPEC)
+  local cells, dx = domain.read_cells(WHO, o)
+  local self = setmetatable({ options = tree.merge(given) }, meta)
+  self.boundary = boundary.read(WHO, o.boundary, cells, dx)
+  self.domain = domain.new(WHO, cells, dx, self.boundary.sides, o.pressure_solver)
+  self.method = methods[o.method == "velocity" and o.advection == "reflection" and "reflection" or o.method]
+  self.scheme = o.advection == "reflection" and "maccormack" or o.advection
+  self.dt = world.number(WHO, "dt", o.dt, "positive")
+  self.cfl = o.cfl == math.huge and o.cfl or world.number(WHO, "cfl", o.cfl or self.method.cfl, "positive")
+  self.tolerance = world.number(WHO, "tolerance", o.tolerance, "positive")
+  self.viscosity = world.number(WHO, "viscosity", o.viscosity, "nonnegative")
+  self.fluid_density = world.number(WHO, "fluid_density", o.fluid_density, "positive")
+  self.gravity = o.gravity ~= nil and world.vector(WHO, "'gravity'", o.gravity, #cells) or tensor.zeros { #cells }
+  self.actions = options.expect(WHO, "'actions'", o.actions, "nonnegative")
+  self.scalars, self.forces = scalars.read(WHO, o, #cells), forces.read(WHO, o, self.domain)
+  self.bodies = bodies.read(WHO, o.solids, self.domain)
+  self.guesses = self.viscosity > 0 or self.bodies ~= nil or o.pressure_solver == "multigrid"
+  self.frozen = find_frozen(o)
+  describe_states(self)
+  if self.bodies or domain.has(self.domain, "inflow") then
+    -- What the sides and solids cannot do shows here, at the line that made them.
+    fluid.start(self, field.of(self.domain, "face vector"), true)
+  end
+  return self
+end
+
+---A fluid with some options changed.
+---@param changes table
+---@return neap.Fluid
+function Fluid:with(changes)
+  errors.check(getmetatable(self) == meta, "world:with: call it with a colon")
+  return fluid.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
+end
+
+---Makes a velocity obey the sides and solids of time 0.
+---@param self neap.Fluid
+---@param velocity neap.Field
+---@param checks boolean? whether it is only to find faults
+---@return table entries
+function fluid.start(self, velocity, checks)
+  local now, moment = { time = 0, substeps = 0, iterations = 0, residual = 0 }, moment_of(self)
+  local flow = flows.new(self, now, moment.action, 0)
+  if self.bodies then
+    flow:place(moment)
+    bodies.check_resolved(self.bodies, flow.placement)
+    now.bodies = bodies.report(self.bodies, flow.placement, flow.placement, nil, self)
+    now._moment = self.bodies.moves and moment or nil
+  end
+  now.velocity = flow:impose(velocity)
+  if self.bodies or domain.has(self.domain, "inflow") then
+    local solids = flow.solids or domain.empty(self.domain)
+    now.velocity = grid.project(now.velocity, { solids = solids, tolerance = checks and 1e3 or self.tolerance })
+  end
+  return now
+end
+
+---The state at time 0.
+---@param values table? in place of the options `velocity` and `vorticity`, and the scalars' initial values
+---@return neap.State
+function Fluid:initial(values)
+  errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
+  local spec, on = { velocity = {}, vorticity = {} }, self.domain
+  for _, scalar in ipairs(self.scalars.list) do
+    spec[scalar.name] = {}
+  end
+  local given = options.read("world:initial", values, spec)
+  local is_given = given.velocity ~= nil or given.vorticity ~= nil
+  local who, flow = is_given and "world:initial" or WHO, is_given and given or self.options
+  local sides = domain.drives(on, "face vector")
+      and boundary.impose(self.boundary, field.of(on, "face vector"), 0, tensor.zeros { self.actions })
+    or nil
+  local velocity = initial.field(who, "velocity", on, "face vector", flow.velocity, sides)
+  if flow.vorticity ~= nil then
+    local vorticity = grid.curl(velocity) + initial.field(who, "vorticity", on, "vorticity", flow.vorticity)
+    velocity = grid.match_vorticity(velocity, vorticity, self.tolerance)
+  end
+  local now = fluid.start(self, velocity)
+  for _, scalar in ipairs(self.scalars.list) do
+    local name = scalar.name
+    who = given[name] == nil and WHO or "world:initial"
+    now[name] = initial.field(who, name, on, "scalar", given[name] == nil and scalar.initial or given[name])
+  end
+  for name, kind in pairs(self.entries) do
+    now[name] = now[name] or type(kind) == "string" and field.of(on, kind) or kind
+  end
+  return states.new(now, self.derived)
+end
+
+---The entries of a state, as this world's step needs them.
+---@param self neap.Fluid
+---@param state neap.State
+---@param scratch neap.Scratch
+---@return table now
+---@return boolean is_foreign whether its velocity had other sides
+local function adopt(self, state, scratch)
+  local now, on = { time = state.time, substeps = 0, iterations = 0, residual = 0 }, self.domain
+  local velocity = state.velocity
+  local is_foreign = not (field.is_field(velocity) and velocity.domain and velocity.domain.key == on.key)
+  for _, name in ipairs(self.names) do
+    local kind, value = self.entries[name], not (is_foreign and name:find "^_") and state[name] or nil
+    if type(kind) == "number" then
+      now[name] = value or kind
+    elseif field.is_field(value) and value.domain == on then
+      now[name] = field.borrow(value, scratch)
+    else
+      local converted = value and field.on(on, kind, value, "world:step: the state's " .. name)
+      now[name] = field.borrow(field.of(on, kind, converted and converted.samples), scratch)
+    end
+  end
+  local vorticity = states.given(state, "vorticity")
+  now.velocity = vorticity and grid.match_vorticity(now.velocity, vorticity, self.tolerance) or now.velocity
+  return now, is_foreign
+end
+
+---How many equal substeps it takes to cover `left` seconds, if in each the fluid moves at most `cfl` cells.
+---@param self neap.Fluid
+---@param flow neap.Flow
+---@param left number
+---@return number
+local function substeps_needed(self, flow, left)
+  if self.cfl == math.huge then
+    return 1
+  end
+  local now = flow.now
+  local speed, summed = field.largest(now.velocity)
+  local solid = self.bodies and self.bodies.moves and bodies.speed(self.bodies, flow:moment(now.time, left), left) or 0
+  local side = math.max(
+    boundary.speed(self.boundary, now.time, flow.action),
+    boundary.speed(self.boundary, flow.finish, flow.action)
+  )
+  local acceleration = forces.largest(self.forces, flow.drive, now)
+  -- The longest substep h has (speed + acceleration × h) × h = cells × dx, so that a fluid at rest is limited too.
+  local function per_second(fastest, cells)
+    local reach = cells * self.domain.dx
+    return (fastest + math.sqrt(fastest ^ 2 + 4 * acceleration * reach)) / (2 * reach)
+  end
+  local needed = left * per_second(math.max(speed, solid, side), self.cfl)
+  needed = self.method.limit
+      and math.max(needed, left * per_second(math.max(summed, 2 * solid, side), self.method.limit))
+    or needed
+  if not (now.substeps + needed <= MAX_SUBSTEPS and speed == speed) then
+    flow:blow_up(
+      "velocity",
+      ("at %g m/s and %g m/s², 'dt' needs over %d substeps"):format(speed, acceleration, MAX_SUBSTEPS)
+    )
+  end
+  return math.max(1, math.ceil(needed - 1e-6))
+end
+
+---@param self neap.Fluid
+---@param flow neap.Flow
+local function substep(self, flow)
+  local now = flow.now
+  if scalars.emit(self.scalars, now, flow.action) then
+    now.velocity = flow:project(flow:own(now.velocity), self.dt)
+  end
+  flow:evaluate(now.velocity, now.time)
+  local left = flow.finish - now.time
+  local needed = substeps_needed(self, flow, left)
+  local dt = now.substeps == 0 and self.dt / needed or left / needed
+  local finish = needed == 1 and flow.finish or now.time + dt
+  now.velocity = self.method.step(flow, flow:take_velocity(), dt, finish)
+  now.time, now.substeps = finish, now.substeps + 1
+  if self.scalars.combustion then
+    for _, name in ipairs { "temperature", "density" } do
+      if not now[name].samples:is_finite() then
+        flow:blow_up(name, "it is not finite")
+      end
+    end
+  end
+end
+
+---The state `dt` seconds later.
+---@param state neap.State
+---@param action (neap.Tensor|number[])?
+---@return neap.State
+function Fluid:step(state, action)
+  errors.check(getmetatable(self) == meta, "world:step: call it with a colon")
+  if not states.is_state(state) then
+    errors.raise("world:step: the first argument must be a state, but is %s", errors.describe(state))
+  end
+  for _, number in ipairs(self.frozen) do
+    errors.check(not tape.is_tracked(number), "world:step: there is no gradient for the fluid's size, dt or constants")
+  end
+  local scratch = field.scratch()
+  local now, is_foreign = adopt(self, state, scratch)
+  local flow = flows.new(self, now, world.action("world:step", action, self.actions), state.time + self.dt)
+  if self.bodies then
+    local moment = moment_of(self, state)
+    -- No action came before the first, so a solid starts where that puts it.
+    local is_first = state.substeps == 0 or moment ~= state._moment
+    flow.rate = is_first and moment.rate or (flow.action - moment.action) / self.dt
+    flow:place(is_first and flow:moment(state.time, moment.interval) or moment)
+  end
+  now.velocity = is_foreign and flow:impose(now.velocity) or now.velocity
+  local placement = flow.placement
+  repeat
+    substep(self, flow)
+    field.sweep(scratch, now, now.time == flow.finish)
+  until now.time == flow.finish
+  now.bodies = placement and bodies.report(self.bodies, placement, flow.placement, flow.impulse, self)
+  tensor.release_temporaries()
+  return states.new(now, self.derived)
+end
+
+return fluid

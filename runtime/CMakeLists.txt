@@ -8,7 +8,8 @@ neap_embed(${embedded} runtime/lua/neap/*.lua scenes/*.lua scripts/experiments/*
 file(GLOB bindings CONFIGURE_DEPENDS bind/*.c)
 add_executable(neap ${bindings} ${embedded} host/main.c host/host.c host/interrupt.c host/library.c)
 get_property(modules GLOBAL PROPERTY NEAP_MODULES)
-target_link_libraries(neap PRIVATE ${modules} PkgConfig::LUAJIT PkgConfig::CJSON)
+# Whole, so that a name which two modules define is an error and not a silent choice.
+target_link_libraries(neap PRIVATE -Wl,--whole-archive ${modules} -Wl,--no-whole-archive PkgConfig::LUAJIT PkgConfig::CJSON)
 target_include_directories(neap PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(neap PRIVATE NEAP_VERSION="${PROJECT_VERSION}")
 set_target_properties(neap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -13,4 +13,5 @@ return neap.scene {
       boundary = { left = "wall", right = "wall", bottom = "wall", top = { wall = { 1, 0 } } },
     }
   end,
+  render = { field = "speed", streamlines = true },
 }

@@ -15,7 +15,7 @@ return neap.scene {
       advection = "reflection",
       boundary = { top = "open" },
       sources = { { shape = neap.shape.sphere { center = center, radius = 0.09 }, fuel = 1, temperature = 900 } },
-      combustion = { rate = p.burn_rate, heat = 2500, smoke = p.soot },
+      combustion = { rate = p.burn_rate, heat = 1600, smoke = p.soot },
       scalars = { temperature = { decay = 4 } },
       thermal_buoyancy = { 0, 0.003, 0 },
       confinement = p.confinement,

@@ -67,7 +67,7 @@ bool neap_divergence(NeapTensor *out, NeapField velocity) {
   return NEAP_RECORD("divergence", NULL, NEAP_INPUTS(velocity.samples), NEAP_OUTPUTS(out));
 }
 
-bool neap_curl(NeapTensor *out, NeapField velocity) {
+bool neap_field_curl(NeapTensor *out, NeapField velocity) {
   const NeapGrid *grid = velocity.grid;
   if (!neap_field_expect("curl", velocity, grid, NEAP_FACE_VECTOR) ||
       !neap_field_empty(out, grid, NEAP_EDGE_VECTOR))

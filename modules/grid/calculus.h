@@ -18,4 +18,4 @@ bool neap_add_gradient(NeapTensor *out, NeapField velocity, NeapField scalar, do
 bool neap_divergence(NeapTensor *out, NeapField velocity);
 
 // The vorticity, with that which walls make on the sides.
-bool neap_curl(NeapTensor *out, NeapField velocity);
+bool neap_field_curl(NeapTensor *out, NeapField velocity);

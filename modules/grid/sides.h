@@ -1,4 +1,4 @@
-// What the closed sides of a box prescribe for a velocity.
+// What the sides of a box do to a velocity.
 #pragma once
 
 #include "grid/grid.h"
@@ -9,5 +9,6 @@
 NeapShape neap_side_shape(const NeapGrid *grid, int axis);
 
 // A velocity on faces with new values on its closed sides. `values` lists the sides by axis, low then high.
-// Each is NULL for a side at rest, one vector, or has neap_side_shape. It has no adjoint.
-bool neap_impose(NeapTensor *out, NeapField velocity, const NeapTensor *const values[6]);
+// Each is NULL for a side at rest, one vector, or has neap_side_shape. Open sides resist backflow for `dt`
+// seconds. It has no adjoint.
+bool neap_impose(NeapTensor *out, NeapField velocity, const NeapTensor *const values[6], double dt);

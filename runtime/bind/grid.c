@@ -63,14 +63,15 @@ static int divergence(lua_State *L) {
 
 static int curl(lua_State *L) {
   NeapField velocity = bind_field(L, 1);
-  return bind_return(L, neap_curl(bind_push_tensor(L), velocity), 1);
+  return bind_return(L, neap_field_curl(bind_push_tensor(L), velocity), 1);
 }
 
 static int impose(lua_State *L) {
   NeapField velocity = bind_field(L, 1);
   const NeapTensor *values[6];
-  for (int side = 0; side < 6; side++) values[side] = bind_test_tensor(L, 2 + side);
-  return bind_return(L, neap_impose(bind_push_tensor(L), velocity, values), 1);
+  for (int side = 0; side < 6; side++) values[side] = bind_test_tensor(L, 3 + side);
+  double dt = bind_number(L, 2, "impose: the time step");
+  return bind_return(L, neap_impose(bind_push_tensor(L), velocity, values, dt), 1);
 }
 
 static int diffuse(lua_State *L) {

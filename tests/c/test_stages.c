@@ -53,7 +53,7 @@ static NeapField projected(NeapField velocity, const NeapSolids *solids) {
 }
 
 static NeapField curl(NeapField velocity) {
-  return result(velocity.grid, NEAP_EDGE_VECTOR, neap_curl(fresh(), velocity));
+  return result(velocity.grid, NEAP_EDGE_VECTOR, neap_field_curl(fresh(), velocity));
 }
 
 static void for_each_grid(void (*check)(const NeapGrid *grid, const NeapSolids *box)) {
@@ -113,7 +113,7 @@ static NeapField with_moving_sides(NeapField velocity) {
   const NeapTensor *values[6] = {0};
   for (int side = 0; side < 2 * velocity.grid->dim; side++)
     values[side] = vector(velocity.grid->dim, 1.0F + (float)side, -2, 0.5F);
-  return result(velocity.grid, NEAP_FACE_VECTOR, neap_impose(fresh(), velocity, values));
+  return result(velocity.grid, NEAP_FACE_VECTOR, neap_impose(fresh(), velocity, values, 0));
 }
 
 static void check_diffusion(const NeapGrid *grid, const NeapSolids *box) {

@@ -175,14 +175,14 @@ describe("neap.fluid", function()
   end)
 
   it("asks the system for no memory once it is warm", function()
-    -- In a process of its own, since the time to warm up grows with the Lua heap.
+    -- Old states are collected at once, since how many wait otherwise depends on the Lua heap.
     local script = [[
       local world = neap.fluid { size = { 1, 1.5 }, cells = { 64, 96 }, dt = 0.01, cfl = math.huge, buoyancy = { 0, 4 },
         pressure_solver = "%s", sources = { { shape = neap.shape.sphere { center = { 0.4, 0.2 }, radius = 0.15 } } } }
       local state, mallocs = world:initial(), nil
       for _ = 1, 2 do
         mallocs = neap.memory().mallocs
-        for _ = 1, 400 do state = world:step(state) end
+        for _ = 1, 100 do state = world:step(state); collectgarbage() end
       end
       print(neap.memory().mallocs - mallocs)]]
     for _, solver in ipairs { "direct", "multigrid" } do

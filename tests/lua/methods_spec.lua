@@ -156,6 +156,15 @@ for name, method in pairs(METHODS) do
       assert.is_true(energy(run(world, 4)) < energy(world:initial()) / 2)
     end)
 
+    it("lets no jet feed itself through an open side", function()
+      local function jet(x, y)
+        return 0, x < 0.25 and -y or y / 3
+      end
+      local world = fluid { size = { 1, 1 }, cells = { 24, 24 }, dt = 1, boundary = { top = "open" }, velocity = jet }
+      local early = run(world, 2)
+      assert.is_true(energy(early) < energy(world:initial()) and energy(run(world, 4, early)) < energy(early))
+    end)
+
     it("resumes a scene with the same bits, whatever it remembers", function()
       local folder = support.folder()
       local scene = [[local neap = require "neap"

@@ -104,13 +104,14 @@ end
 ---@param velocity neap.Field
 ---@param t number
 ---@param action neap.Tensor
+---@param dt number? for how long open sides resist backflow
 ---@return neap.Field
-function boundary.impose(self, velocity, t, action)
+function boundary.impose(self, velocity, t, action, dt)
   local values = {}
   for side = 1, #self.sides do
     values[side] = self.values[side] and self.values[side](t, action)
   end
-  return field.successor(velocity, native.impose(velocity, unpack(values, 1, #self.sides)))
+  return field.successor(velocity, native.impose(velocity, dt or 0, unpack(values, 1, #self.sides)))
 end
 
 ---The largest component of any side's velocity at this moment.

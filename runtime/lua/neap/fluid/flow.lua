@@ -143,11 +143,12 @@ function Flow:accelerate(velocity, dt)
 end
 
 ---@param velocity neap.Field
+---@param dt number? for how long open sides resist backflow
 ---@return neap.Field
-function Flow:impose(velocity)
-  local world = self.world
-  local is_needed = self.solids or domain.drives(world.domain, "face vector")
-  return is_needed and boundary.impose(world.boundary, velocity, self.time, self.action) or velocity
+function Flow:impose(velocity, dt)
+  local on = self.world.domain
+  local is_needed = self.solids or domain.drives(on, "face vector") or dt and domain.has(on, "open")
+  return is_needed and boundary.impose(self.world.boundary, velocity, self.time, self.action, dt) or velocity
 end
 
 ---Lets a pressure act on the fluid, and not on the inside of solids.
@@ -171,8 +172,8 @@ end
 ---@param pressure neap.Field? a guess, which acts first. Walls then hold what the projection will leave.
 ---@return neap.Field
 function Flow:diffuse(velocity, dt, pressure)
+  velocity = self:impose(velocity, dt)
   velocity = pressure and field.successor(velocity, native.add_gradient(velocity, pressure, -dt)) or velocity
-  velocity = self:impose(velocity)
   if self.world.viscosity == 0 then
     return velocity
   end

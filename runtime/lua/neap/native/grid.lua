@@ -90,9 +90,10 @@ function grid.emit(into, value, shape) end
 function grid.fluid_velocity(velocity, solids) end
 
 ---@param velocity neap.Field
+---@param dt number
 ---@param ... neap.Tensor? the values of each side
 ---@return neap.Tensor
-function grid.impose(velocity, ...) end
+function grid.impose(velocity, dt, ...) end
 
 ---@param of neap.Field
 ---@param bounds neap.Field

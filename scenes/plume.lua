@@ -12,6 +12,7 @@ return neap.scene {
       dt = 1 / 30,
       method = p.method,
       advection = p.advection,
+      viscosity = 3e-5,
       boundary = { top = "open" },
       buoyancy = { 0, p.buoyancy },
       sources = { { shape = neap.shape.sphere { center = center, radius = 0.05 } } },

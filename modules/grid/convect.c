@@ -12,7 +12,7 @@
 #include "grid/kernels.h"
 
 bool neap_convect(NeapTensor *out, NeapField base, NeapField carried, NeapField velocity, double dt,
-                  double viscosity) {
+                  double viscosity, bool diffuses) {
   const NeapGrid *grid = base.grid;
   if (!neap_field_expect("convect", base, grid, NEAP_FACE_VECTOR) ||
       !neap_field_expect("convect", carried, grid, NEAP_FACE_VECTOR) ||
@@ -29,6 +29,7 @@ bool neap_convect(NeapTensor *out, NeapField base, NeapField carried, NeapField 
                                  same ? &momentum : &flow,
                                  (float)(dt / grid->dx),
                                  (float)(2 * viscosity / grid->dx),
+                                 diffuses ? (float)(viscosity * dt / (grid->dx * grid->dx)) : 0,
                                  neap_component(grid, out, axis)};
     neap_compute_rows(&convection.lattice, convection.result, 0.6 * grid->dim,
                       NEAP_DISPATCH(neap_convect_kernels)->convect, &convection);

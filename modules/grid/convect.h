@@ -4,6 +4,7 @@
 #include "grid/grid.h"
 
 // base - dt × ∇·(velocity ⊗ carried), for three vectors on faces. It adds only the damping that a fluid of
-// this kinematic viscosity lacks to stay smooth on this grid.
+// this kinematic viscosity lacks to stay smooth on this grid. If it `diffuses`, it adds dt × viscosity ×
+// ∇²carried too, as if there were no solids.
 bool neap_convect(NeapTensor *out, NeapField base, NeapField carried, NeapField velocity, double dt,
-                  double viscosity);
+                  double viscosity, bool diffuses);

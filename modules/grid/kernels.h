@@ -80,7 +80,7 @@ typedef struct {
   NeapLattice lattice;
   int axis;
   const NeapExtended *carried, *velocity;
-  float cells_per_speed, diffusive_speed;
+  float cells_per_speed, diffusive_speed, diffusion;
   float *result;
 } NeapConvection;
 

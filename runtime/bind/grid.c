@@ -33,7 +33,9 @@ static int convect(lua_State *L) {
   NeapField base = bind_field(L, 1), carried = bind_field(L, 2), velocity = bind_field(L, 3);
   double dt = bind_number(L, 4, "convect: the time step"),
          viscosity = bind_number(L, 5, "convect: the viscosity");
-  return bind_return(L, neap_convect(bind_push_tensor(L), base, carried, velocity, dt, viscosity), 1);
+  bool diffuses = lua_toboolean(L, 6);
+  return bind_return(L, neap_convect(bind_push_tensor(L), base, carried, velocity, dt, viscosity, diffuses),
+                     1);
 }
 
 static int emit(lua_State *L) {

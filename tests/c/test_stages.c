@@ -178,13 +178,13 @@ static void check_convection(const NeapGrid *grid, const NeapSolids *box) {
   (void)box;
   NeapField stream = result(grid, NEAP_FACE_VECTOR, neap_zeros(fresh(), NEAP_SHAPE(grid->dim, grid->size)));
   NeapField any = noise(grid, NEAP_FACE_VECTOR, 1);
-  assert_same_bits(result(grid, any.kind, neap_convect(fresh(), stream, any, stream, 1, 0)).samples,
+  assert_same_bits(result(grid, any.kind, neap_convect(fresh(), stream, any, stream, 1, 0, false)).samples,
                    stream.samples);
 
   NeapGrid torus = periodic(grid);
   NeapField carried = noise(&torus, NEAP_FACE_VECTOR, 1), velocity = noise(&torus, NEAP_FACE_VECTOR, 2);
   NeapField after =
-      result(&torus, NEAP_FACE_VECTOR, neap_convect(fresh(), carried, carried, velocity, grid->dx, 0));
+      result(&torus, NEAP_FACE_VECTOR, neap_convect(fresh(), carried, carried, velocity, grid->dx, 0, false));
   for (int c = 0; c < grid->dim; c++) {
     FOR_CELLS(cell, grid) {
       double expected = at(carried, c, cell);
@@ -313,7 +313,7 @@ static NeapField stir(const NeapGrid *grid, const NeapSolids *solids) {
   NeapField velocity = noise(grid, NEAP_FACE_VECTOR, 1);
   NeapTensor *impulses[] = {fresh(), fresh()};
   NeapField own = result(grid, velocity.kind, neap_fluid_velocity(fresh(), impulses[0], velocity, solids));
-  velocity = result(grid, velocity.kind, neap_convect(fresh(), own, own, velocity, 0.1 * grid->dx, 0));
+  velocity = result(grid, velocity.kind, neap_convect(fresh(), own, own, velocity, 0.1 * grid->dx, 0, false));
   NeapField map = result(grid, NEAP_FLOW_MAP, neap_march(fresh(), (NeapField){0}, velocity, 0.3 * grid->dx));
   NeapField origin = grid->dim == 2
                          ? curl(velocity)

@@ -204,6 +204,26 @@ describe("neap.fluid", function()
   end)
 end)
 
+describe("the bundled scenes", function()
+  it("vary with the seed, and draw as the gallery says", function()
+    local folder, count = support.folder(), 0
+    for name, render in support.read("docs/gallery.md"):gmatch "neap dataset (%S+)[^\n]*\nneap (render [^\n]*)" do
+      local cells = name:find "3d" and "16x16x16" or name == "karman" and "48x20" or "32x32"
+      local file = name .. ".h5"
+      assert.equal(
+        0,
+        (support.neap(folder, { "dataset", name, "cells=" .. cells, "frames=4", "--sequences", 2, "--out", file }))
+      )
+      local velocity = neap.load(folder .. "/" .. file).velocity
+      assert.equal(name == "cavity", velocity[1]:equals(velocity[2]), name)
+      local line = render:gsub("%-%-frames %d+", "--frames 4"):gsub("%-%-size %d+", "--size 64")
+      assert.equal(0, (support.shell(("cd %s && %s %s"):format(folder, support.program, line))), line)
+      count = count + 1
+    end
+    assert.equal(8, count)
+  end)
+end)
+
 describe("moving_source", function()
   it("puts smoke where its action says, and lets it rise", function()
     local folder = support.folder()

@@ -17,7 +17,7 @@ NEAP_INLINE void convect_rows(const NeapConvection *shared, int64_t begin, int64
   NEAP_FOR_ROWS(row, &pass.lattice, begin, end) {
     int64_t start = row.index[1] * velocity.stride[1] + row.index[2] * velocity.stride[2];
     for (int x = 0; x < pass.lattice.count[0]; x += NEAP_LANES) {
-      NeapVector gain = {0};
+      NeapVector gain = {0}, laplacian = {0};
 #pragma GCC unroll 3
       for (int axis = 0; axis < dim; axis++) {
         int64_t stride = axis == 0 ? 1 : velocity.stride[axis];
@@ -25,11 +25,13 @@ NEAP_INLINE void convect_rows(const NeapConvection *shared, int64_t begin, int64
         NeapVector q[5];
 #pragma GCC unroll 5
         for (int i = 0; i < 5; i++) q[i] = neap_load(carried + start + x + (i - 2) * stride);
+        laplacian += (q[1] - q[2]) + (q[3] - q[2]);
         gain += flux(neap_load(low) + neap_load(low - back), q, 2 * pass.diffusive_speed) -
                 flux(neap_load(high) + neap_load(high - back), q + 1, 2 * pass.diffusive_speed);
       }
       neap_store(pass.result + row.offset + x,
-                 neap_load(pass.lattice.like + row.offset + x) + pass.cells_per_speed / 24 * gain);
+                 neap_load(pass.lattice.like + row.offset + x) +
+                     (pass.cells_per_speed / 24 * gain + pass.diffusion * laplacian));
     }
   }
 }

@@ -3,13 +3,13 @@
 
 Needs: apt-get install --no-install-recommends blender python3-h5py python3-numpy
 
-  mantaflow.py smoke 256x256 [--warm 100] [--steps 10] [--threads 2]
+  mantaflow.py smoke 256x256 [--warm 100] [--steps 10] [--threads 2] [--sphere]
       prints the median milliseconds per step, and the divergence left over the largest speed
   mantaflow.py dataset OUT.h5 [--sequences 110] [--frames 200] [--seed 123]
       a wandering source at 48x64, at about 20 ms a frame
 
 The scene, in cell units: dt 0.5; a ball of density 1 and radius 0.08 widths at 0.1 of the height; clamped MacCormack;
-buoyancy 0.256; slip walls two cells thick; open top.
+buoyancy 0.256; slip walls two cells thick; open top. --sphere adds a solid of radius 0.15 widths at the centre.
 """
 import argparse
 import ctypes
@@ -22,7 +22,7 @@ from typing import Any
 
 import numpy as np
 
-EMPTY, OUTFLOW = 4, 16
+OBSTACLE, EMPTY, OUTFLOW = 2, 4, 16
 MIC, MULTIGRID_STATIC = 1, 3
 
 
@@ -32,6 +32,7 @@ def arguments(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("target")
     for name, default in dict(threads=2, warm=100, steps=10, sequences=110, frames=200, seed=123).items():
         parser.add_argument("--" + name, type=int, default=default)
+    parser.add_argument("--sphere", action="store_true")
     return parser.parse_args(argv)
 
 
@@ -53,7 +54,7 @@ def view(grid: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 
 class Plume:
-    def __init__(self, nx: int, ny: int, nz: int = 1) -> None:
+    def __init__(self, nx: int, ny: int, nz: int = 1, sphere: bool = False) -> None:
         m = self.manta = load_manta()
         self.shape, self.size, self.radius = (nz, ny, nx), m.vec3(nx, ny, nz), 0.08 * nx
         self.dim = 3 if nz > 1 else 2
@@ -65,6 +66,9 @@ class Plume:
         self.flags.initDomain(boundaryWidth=1)
         self.flags.fillGrid()
         m.setOpenBound(self.flags, 1, "Y", OUTFLOW | EMPTY)
+        if sphere:
+            solid = m.Sphere(parent=self.solver, center=self.size * m.vec3(0.5, 0.5, 0.5), radius=0.15 * nx)
+            solid.applyToGrid(grid=self.flags, value=OBSTACLE)
 
     def step(self, x: float, accuracy: float, preconditioner: int) -> None:
         m, flags, velocity, density = self.manta, self.flags, self.velocity, self.density
@@ -132,7 +136,7 @@ def dataset(plume: Plume, args: argparse.Namespace) -> str:
 def run_inside_blender() -> None:
     args = arguments(sys.argv[sys.argv.index("--") + 1:])
     job, cells = (smoke, args.target) if args.job == "smoke" else (dataset, "48x64")
-    plume = Plume(*map(int, cells.split("x")))
+    plume = Plume(*map(int, cells.split("x")), sphere=args.sphere)
     print("RESULT", job(plume, args), flush=True)
     os._exit(0)  # A normal exit aborts in mantaflow's destructors.
 

@@ -21,6 +21,7 @@ local flow = {}
 ---@field rate neap.Tensor? of the action, as solids see it
 ---@field placement neap.Placement?
 ---@field solids neap.NativeSolids?
+---@field is_explicit boolean? whether the method applies the viscosity itself
 ---@field drive neap.Drive
 ---@field impulse neap.Tensor? the solids', since it was last taken
 local Flow = {}
@@ -174,7 +175,7 @@ end
 function Flow:diffuse(velocity, dt, pressure)
   velocity = self:impose(velocity, dt)
   velocity = pressure and field.successor(velocity, native.add_gradient(velocity, pressure, -dt)) or velocity
-  if self.world.viscosity == 0 then
+  if self.world.viscosity == 0 or self.is_explicit then
     return velocity
   end
   local diffused, impulse = grid.diffuse(velocity, self.world.viscosity, dt, self.solids)

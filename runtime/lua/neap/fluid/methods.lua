@@ -61,15 +61,22 @@ end
 local K = math.floor((1 + math.sqrt(2)) * 2 ^ 20) / 2 ^ 20
 local GAMMA = 1 / (1 + K)
 
+-- Up to this ν dt / dx², summed over the axes, viscosity is stable as a part of N, which spares its solves.
+local MOST_EXPLICIT = 1 / 8
+
 methods.finite_volume = { cfl = 1, limit = 0.85 }
 
 ---base + dt N(velocity)
 local function explicit(flow, base, own, velocity, dt)
-  return flow:accelerate(successor(base, native.convect(base, own, velocity, dt, flow.world.viscosity)), dt)
+  return flow:accelerate(
+    successor(base, native.convect(base, own, velocity, dt, flow.world.viscosity, flow.is_explicit)),
+    dt
+  )
 end
 
 function methods.finite_volume.step(flow, velocity, dt, finish)
-  local now, start = flow.now, flow:own(velocity)
+  local now, start, on = flow.now, flow:own(velocity), velocity.domain
+  flow.is_explicit = not flow.solids and #on.cells * flow.world.viscosity * dt / on.dx ^ 2 <= MOST_EXPLICIT
   local earlier = flow:take_impulse()
   local pushed = explicit(flow, start, start, velocity, GAMMA * dt)
   flow:credit(flow:take_impulse(), -1)
@@ -152,7 +159,7 @@ methods.vorticity = { cfl = 2, step = by_vorticity(advect_vorticity, advect_vort
 -- The time integral of the largest vorticity, by the number of axes. A map that is twisted further outruns the grid.
 local MOST_TWIST = { [2] = 3, [3] = 2 }
 
--- In cells², how far the correction is smoothed in 3D.
+-- In cells², how far the correction is smoothed.
 local SMOOTHING = 0.3
 
 -- Less than this fraction of the largest vorticity is rounding.
@@ -210,10 +217,7 @@ local function pull_corrected(origin, backward, forward)
   end
   local pulled = pull(origin, backward)
   local excess = combine(0.5, pull(pulled, forward), -0.5, origin)
-  if is_flat(origin) then
-    return combine(1, pulled, -1, pull(excess, backward))
-  end
-  -- Stretching feeds the smallest scales, and the error of interpolation is all that drains them.
+  -- The flow feeds the smallest scales, and the error of interpolation is all that drains them.
   local corrected = combine(1, pulled, -1, pull(grid.diffuse(excess, SMOOTHING, origin.dx ^ 2), backward))
   return successor(corrected, native.limit(corrected, pulled))
 end

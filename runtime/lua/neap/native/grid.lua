@@ -49,8 +49,9 @@ function grid.confinement(vorticity, strength) end
 ---@param velocity neap.Field
 ---@param dt number
 ---@param viscosity number
+---@param diffuses boolean
 ---@return neap.Tensor
-function grid.convect(base, carried, velocity, dt, viscosity) end
+function grid.convect(base, carried, velocity, dt, viscosity, diffuses) end
 
 ---@param solids neap.NativeSolids
 ---@return neap.Tensor

@@ -57,9 +57,9 @@ cases.leapfrog_channel = {
   title = "Leapfrogging pairs in a 4 × 1 box, flow_map; published flow maps last 213 to 613 s",
   long = true,
   run = function(coarse)
-    local seconds = leapfrog(coarse and { 256, 64 } or { 1024, 256 }, coarse and 4 or 700)
+    local seconds = leapfrog(coarse and { 256, 64 } or { 1024, 256 }, coarse and 4 or 400)
     return {
-      { coarse and "seconds, of 4, at 256x64" or "seconds, of 700, at 1024x256", seconds, least = coarse and 4 or 250 },
+      { coarse and "seconds, of 4, at 256x64" or "seconds, of 400, at 1024x256", seconds, least = coarse and 4 or 250 },
     }
   end,
 }

@@ -21,6 +21,10 @@ static const double ACCURACY = 3e-5;
 // Beyond these a step changes nothing in float32, or reaches the steady state.
 static const double LEAST_ALPHA = 1e-12, MOST_ALPHA = 1e12;
 
+// The result may be α times smaller than the field, whose rounding a solve leaves in it. So there is another
+// solve for each factor of this in α.
+static const double SHRINKAGE = 1e3;
+
 // One component.
 typedef struct {
   const NeapSolids *solids;
@@ -73,11 +77,12 @@ static float exchange(const NeapGrid *grid, const float *sample, const NeapCut *
 }
 
 // Replaces Lφ where solids change L.
-static void cut_laplacian(const NeapTensor *values, const Part *part, const NeapGrid *layout) {
+static void cut_laplacian(const NeapTensor *values, NeapField estimate, const Part *part,
+                          const NeapGrid *layout) {
   const NeapGrid *grid = part->field.grid;
   const NeapPoissonProblem *problem = &part->unknowns.problem;
   const float *first =
-      neap_component(grid, part->field.samples, part->component) + neap_offset(grid, part->unknowns.first);
+      neap_component(grid, estimate.samples, part->component) + neap_offset(grid, part->unknowns.first);
   float *laplacian = neap_component(layout, values, 0);
   int at[3];
   for (const NeapCut *cut = problem->cuts; cut < problem->cuts + problem->cut_count; cut++) {
@@ -91,26 +96,41 @@ static void cut_laplacian(const NeapTensor *values, const Part *part, const Neap
   }
 }
 
-static bool solve(const NeapTensor *out, const Part *part, const NeapPoisson *poisson) {
+// Makes a better estimate of the result than `estimate`, which is the field itself at first and then `out`.
+static bool improve(const NeapTensor *out, NeapField estimate, const Part *part, const NeapPoisson *poisson) {
   const NeapGrid *grid = part->field.grid, *layout = neap_poisson_grid(poisson);
   NeapTap taps[NEAP_MAX_TAPS];
   int64_t first = neap_offset(grid, part->unknowns.first);
-  int sides = 2 * grid->dim, iterations = 0;
+  int sides = 2 * grid->dim, iterations = 0, c = part->component;
   for (int side = 0; side < sides; side++)
-    taps[side] =
-        neap_tap(part->field, part->component, first + (side % 2 * 2 - 1) * grid->stride[side / 2], 1);
-  taps[sides] = neap_tap(part->field, part->component, first, -sides);
+    taps[side] = neap_tap(estimate, c, first + (side % 2 * 2 - 1) * grid->stride[side / 2], 1);
+  taps[sides] = neap_tap(estimate, c, first, -sides);
   NeapTensor values = {0};
+  NeapField residual = {layout, NEAP_CELL_SCALAR, &values};
   if (!neap_gather_unknowns(&values, poisson, taps, sides + 1)) return false;
-  double largest = neap_field_largest((NeapField){layout, NEAP_CELL_SCALAR, &values}, 0);
-  cut_laplacian(&values, part, layout);
+  double largest = neap_field_largest(residual, 0);
+  cut_laplacian(&values, estimate, part, layout);
+  if (estimate.samples == out) {
+    NeapLattice unknowns = neap_unknowns(layout);
+    neap_sum_taps(&unknowns, neap_component(layout, &values, 0),
+                  (NeapTap[]){neap_tap(part->field, c, first, 1 / part->alpha),
+                              neap_tap(estimate, c, first, -1 / part->alpha), neap_tap(residual, 0, 0, 1)},
+                  3);
+  }
   // A field that is not finite stays so, for the caller to report.
   bool ok = !isfinite(largest) ||
             neap_poisson_solve(poisson, &values, ACCURACY * largest / fmax(part->alpha, 1), &iterations);
-  taps[0] = neap_tap(part->field, part->component, 0, 1);
+  taps[0] = neap_tap(estimate, c, 0, 1);
   taps[1] = neap_solution_tap(&part->unknowns, poisson, &values);
-  if (ok) neap_sum_taps(&part->lattice, neap_component(grid, out, part->component), taps, 2);
+  if (ok) neap_sum_taps(&part->lattice, neap_component(grid, out, c), taps, 2);
   neap_release(&values);
+  return ok;
+}
+
+static bool solve(const NeapTensor *out, const Part *part, const NeapPoisson *poisson) {
+  bool ok = improve(out, part->field, part, poisson);
+  for (int more = (int)(log(part->alpha) / log(SHRINKAGE)); ok && more > 0; more--)
+    ok = improve(out, (NeapField){part->field.grid, part->field.kind, out}, part, poisson);
   return ok;
 }
 

@@ -3,6 +3,10 @@
 //
 //   ū = u_solid + w (u - u_solid)        -∇·(w ∇φ) = -∇·ū        ū ← ū - w ∇φ
 //
+// Viscosity that acts after a guess of the pressure smooths away most of what the guess's error does. The
+// pressure makes up for that by -ν ∇·ū (Timmermans et al. 1996), or a thick fluid would take for ever to find
+// it.
+//
 // The pressure grows with the height of the box, and its rounding leaves a divergence that can exceed the
 // tolerance. So the divergence is measured on the velocity itself, and whatever is left is projected again.
 
@@ -32,7 +36,7 @@ static const double IMBALANCE = 0.01;
 typedef struct {
   const NeapSolids *solids;
   NeapTensor velocity, pressure, values, ledger;
-  double to_pressure; // from φ
+  double from_potential, from_inflow; // to the pressure
 } Work;
 
 static NeapField velocity_of(const Work *work) {
@@ -107,10 +111,11 @@ static NeapExtremes measure(const Work *work) {
   return now;
 }
 
-static bool add_to_pressure(Work *work) {
+static bool add_to_pressure(Work *work, double weight) {
+  if (weight == 0) return true;
   NeapTensor sum = {0};
-  bool ok = neap_combine(&sum, (const NeapTensor *[]){&work->values, &work->pressure},
-                         (double[]){work->to_pressure, 1}, work->pressure.storage ? 2 : 1);
+  bool ok = neap_combine(&sum, (const NeapTensor *[]){&work->values, &work->pressure}, (double[]){weight, 1},
+                         work->pressure.storage ? 2 : 1);
   neap_release(&work->pressure);
   work->pressure = sum;
   return ok;
@@ -128,14 +133,14 @@ static bool apply_pressure(Work *work) {
     neap_push_faces(&work->velocity, (NeapField){grid, NEAP_FACE_VECTOR, &before}, axis, pressure, 1, -1);
   if (ok && work->solids->body_count) close_faces(work, &before);
   neap_release(&before);
-  return ok && (work->to_pressure == 0 || add_to_pressure(work));
+  return ok && add_to_pressure(work, work->from_potential);
 }
 
 static bool remove_divergence(NeapProjection *out, Work *work, double tolerance) {
   NeapExtremes now = measure(work);
   out->blew_up = !(now.speed < FASTEST);
   NEAP_REQUIRE(!out->blew_up, "project: the velocity has blown up, to %g m/s", fabs(now.speed));
-  if (!require_way_out(work)) return false;
+  if (!require_way_out(work) || !add_to_pressure(work, work->from_inflow)) return false;
   double rounding = fmax(now.speed * FLT_EPSILON / 16, NEGLIGIBLE), before = INFINITY;
   for (;;) {
     double allowed = fmax(tolerance * now.speed, rounding);
@@ -156,15 +161,17 @@ static bool remove_divergence(NeapProjection *out, Work *work, double tolerance)
 }
 
 bool neap_project(NeapProjection *out, NeapField velocity, const NeapSolids *solids, double tolerance,
-                  const NeapTensor *earlier, double dt) {
+                  NeapPressing pressing) {
   const NeapGrid *grid = &solids->grid;
+  const NeapTensor *earlier = pressing.earlier;
   if (!neap_field_expect("project", velocity, grid, NEAP_FACE_VECTOR) ||
       (earlier && !neap_field_check("project", (NeapField){grid, NEAP_CELL_SCALAR, earlier}, grid)))
     return false;
-  NEAP_REQUIRE(tolerance > 0 && dt > 0, "project: the tolerance and the time step must be above 0");
-  Work work = {.solids = solids,
-               .velocity = neap_detach(velocity.samples),
-               .to_pressure = out->pressure ? grid->dx / dt : 0};
+  NEAP_REQUIRE(tolerance > 0 && pressing.dt > 0, "project: the tolerance and the time step must be above 0");
+  Work work = {.solids = solids, .velocity = neap_detach(velocity.samples)};
+  if (out->pressure)
+    work.from_potential = grid->dx / pressing.dt,
+    work.from_inflow = earlier ? pressing.viscosity / grid->dx : 0;
   if (earlier) work.pressure = neap_detach(earlier);
   bool ok = neap_field_empty(&work.values, grid, NEAP_CELL_SCALAR) &&
             neap_ledger_open(&work.ledger, solids) &&
@@ -172,6 +179,7 @@ bool neap_project(NeapProjection *out, NeapField velocity, const NeapSolids *sol
   if (ok && solids->body_count) close_faces(&work, NULL);
   ok = ok && remove_divergence(out, &work, tolerance) &&
        (!out->pressure || work.pressure.storage || neap_zeros(&work.pressure, work.values.shape));
+  if (ok && work.from_inflow != 0) neap_refill((NeapField){grid, NEAP_CELL_SCALAR, &work.pressure});
   NeapTensor *outputs[3] = {out->velocity}, **next = outputs + 1;
   *out->velocity = work.velocity;
   if (out->pressure) *(*next++ = out->pressure) = neap_share(&work.pressure);

@@ -12,12 +12,18 @@ typedef struct {
   bool blew_up;         // whether it failed because the velocity was too large, or not finite
 } NeapProjection;
 
-// Takes the fluid's own velocity, and gives the mean over each face (see solids.h). The pressure is the one
-// that acts for `dt` seconds, added to the samples `earlier` unless they are NULL.
+// How the pressure that a projection reports comes about.
+typedef struct {
+  double dt;                 // for how long it acts
+  const NeapTensor *earlier; // the samples of a guess that has acted already, or NULL
+  double viscosity;          // kinematic, if an implicit step of it came after that guess
+} NeapPressing;
+
+// Takes the fluid's own velocity, and gives the mean over each face (see solids.h).
 //
 // The tolerance is the largest divergence left in a cell, as a fraction of the result's largest component
 // over dx, and is measured on the result. A fluid that the pressure holds still has no speed to compare with,
 // so a divergence below the rounding of the input passes too. A sealed region that moving solids squeeze is
 // compressed evenly. Fails if the tolerance cannot be met, or an inflow has no way out. It has no adjoint.
 bool neap_project(NeapProjection *out, NeapField velocity, const NeapSolids *solids, double tolerance,
-                  const NeapTensor *earlier, double dt);
+                  NeapPressing pressing);

@@ -89,14 +89,16 @@ static int diffuse(lua_State *L) {
 static int project(lua_State *L) {
   NeapField velocity = bind_field(L, 1);
   const NeapSolids *solids = bind_solids(L, 2);
-  double tolerance = bind_number(L, 3, "project: the tolerance"),
-         dt = bind_number(L, 4, "project: the time step");
-  const NeapTensor *earlier = lua_isnoneornil(L, 5) ? NULL : bind_field(L, 5).samples;
+  double tolerance = bind_number(L, 3, "project: the tolerance");
+  NeapPressing pressing = {.dt = bind_number(L, 4, "project: the time step")};
+  if (!lua_isnoneornil(L, 5)) {
+    pressing.earlier = bind_field(L, 5).samples;
+    pressing.viscosity = bind_number(L, 6, "project: the viscosity");
+  }
   NeapProjection result = {.velocity = bind_push_tensor(L)};
   result.pressure = bind_push_tensor(L);
   result.impulse = bind_push_tensor(L);
-  if (!neap_project(&result, velocity, solids, tolerance, earlier, dt))
-    return bind_return(L, result.blew_up, 0);
+  if (!neap_project(&result, velocity, solids, tolerance, pressing)) return bind_return(L, result.blew_up, 0);
   bind_absent_as_nil(L, -1, result.impulse);
   lua_pushinteger(L, result.iterations);
   lua_pushnumber(L, result.residual);

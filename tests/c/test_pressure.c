@@ -144,8 +144,8 @@ static bool project(NeapTensor *out, NeapProjection *report, const NeapGrid *gri
                     NeapSolver solver, double tolerance) {
   NeapSolids *box = neap_solids_new(grid, NULL, 0, 1, solver);
   *report = (NeapProjection){.velocity = out};
-  bool ok =
-      box && neap_project(report, (NeapField){grid, NEAP_FACE_VECTOR, velocity}, box, tolerance, NULL, 1);
+  bool ok = box && neap_project(report, (NeapField){grid, NEAP_FACE_VECTOR, velocity}, box, tolerance,
+                                (NeapPressing){.dt = 1});
   neap_solids_free(box);
   return ok;
 }

@@ -49,7 +49,8 @@ static float at(NeapField field, int component, Cell cell) {
 static NeapField projected(NeapField velocity, const NeapSolids *solids) {
   NeapProjection out = {.impulse = fresh()};
   out.velocity = fresh();
-  return result(velocity.grid, NEAP_FACE_VECTOR, neap_project(&out, velocity, solids, 1e-6, NULL, 1));
+  return result(velocity.grid, NEAP_FACE_VECTOR,
+                neap_project(&out, velocity, solids, 1e-6, (NeapPressing){.dt = 1}));
 }
 
 static NeapField curl(NeapField velocity) {

@@ -93,7 +93,7 @@ for name, method in pairs(METHODS) do
     end)
 
     it("settles to Couette's and Poiseuille's flows at any dt", function()
-      for _, dt in ipairs { 0.05, 20 } do
+      for _, dt in ipairs { 0.05, 1000 } do
         local state = run(
           fluid {
             size = { 0.25, 1 },
@@ -123,6 +123,13 @@ for name, method in pairs(METHODS) do
       local pressure = neap.grid.sample(state.pressure, { { 1, 0.5 }, { 2, 0.5 } })
       assert.near(8 * 0.1 * 2, pressure[1] - pressure[2], 0.03)
       assert.near(1, neap.grid.sample(state.velocity, { 2.8, 0.5 })[1], 0.015)
+    end)
+
+    it("finds the creeping flow of a thick fluid in a few steps", function()
+      local boundary = { left = "wall", right = "wall", bottom = "wall", top = { wall = { 1, 0 } } }
+      local state =
+        run(fluid { size = { 1, 1 }, cells = { 32, 32 }, dt = 0.01, viscosity = 5e5, boundary = boundary }, 25)
+      assert.near(-0.2052, neap.grid.sample(state.velocity, { 0.5, 0.5 })[1], 0.003)
     end)
 
     it("decays like the Arnold-Beltrami-Childress flow in 3D", function()

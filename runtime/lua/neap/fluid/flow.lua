@@ -12,6 +12,9 @@ local scalars = require "neap.fluid.scalars"
 
 local flow = {}
 
+-- Past this ν dt / dx², a pressure that stood up to the viscosity would drown the velocity in rounding.
+local THICKEST = 1e7
+
 ---@class neap.Flow
 ---@field world neap.Fluid
 ---@field now table the entries of the state in the making; its time is the substep's start
@@ -190,8 +193,9 @@ end
 ---@return neap.Field pressure over the density
 function Flow:project(velocity, dt, pressure)
   local world, now = self.world, self.now
+  local viscosity = self.is_explicit and 0 or world.viscosity
   local samples, total, impulse, iterations, residual =
-    native.project(velocity, self.solids or domain.empty(world.domain), world.tolerance, dt, pressure)
+    native.project(velocity, self.solids or domain.empty(world.domain), world.tolerance, dt, pressure, viscosity)
   if not samples then
     local speed = field.largest(velocity)
     self:blow_up("velocity", speed < math.huge and ("it has reached %g m/s"):format(speed) or "it is not finite")
@@ -199,6 +203,14 @@ function Flow:project(velocity, dt, pressure)
   self:credit(impulse)
   now.iterations, now.residual = now.iterations + iterations, residual
   return field.successor(velocity, assert(samples)), field.successor(velocity, total, "scalar")
+end
+
+---Whether nothing but its own pressure acts on the fluid, in a box that nothing enters.
+---@return boolean
+function Flow:is_ideal()
+  local on, drive = self.world.domain, self.drive
+  local is_driven = #drive.buoyancies + #drive.accelerations > 0 or domain.has(on, "open") or domain.has(on, "inflow")
+  return not (is_driven or self.solids or self.world.viscosity > 0)
 end
 
 ---@param base neap.Field
@@ -210,12 +222,20 @@ function Flow:match(base, vorticity)
   return velocity
 end
 
+---The last pressure, if it should act before the viscosity and the projection.
+---@param dt number
+---@return neap.Field?
+function Flow:guess(dt)
+  local world = self.world
+  return world.guesses and world.viscosity * dt / world.domain.dx ^ 2 <= THICKEST and self.now._pressure or nil
+end
+
 ---Applies the sides, the viscosity and the pressure, which it keeps.
 ---@param velocity neap.Field
 ---@param dt number
 ---@return neap.Field
 function Flow:settle(velocity, dt)
-  local guess = self.world.guesses and self.now._pressure or nil
+  local guess = self:guess(dt)
   velocity = self:diffuse(velocity, dt, guess)
   velocity, self.now._pressure = self:project(velocity, dt, guess)
   return velocity

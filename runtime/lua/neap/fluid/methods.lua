@@ -1,6 +1,5 @@
 -- The ways to take a velocity through a substep, from `flow.now.time` to `finish`. docs/methods.md compares them.
 
-local domain = require "neap.domain"
 local field = require "neap.field"
 local grid = require "neap.grid"
 local native = require "neap.native.grid"
@@ -34,7 +33,7 @@ end
 methods.reflection = { cfl = 2 }
 
 function methods.reflection.step(flow, velocity, dt, finish)
-  local half, guess = dt / 2, flow.world.viscosity > 0 and flow.now._pressure or nil
+  local half, guess = dt / 2, flow.world.viscosity > 0 and flow:guess(dt / 2) or nil
   flow:carry(velocity, half)
   local drifted = flow:accelerate(advect(flow:own(velocity), velocity, half), half)
   flow:reach(finish - half)
@@ -97,7 +96,7 @@ function methods.finite_volume.step(flow, velocity, dt, finish)
 end
 
 -- Vorticity: ∂ω/∂t + u·∇ω = ω·∇u + ∇×(forces + ν∇²u). Half a step predicts the velocity that carries it through the
--- whole, and each velocity comes from a stream function. Forces, viscosity and solids act on the velocity, whose curl
+-- whole, and each velocity comes from a stream function. Forces, viscosity and solids then act on the velocity, whose curl
 -- hands on the vorticity that they make.
 --
 -- The half step must carry vorticity as well as the whole one does: a vortex in a velocity that lags behind it by a
@@ -110,22 +109,19 @@ end
 ---@param transport neap.Transport
 local function by_vorticity(predict, transport)
   return function(flow, velocity, dt, finish)
-    local world, now = flow.world, flow.now
     flow:carry(velocity, dt)
-    local start, guess = flow:own(velocity), world.viscosity > 0 and now._pressure or nil
+    local start, impulse = flow:own(velocity), flow:take_impulse()
     flow:reach(finish)
-    local driven = flow:diffuse(flow:accelerate(start, dt), dt, guess)
-    local impulse, halfway = flow:take_impulse(), driven == start and start or combine(0.5, start, 0.5, driven)
-    -- Vorticity says nothing of the pressure, or of the flow through open sides. Carrying the velocity too finds both.
-    local function carried(target, through, time)
-      local moved = advect(start, through, time)
-      return target == start and moved or combine(1, moved, 1, target, -1, start)
-    end
-    local midpoint = flow:match(carried(halfway, velocity, dt / 2), predict(flow, halfway, velocity, dt / 2))
-    midpoint, now._pressure = flow:project(midpoint, dt / 2, guess)
+    -- Vorticity says nothing of the pressure, or of the flow through the sides. Advecting the velocity too finds both.
+    local halfway = flow:match(advect(start, velocity, dt / 2), predict(flow, start, velocity, dt / 2))
+    local midpoint, pressure = flow:project(flow:impose(halfway), dt / 2)
     flow.impulse = impulse
-    local base = domain.has(world.domain, "open") and carried(driven, midpoint, dt) or driven
-    return (flow:project(flow:match(base, transport(flow, driven, midpoint, dt)), dt))
+    local vorticity = transport(flow, start, midpoint, dt)
+    if flow:is_ideal() then
+      flow.now._pressure = pressure
+      return (flow:project(flow:match(start, vorticity), dt))
+    end
+    return flow:settle(flow:accelerate(flow:match(advect(start, midpoint, dt), vorticity), dt), dt)
   end
 end
 

@@ -125,12 +125,13 @@ function grid.new_stream(on, solver) end
 ---@param tolerance number
 ---@param dt number
 ---@param earlier neap.Field?
+---@param viscosity number?
 ---@return neap.Tensor? samples absent if the velocity has blown up
 ---@return neap.Tensor pressure
 ---@return neap.Tensor? impulse
 ---@return integer iterations
 ---@return number residual
-function grid.project(velocity, solids, tolerance, dt, earlier) end
+function grid.project(velocity, solids, tolerance, dt, earlier, viscosity) end
 
 ---@param origin neap.Field
 ---@param map neap.Field

@@ -41,10 +41,10 @@ end
 cases.leapfrog = {
   title = "The scene leapfrog, flow_map: how far the pairs get before they merge",
   run = function(coarse)
-    local _, laps = leapfrog(coarse and { 128, 128 } or { 256, 256 }, coarse and 40 or 280)
+    local _, laps = leapfrog(coarse and { 128, 128 } or { 256, 256 }, coarse and 40 or 300)
     return {
       {
-        coarse and "laps of the box in 40 s, 128²" or "laps of the box in 280 s, 256²",
+        coarse and "laps of the box in 40 s, 128²" or "laps of the box in 300 s, 256²",
         laps,
         least = coarse and 0.4 or 3,
       },

@@ -17,7 +17,7 @@ return neap.scene {
       cells = p.cells,
       dt = 0.05,
       method = p.method,
-      viscosity = p.viscosity or 0.2 / p.re,
+      viscosity = p.viscosity or (0.2 / p.re),
       boundary = { left = { inflow = { 1, 0 } }, right = "open" },
       solids = { disc = { shape = disc } },
       velocity = { 1, 0.3 }, -- a sideways nudge starts the shedding

@@ -32,8 +32,7 @@ typedef struct {
 
 static int64_t node_at(const Survey *survey, const int at[3]) {
   int64_t node = 0;
-  for (int axis = 0; axis < survey->solids->grid.dim; axis++)
-    node += (at[axis] - survey->low[axis] + MARGIN) * survey->stride[axis];
+  for (int axis = 0; axis < 3; axis++) node += (at[axis] - survey->low[axis] + MARGIN) * survey->stride[axis];
   return node;
 }
 

@@ -84,15 +84,15 @@ static void balance_cell(const NeapGrid *grid, const NeapTensor *samples, const 
   int64_t at = neap_offset(grid, cell);
   bool open[3];
   float open_count = 0;
-  for (int a = 0; a < grid->dim; a++) {
-    open[a] = cell[a] == grid->cells[a] - 1 && grid->sides[a][1] == NEAP_OPEN;
+  for (int a = 0; a < 3; a++) {
+    open[a] = a < grid->dim && cell[a] == grid->cells[a] - 1 && grid->sides[a][1] == NEAP_OPEN;
     open_count += open[a] ? 1 : 0;
   }
   float *low = neap_component(grid, samples, axis) + at, *high = low + grid->stride[axis];
   float value = transposed ? *high : *low;
-  for (int a = 0; a < grid->dim; a++) {
+  for (int a = 0; a < 3; a++) {
+    if (a >= grid->dim || open[a]) continue;
     float *face = neap_component(grid, samples, a) + at;
-    if (open[a]) continue;
     if (transposed) {
       face[0] += value / open_count;
       face[grid->stride[a]] -= value / open_count;

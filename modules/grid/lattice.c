@@ -52,12 +52,9 @@ NeapLattice neap_lattice_like(NeapField field, int component) {
   return lattice;
 }
 
-// A layer is `length` floats at an offset from the first cell. A NULL source stands for zeros.
-static void copy_layer(float *first_cell, int64_t to, const float *source, int64_t from, int64_t length) {
-  if (source)
-    memmove(first_cell + to, source + from, (size_t)length * sizeof *source);
-  else
-    memset(first_cell + to, 0, (size_t)length * sizeof *source);
+// A layer is `length` floats at an offset from the first cell. A `like` of NULL stands for zeros.
+static void keep_layer(float *first_cell, int64_t layer, const float *like, int64_t length) {
+  for (int64_t i = layer; i < layer + length; i++) first_cell[i] = like ? like[i] : 0;
 }
 
 static void hold_layer(float *first_cell, int64_t ghost, const float *like, int64_t inside, int64_t length) {
@@ -68,20 +65,21 @@ static void hold_layer(float *first_cell, int64_t ghost, const float *like, int6
 // Along y the layers are rows, and along z planes. `first` is the lowest ghost of the first layer inside.
 static void fill_layers(const NeapLattice *lattice, int axis, float *first_cell, int64_t first) {
   int64_t stride = lattice->grid->stride[axis], last = first + (lattice->grid->cells[axis] - 1) * stride;
+  size_t bytes = (size_t)stride * sizeof *first_cell;
   for (int end = 0; end < 2; end++) {
     int64_t inside = end ? last : first, ghost = inside + (end ? stride : -stride);
     switch (lattice->rules[axis][end]) {
-    case NEAP_CLEARED: copy_layer(first_cell, ghost, NULL, 0, stride); break;
-    case NEAP_COPIED: copy_layer(first_cell, ghost, first_cell, inside, stride); break;
-    case NEAP_REPEATED: copy_layer(first_cell, ghost, first_cell, end ? first : last, stride); break;
+    case NEAP_CLEARED: memset(first_cell + ghost, 0, bytes); break;
+    case NEAP_COPIED: memcpy(first_cell + ghost, first_cell + inside, bytes); break;
+    case NEAP_REPEATED: memcpy(first_cell + ghost, first_cell + (end ? first : last), bytes); break;
     case NEAP_COMPUTED: break;
     case NEAP_HELD:
       if (!neap_is_staggered(lattice, axis)) {
         hold_layer(first_cell, ghost, lattice->like, inside, stride);
         break;
       }
-      copy_layer(first_cell, ghost, end ? lattice->like : NULL, ghost, stride);
-      if (!end) copy_layer(first_cell, inside, lattice->like, inside, stride);
+      keep_layer(first_cell, ghost, end ? lattice->like : NULL, stride);
+      if (!end) keep_layer(first_cell, inside, lattice->like, stride);
     }
   }
 }

@@ -139,7 +139,7 @@ static bool apply_pressure(Work *work) {
 static bool remove_divergence(NeapProjection *out, Work *work, double tolerance) {
   NeapExtremes now = measure(work);
   out->blew_up = !(now.speed < FASTEST);
-  NEAP_REQUIRE(!out->blew_up, "project: the velocity has blown up, to %g m/s", fabs(now.speed));
+  NEAP_REQUIRE(!out->blew_up, "project: the velocity has blown up, to %g m/s", fabsf(now.speed));
   if (!require_way_out(work) || !add_to_pressure(work, work->from_inflow)) return false;
   double rounding = fmax(now.speed * FLT_EPSILON / 16, NEGLIGIBLE), before = INFINITY;
   for (;;) {

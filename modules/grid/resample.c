@@ -58,7 +58,7 @@ static double within_samples(const NeapLattice *lattice, int axis, double positi
 static float resampled(const Resampling *job, const int at[3]) {
   const NeapGrid *grid = job->from.grid;
   Range ranges[3];
-  for (int axis = 0; axis < grid->dim; axis++) {
+  for (int axis = 0; axis < 3; axis++) {
     double ratio = (double)grid->cells[axis] / job->to.grid->cells[axis];
     bool staggered = neap_is_staggered(&job->to, axis),
          ghost = at[axis] < 0 || at[axis] == job->to.grid->cells[axis];

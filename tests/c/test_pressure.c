@@ -25,7 +25,7 @@ static NeapTensor solved(const NeapGrid *grid, NeapSolver solver, const NeapTens
   NeapSolids *box = neap_solids_new(grid, NULL, 0, 1, solver);
   NeapTensor values = neap_share(right);
   assert_ok(box && neap_make_writable(&values));
-  assert_ok(neap_poisson_solve(box->pressure, &values, target, iterations));
+  assert_ok(box && neap_poisson_solve(box->pressure, &values, target, iterations));
   neap_solids_free(box);
   if (is_closed(grid)) remove_mean(grid, &values);
   return values;

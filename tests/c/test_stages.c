@@ -212,8 +212,9 @@ static void check_shift(const NeapGrid *any, const NeapSolids *box) {
   NeapGrid torus = periodic(any), *grid = &torus;
   static const int SHIFT[] = {3, -1, 2};
   NeapField stream = noise(grid, NEAP_FACE_VECTOR, 1), origin = noise(grid, origin_kind(grid), 2);
-  for (int64_t i = 0; i < neap_count(stream.samples); i++)
-    stream.samples->floats[i] = (float)SHIFT[i / grid->size];
+  for (int c = 0; c < 3; c++)
+    for (int64_t i = 0; i < grid->size && c < grid->dim; i++)
+      stream.samples->floats[c * grid->size + i] = (float)SHIFT[c];
   NeapField leg = result(grid, NEAP_FLOW_MAP, neap_march(fresh(), (NeapField){0}, stream, -grid->dx));
   NeapField marched = result(grid, NEAP_FLOW_MAP, neap_march(fresh(), leg, stream, -grid->dx));
   NeapField composed = result(grid, NEAP_FLOW_MAP, neap_compose(fresh(), leg, leg));
@@ -223,7 +224,7 @@ static void check_shift(const NeapGrid *any, const NeapSolids *box) {
   for (int c = 0; c < neap_components(grid, origin.kind); c++) {
     FOR_CELLS(cell, grid) {
       Cell from = cell;
-      for (int axis = 0; axis < grid->dim; axis++)
+      for (int axis = 0; axis < 3; axis++)
         from.at[axis] = (from.at[axis] - 2 * SHIFT[axis]) % grid->cells[axis];
       assert_below(fabs(at(pulled, c, cell) - wrapped_at(origin, c, from)), 2e-4);
       double low = at(origin, c, cell), high = low;

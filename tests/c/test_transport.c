@@ -59,7 +59,7 @@ static Interpolated plain_interpolate(Part part, const double position[3]) {
   for (int corner = 0; corner < 1 << grid->dim; corner++) {
     Cell cell = {{0}};
     double weight = 1;
-    for (int axis = 0; axis < grid->dim; axis++) {
+    for (int axis = 0; axis < grid->dim && axis < 3; axis++) {
       double x =
           fmin(fmax(wrapped(part, axis, position[axis]), is_normal(part, axis) ? 0 : -1), grid->cells[axis]);
       cell.at[axis] = (int)fmin(floor(x), grid->cells[axis] - 1) + (corner >> axis & 1);
@@ -84,7 +84,7 @@ static void plain_trace(double end[3], Part part, Cell cell, NeapField velocity,
 
 static double plain_correction(Part part, Part prediction, Cell cell, NeapField velocity, double dt) {
   const NeapGrid *grid = velocity.grid;
-  double end[3], overshoot = 0;
+  double end[3] = {0}, overshoot = 0;
   plain_trace(end, part, cell, velocity, dt);
   for (int axis = 0; axis < grid->dim; axis++) {
     bool normal = is_normal(part, axis);
@@ -118,7 +118,7 @@ static void check_advection(NeapField field, NeapField velocity, double dt) {
     NeapGrid faces = *grid;
     for (int axis = 0; axis < grid->dim; axis++) faces.cells[axis] += is_normal(part, axis);
     FOR_CELLS(cell, &faces) {
-      double end[3];
+      double end[3] = {0};
       plain_trace(end, part, cell, velocity, -dt);
       Interpolated from = plain_interpolate(part, end);
       double expected =

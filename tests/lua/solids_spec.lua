@@ -5,6 +5,14 @@ local support = require "support"
 
 local run, largest, sphere = support.run, support.largest, neap.shape.sphere
 
+local METHODS = { {}, { advection = "reflection" } }
+for _, method in ipairs { "vorticity", "flow_map", "finite_volume" } do
+  METHODS[#METHODS + 1] = { method = method }
+end
+
+local SQUARE = neap.shape.box { min = { -1, -1 }, max = { 4, 4 } }
+local TANK = SQUARE:difference(sphere { center = { 1.1, 1.1 }, radius = 1 })
+
 local function disc(center, radius)
   return { disc = { shape = sphere { center = center, radius = radius } } }
 end
@@ -14,10 +22,8 @@ describe("a solid", function()
     local function center(t)
       return { 1.1 + t ^ 2, 1.1 }
     end
-    local tank =
-      neap.shape.box({ min = { -1, -1 }, max = { 4, 4 } }):difference(sphere { center = { 1.1, 1.1 }, radius = 1 })
-    local solids = { disc = disc(center, 0.3).disc, tank = { shape = tank } }
-    for _, changes in ipairs { {}, { advection = "reflection" }, { method = "finite_volume" }, { method = "vorticity" } } do
+    local solids = { disc = disc(center, 0.3).disc, tank = { shape = TANK } }
+    for _, changes in ipairs(METHODS) do
       local world =
         neap.fluid { size = { 2.2, 2.2 }, cells = { 88, 88 }, dt = 0.01, fluid_density = 3, solids = solids }
       local body = run(world:with(changes), 4).bodies.disc
@@ -42,14 +48,10 @@ describe("a solid", function()
       end,
       about = { 1.1, 1.1 },
     }
-    local tank =
-      neap.shape.box({ min = { -1, -1 }, max = { 4, 4 } }):difference(sphere { center = { 1.1, 1.1 }, radius = 1 })
     for _, method in ipairs { "velocity", "finite_volume" } do
-      local solids = { rotor = { shape = rotor }, tank = { shape = tank } }
-      local state = run(
-        neap.fluid { size = { 2.2, 2.2 }, cells = { 44, 44 }, dt = 0.01, viscosity = 1, method = method, solids = solids },
-        25
-      )
+      local solids = { rotor = { shape = rotor }, tank = { shape = TANK } }
+      local world = neap.fluid { size = { 2.2, 2.2 }, cells = { 44, 44 }, dt = 0.01, viscosity = 1, solids = solids }
+      local state = run(world:with { method = method }, 25)
       local torque = 4 * math.pi * 0.2 * 0.25 / (1 - 0.25)
       assert.near(-1, state.bodies.rotor.torque:item() / torque, 0.015)
       assert.near(1, state.bodies.tank.torque:item() / torque, 0.015)
@@ -105,7 +107,7 @@ describe("a solid", function()
       force = { 0, -2 },
       solids = disc({ 0.47, 0.52 }, 0.25),
     }
-    for _, changes in ipairs { {}, { advection = "reflection" }, { method = "finite_volume" }, { method = "flow_map" } } do
+    for _, changes in ipairs(METHODS) do
       local state = run(world:with(changes), 5)
       support.close(state.bodies.disc.force / (1000 * 12 * math.pi / 16), { 0, 1 }, 0.005)
       assert.is_true(largest(state.velocity:tensor()) < 1e-4)

@@ -39,7 +39,7 @@ local SOLID = { shape = { required = true } }
 ---@param who string
 ---@param given table
 ---@param on neap.Domain
----@return neap.Bodies? none, if there is no solid
+---@return neap.Bodies? bodies absent if there is no solid
 function bodies.read(who, given, on)
   local self = { names = tree.keys(given), shapes = {}, moves = false, domain = on }
   for i, name in ipairs(self.names) do

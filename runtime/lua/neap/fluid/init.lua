@@ -73,11 +73,17 @@ local SPEC = {
 ---@field entries table<string, neap.FieldKind|number> of a state: a field's kind, or a number's first value
 ---@field names string[] of those entries
 ---@field frozen neap.Tensor[] the tensors among the options that were read as plain numbers
----@field derived table<string, fun(state: neap.State): neap.Field>
+---@field derived table<string, any> functions of a state
 ---@field unstored table<string, boolean> the entries that datasets leave out
 local Fluid = {}
 
 local meta = { __name = "fluid", __index = Fluid }
+
+---@param time number
+---@return table<string, any>
+local function first_entries(time)
+  return { time = time, substeps = 0, iterations = 0, residual = 0 }
+end
 
 ---@param self neap.Fluid
 ---@param state neap.State?
@@ -100,7 +106,7 @@ local function describe_states(self)
     self.entries[scalar.name] = "scalar"
   end
   self.names = tree.keys(self.entries)
-  self.unstored = { pressure = true, vorticity = true, density = not self.scalars.has_smoke or nil }
+  self.unstored = { pressure = true, vorticity = true, density = not self.scalars.has_smoke }
   self.derived = {
     vorticity = function(state)
       return grid.curl(state.velocity)
@@ -129,6 +135,33 @@ local function find_frozen(o)
   return (select(2, tree.flatten(numbers)))
 end
 
+---Whether the sides or solids ask more of a velocity than setting its sides can give.
+---@param self neap.Fluid
+---@return boolean
+local function is_obstructed(self)
+  return self.bodies ~= nil or domain.has(self.domain, "inflow")
+end
+
+---The entries of a first state, with a velocity that obeys the sides and solids.
+---@param self neap.Fluid
+---@param velocity neap.Field
+---@param tolerance number
+---@return table<string, any>
+local function start(self, velocity, tolerance)
+  local now, moment = first_entries(0), moment_of(self)
+  local flow = flows.new(self, now, moment.action, 0)
+  if self.bodies then
+    flow:place(moment)
+    bodies.check_resolved(self.bodies, flow.placement)
+    now.bodies = bodies.report(self.bodies, flow.placement, flow.placement, nil, self)
+    now._moment = self.bodies.moves and moment or nil
+  end
+  velocity = flow:impose(velocity)
+  now.velocity = is_obstructed(self) and grid.project(velocity, { solids = flow.solids, tolerance = tolerance })
+    or velocity
+  return now
+end
+
 ---A fluid in a box of square cells. docs/fluid.md describes the options.
 ---@param given table
 ---@return neap.Fluid
@@ -152,9 +185,9 @@ function fluid.new(given)
   self.guesses = self.viscosity > 0 or self.bodies ~= nil or o.pressure_solver == "multigrid"
   self.frozen = find_frozen(o)
   describe_states(self)
-  if self.bodies or domain.has(self.domain, "inflow") then
-    -- What the sides and solids cannot do shows here, at the line that made them.
-    fluid.start(self, field.of(self.domain, "face vector"), true)
+  if is_obstructed(self) then
+    -- What the sides and solids cannot do shows here, at the line that made them. It needs no accuracy.
+    start(self, field.of(self.domain, "face vector"), 1e3)
   end
   return self
 end
@@ -165,28 +198,6 @@ end
 function Fluid:with(changes)
   errors.check(getmetatable(self) == meta, "world:with: call it with a colon")
   return fluid.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
-end
-
----Makes a velocity obey the sides and solids of time 0.
----@param self neap.Fluid
----@param velocity neap.Field
----@param checks boolean? whether it is only to find faults
----@return table entries
-function fluid.start(self, velocity, checks)
-  local now, moment = { time = 0, substeps = 0, iterations = 0, residual = 0 }, moment_of(self)
-  local flow = flows.new(self, now, moment.action, 0)
-  if self.bodies then
-    flow:place(moment)
-    bodies.check_resolved(self.bodies, flow.placement)
-    now.bodies = bodies.report(self.bodies, flow.placement, flow.placement, nil, self)
-    now._moment = self.bodies.moves and moment or nil
-  end
-  now.velocity = flow:impose(velocity)
-  if self.bodies or domain.has(self.domain, "inflow") then
-    local solids = flow.solids or domain.empty(self.domain)
-    now.velocity = grid.project(now.velocity, { solids = solids, tolerance = checks and 1e3 or self.tolerance })
-  end
-  return now
 end
 
 ---The state at time 0.
@@ -209,7 +220,7 @@ function Fluid:initial(values)
     local vorticity = grid.curl(velocity) + initial.field(who, "vorticity", on, "vorticity", flow.vorticity)
     velocity = grid.match_vorticity(velocity, vorticity, self.tolerance)
   end
-  local now = fluid.start(self, velocity)
+  local now = start(self, velocity, self.tolerance)
   for _, scalar in ipairs(self.scalars.list) do
     local name = scalar.name
     who = given[name] == nil and WHO or "world:initial"
@@ -228,7 +239,7 @@ end
 ---@return table now
 ---@return boolean is_foreign whether its velocity had other sides
 local function adopt(self, state, scratch)
-  local now, on = { time = state.time, substeps = 0, iterations = 0, residual = 0 }, self.domain
+  local now, on = first_entries(state.time), self.domain
   local velocity = state.velocity
   local is_foreign = not (field.is_field(velocity) and velocity.domain and velocity.domain.key == on.key)
   for _, name in ipairs(self.names) do

@@ -12,7 +12,6 @@ local advect, combine, successor = grid.advect, field.combine, field.successor
 ---@field limit number? the most cells in a substep that keep it stable, summed over the axes
 ---@field memory (fun(dim: integer): table<string, neap.FieldKind|number>)? the entries that it adds to a state
 
----@type table<string, neap.Method>
 local methods = {}
 
 -- Stable fluids (Stam 1999): advect, then project.
@@ -96,8 +95,8 @@ function methods.finite_volume.step(flow, velocity, dt, finish)
 end
 
 -- Vorticity: ∂ω/∂t + u·∇ω = ω·∇u + ∇×(forces + ν∇²u). Half a step predicts the velocity that carries it through the
--- whole, and each velocity comes from a stream function. Forces, viscosity and solids then act on the velocity, whose curl
--- hands on the vorticity that they make.
+-- whole, and each velocity comes from a stream function. Forces, viscosity and solids then act on the velocity, whose
+-- curl hands on the vorticity that they make.
 --
 -- The half step must carry vorticity as well as the whole one does: a vortex in a velocity that lags behind it by a
 -- hundredth of a cell drifts sideways by as much in every radian that it turns.
@@ -225,9 +224,10 @@ local function pull_vorticity(flow, carried, midpoint, dt)
   if now._twist == 0 then
     now._origin, now._backward, now._forward = as_origin(carried), back, march(nil, midpoint, dt)
   else
-    added = combine(1, vorticity, -1, now._pulled)
-    added = field.largest(added) > NEGLIGIBLE * fastest
-      and as_vorticity(pull(is_flat(added) and added or flow:match(combine(0, carried), added), back))
+    local since = combine(1, vorticity, -1, now._pulled)
+    if field.largest(since) > NEGLIGIBLE * fastest then
+      added = as_vorticity(pull(is_flat(since) and since or flow:match(combine(0, carried), since), back))
+    end
     now._backward, now._forward = compose(back, now._backward), march(now._forward, midpoint, dt)
   end
   now._midpoint, now._span, now._twist = midpoint, dt, now._twist + dt * fastest
@@ -241,4 +241,4 @@ end
 
 methods.flow_map.step = by_vorticity(pull_halfway, pull_vorticity)
 
-return methods
+return methods --[[@as table<string, neap.Method>]]

@@ -33,7 +33,7 @@ end
 ---@param state neap.State
 ---@return neap.Tensor
 local function section(state)
-  local vorticity, total = state.vorticity, 0
+  local vorticity, total = state.vorticity, tensor.zeros {}
   local cells, dx = vorticity.domain.cells, vorticity.dx
   for turn = 1, ANGLES do
     local angle, points = 2 * math.pi * (turn + 0.3) / ANGLES, {}

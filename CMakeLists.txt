@@ -31,6 +31,7 @@ add_subdirectory(modules/io)
 add_subdirectory(modules/render)
 add_subdirectory(modules/nn)
 add_subdirectory(modules/optim)
+add_subdirectory(modules/retime)
 
 add_subdirectory(runtime)
 add_subdirectory(tests/c)

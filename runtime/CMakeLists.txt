@@ -13,6 +13,9 @@ target_link_libraries(neap PRIVATE -Wl,--whole-archive ${modules} -Wl,--no-whole
 target_include_directories(neap PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(neap PRIVATE NEAP_VERSION="${PROJECT_VERSION}")
 set_target_properties(neap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(TARGET neap_vdb)
+  add_dependencies(neap neap_vdb)
+endif()
 
 # This library has to run before libgomp does, and libraries initialise in the reverse of their link order.
 # Behind an interface target it follows what the modules bring in.

@@ -40,6 +40,9 @@ _Noreturn void bind_mismatch(lua_State *L, int index, const char *what, const ch
 // Pushes an absent tensor for an operation to fill. Collects garbage first if enough storage has piled up.
 NeapTensor *bind_push_tensor(lua_State *L);
 
+// Such a collection alone, for before making a handle that owns storage.
+void bind_collect_storage(lua_State *L);
+
 const NeapTensor *bind_tensor(lua_State *L, int index, const char *what);
 const NeapTensor *bind_test_tensor(lua_State *L, int index); // NULL for anything else, nil included
 

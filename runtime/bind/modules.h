@@ -18,6 +18,9 @@
   X(system) \
   X(tape) \
   X(tensor) \
+  X(vdb) \
+  X(volume) \
+  X(zlib) \
 // clang-format on
 
 #define BIND_DECLARE(name) int bind_open_##name(lua_State *L);

@@ -45,6 +45,10 @@ void bind_release_temporaries(lua_State *L) {
   if (!neap_is_recording()) collect_past(L, settled_level, 2 * MEGABYTE);
 }
 
+void bind_collect_storage(lua_State *L) {
+  collect_past(L, collected_level, 16 * MEGABYTE);
+}
+
 static int collect_box(lua_State *L) {
   Box *box = lua_touserdata(L, 1);
   if (!box->root) neap_release(&box->tensor);

@@ -20,6 +20,7 @@ local arguments = {}
 ---@field summary string
 ---@field flags neap.Flag[]
 ---@field operands string[] the names of the words that it needs
+---@field least integer? how many of those it cannot do without; all, if absent
 ---@field settings boolean? whether it takes `key=value`
 ---@field main fun(call: neap.Call)
 
@@ -73,7 +74,7 @@ local function read_flag(command, call, words, i)
 end
 
 local function check_complete(command, call)
-  local missing = command.operands[#call.operands + 1]
+  local missing = #call.operands < (command.least or math.huge) and command.operands[#call.operands + 1]
   for _, flag in ipairs(command.flags) do
     missing = missing or flag.required and not call.flags[flag[1]:sub(3)] and flag[1] .. " " .. flag.value
   end

@@ -16,6 +16,7 @@ local COMMANDS = {
   list = "neap.commands.list",
   predict = "neap.commands.predict",
   render = "neap.commands.render",
+  retime = "neap.commands.retime",
   validate = "neap.commands.validate",
 }
 

@@ -86,12 +86,18 @@ function disk.is_temporary(name)
   return name:find "%.neap%-%d+%.tmp$" ~= nil
 end
 
+---What follows a file's name while it is being written.
+---@return string
+function disk.temporary_suffix()
+  return (".neap-%d.tmp"):format(system.process_id())
+end
+
 ---Has `write` make the file under a temporary name, then syncs and renames it.
 ---@param path string
 ---@param write fun(temporary: string)
 function disk.replace(path, write)
   disk.check_target(path)
-  local suffix = (".neap-%d.tmp"):format(system.process_id())
+  local suffix = disk.temporary_suffix()
   local ok, problem = pcall(function()
     write(path .. suffix)
     system.commit(path .. suffix, path)

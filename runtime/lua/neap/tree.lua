@@ -32,6 +32,19 @@ function tree.keys(t)
   return keys
 end
 
+---Whether two lists have the same entries.
+---@param a any[]
+---@param b any[]
+---@return boolean
+function tree.equal_lists(a, b)
+  for i = 1, math.max(#a, #b) do
+    if a[i] ~= b[i] then
+      return false
+    end
+  end
+  return true
+end
+
 ---A shallow copy of all the tables together; later ones win.
 ---@param ... table?
 ---@return table

@@ -1,0 +1,15 @@
+// Small gzip files, and checksums of files. Messages have the form "PATH: cause".
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Reads no more than `room` bytes of the contents.
+bool neap_read_gzip(const char *path, void *contents, size_t room, size_t *size);
+
+bool neap_write_gzip(const char *path, const void *contents, size_t size);
+
+// CRC-32.
+uint32_t neap_checksum(const void *contents, size_t size);
+bool neap_file_checksum(const char *path, uint32_t *checksum);

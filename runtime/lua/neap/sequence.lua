@@ -1,0 +1,101 @@
+-- Numbered files, such as smoke.0001.vdb, named by a pattern: smoke.####.vdb, smoke.%04d.vdb or smoke.$F4.vdb.
+
+local disk = require "neap.disk"
+local errors = require "neap.errors"
+local system = require "neap.native.system"
+local tree = require "neap.tree"
+
+local sequence = {}
+
+---@class neap.Pattern
+---@field text string as it was given
+---@field folder string
+---@field before string the name's start
+---@field after string
+---@field package digits integer
+local Pattern = {}
+Pattern.__index = Pattern
+
+local MARKS = { "^(.-)(#+)([^#]*)$", "^(.*)%%(%d?%d?)d(.*)$", "^(.*)%${F(%d?)}(.*)$", "^(.*)%$F(%d?)([^F].*)$" }
+
+---Nil if the file's name has no place for a number.
+---@param path string
+---@return neap.Pattern?
+function sequence.pattern(path)
+  for _, marks in ipairs(MARKS) do
+    local before, digits, after = path:match("[^/]*$"):match(marks)
+    if before then
+      digits = tonumber(digits) or #digits
+      local folder = disk.folder_of(path)
+      return setmetatable({ text = path, folder = folder, before = before, after = after, digits = digits }, Pattern)
+    end
+  end
+end
+
+local function in_folder(self, name)
+  return self.text:match "^(.-)[^/]*$" .. name
+end
+
+---@param number integer
+---@return string
+function Pattern:path(number)
+  return in_folder(self, self.before .. ("%0" .. math.max(self.digits, 1) .. "d"):format(number) .. self.after)
+end
+
+---The files that there are, by number. Their numbers may be padded otherwise than the pattern's.
+---@return table<integer, string>
+function Pattern:files()
+  local files = {}
+  local names = system.kind(self.folder) == "folder" and system.list(self.folder) or {}
+  table.sort(names)
+  for _, name in ipairs(names) do
+    local digits = name:sub(#self.before + 1, -#self.after - 1)
+    local number = name == self.before .. digits .. self.after and #digits < 10 and tonumber(digits:match "^%-?%d+$")
+    if number and files[number] ~= self:path(number) then
+      files[number] = in_folder(self, name)
+    end
+  end
+  return files
+end
+
+---The patterns of the numbered files of one extension in a folder.
+---@param folder string
+---@param extension string
+---@return string[]
+function sequence.found_in(folder, extension)
+  local patterns = {}
+  for _, name in ipairs(system.kind(folder) == "folder" and system.list(folder) or {}) do
+    local before, after = name:match "^(.-)%d+(%D*)$"
+    if before and disk.extension(name) == extension then
+      patterns[(folder == "." and "" or folder:gsub("/*$", "/", 1)) .. before .. "####" .. after] = true
+    end
+  end
+  return tree.keys(patterns)
+end
+
+---@class neap.Sequence
+---@field pattern neap.Pattern
+---@field files table<integer, string>
+---@field first integer
+---@field last integer
+---@field step integer more than 1 if every so many frames were saved, evenly
+
+---The files of a pattern, of which there must be some.
+---@param pattern neap.Pattern
+---@return neap.Sequence
+function sequence.open(pattern)
+  local files = pattern:files()
+  local numbers = tree.keys(files)
+  if #numbers == 0 then
+    local others = sequence.found_in(pattern.folder, disk.extension(pattern.text))
+    errors.check(system.kind(pattern.folder), "%s: its folder does not exist", pattern.text)
+    errors.raise("%s: no file matches%s", pattern.text, others[1] and "; there is " .. table.concat(others, ", ") or "")
+  end
+  local step = #numbers > 2 and numbers[2] - numbers[1] or 1
+  for i = 2, #numbers do
+    step = numbers[i] - numbers[i - 1] == step and step or 1
+  end
+  return { pattern = pattern, files = files, first = numbers[1], last = numbers[#numbers], step = step }
+end
+
+return sequence

@@ -1,0 +1,108 @@
+-- OpenVDB files.
+
+local disk = require "neap.disk"
+local errors = require "neap.errors"
+local native = require "neap.native.vdb"
+local options = require "neap.options"
+local tree = require "neap.tree"
+local volumes = require "neap.volume"
+
+local vdb = {}
+
+---@class neap.Grid
+---@field name string
+---@field type string of its values, as "float" or "vec3s"
+---@field class string? as "fog volume", "level set" or "staggered"
+---@field half boolean whether it is stored in half precision
+---@field metadata table<string, string>
+---@field voxels integer active ones
+---@field min integer[]? the corners of their box
+---@field max integer[]?
+---@field placement neap.Placement
+---@field volume neap.Volume? absent for integers, points, and grids in a frustum
+
+---What another program wrote must not reach the terminal as control codes.
+---@param name string
+---@return string
+function vdb.printable(name)
+  return (name:gsub("%c", "?"))
+end
+
+---@param file neap.VdbFile
+---@param path string
+---@return neap.Grid[]
+function vdb.grids(file, path)
+  local grids = {}
+  for i = 1, file:count() do
+    local found, metadata = file:describe(i), file:metadata(i)
+    local name = metadata.name or ""
+    grids[i] = tree.merge(found, {
+      name = name,
+      class = metadata.class ~= "unknown" and metadata.class or nil,
+      half = metadata.is_saved_as_half_float == "true",
+      metadata = metadata,
+      volume = found.channels > 0 and file:volume(i, ("%s: grid '%s'"):format(path, vdb.printable(name))) or nil,
+    })
+  end
+  return grids
+end
+
+---Closes a file and starts to write it, whole or not at all. `finish_saving` must follow.
+---@param file neap.VdbFile
+---@param path string
+function vdb.start_saving(file, path)
+  disk.check_target(path)
+  file:start_saving(path .. disk.temporary_suffix(), path)
+end
+
+---A file's grids: in order, and each also under its name, if it is the first of that name.
+---@param path string
+---@return table<integer|string, neap.Grid> grids
+---@return table<string, string> metadata
+function vdb.read(path)
+  local file = native.read(options.expect("neap.vdb.read", "the path", path, "string"))
+  local grids, metadata = vdb.grids(file, path), file:metadata() ---@type table<integer|string, neap.Grid>, table
+  file:close()
+  for i = #grids, 1, -1 do
+    grids[grids[i].name] = grids[i]
+  end
+  return grids, metadata
+end
+
+local CLASSES = { "fog volume", "level set", "staggered" }
+
+---@param path string
+---@param grids { name: string, volume: neap.Volume, class: string?, half: boolean? }[]
+---@param metadata table<string, string>?
+function vdb.write(path, grids, metadata)
+  local who = "neap.vdb.write"
+  options.expect(who, "the path", path, "string")
+  local file = native.create()
+  errors.check(
+    #options.expect(who, "the grids", grids, "table") > 0 or not next(grids),
+    "%s: needs a list of grids",
+    who
+  )
+  for i, grid in ipairs(grids) do
+    errors.check(type(grid) == "table" and volumes.is_volume(grid.volume), "%s: grid %d has no 'volume'", who, i)
+    file:add(grid.volume)
+    file:set_metadata(i, "name", options.expect(who, "a grid's name", grid.name, "string"))
+    if grid.class then
+      file:set_metadata(i, "class", options.choose(who, "a grid's class", grid.class, CLASSES))
+    end
+    if grid.half then
+      local summary = grid.volume:summary()
+      errors.check(math.max(summary.greatest, -summary.least) < 65520, "%s: '%s' is too large for half", who, grid.name)
+      file:set_metadata(i, "is_saved_as_half_float", "true")
+    end
+  end
+  for name, value in pairs(tree.merge(metadata, { format_version = tostring(disk.FORMAT_VERSION) })) do
+    file:set_metadata(nil, name, value)
+  end
+  vdb.start_saving(file, path)
+  native.finish_saving()
+end
+
+vdb.public = { read = vdb.read, write = vdb.write }
+
+return vdb

@@ -45,7 +45,7 @@ static void black_body(double colour[3], double kelvin) {
   colour[2] = fmax(0, (0.0557 * x - 0.204 * y + 1.057 * z) / red);
 }
 
-static void fill_tables(Medium *medium, const NeapVolume *volume) {
+static void fill_tables(Medium *medium, const NeapSmokeBox *volume) {
   double peak = fmax(volume->ambient + volume->hottest - FIRST_GLOW, 100);
   for (int shade = 0; shade < SHADES; shade++) {
     double share = shade / (SHADES - 1.0), kelvin = volume->ambient + share * HEADROOM * volume->hottest,
@@ -305,7 +305,7 @@ static void light_floor(void *context, int64_t begin, int64_t end, int worker) {
     }
 }
 
-static void pack(Lighting *lighting, const NeapVolume *volume) {
+static void pack(Lighting *lighting, const NeapSmokeBox *volume) {
   Medium *medium = lighting->medium;
   float densest = 1e-30F;
   for (int64_t i = 0, count = volume->density ? neap_count(volume->density) : 0; i < count; i++)
@@ -327,7 +327,7 @@ static void pack(Lighting *lighting, const NeapVolume *volume) {
                     lighting);
 }
 
-bool neap_light_medium(Medium *medium, const NeapVolume *volume, NeapShape shape) {
+bool neap_light_medium(Medium *medium, const NeapSmokeBox *volume, NeapShape shape) {
   size_t voxels = 1, bricks = 1;
   for (int axis = 0; axis < 3; axis++) {
     medium->cells[axis] = (int)shape.size[2 - axis];

@@ -31,7 +31,7 @@ typedef struct {
 } Medium;
 
 // Packs the fields and lights them. The medium comes in zeroed, and is to be freed after a failure too.
-bool neap_light_medium(Medium *medium, const NeapVolume *volume, NeapShape shape);
+bool neap_light_medium(Medium *medium, const NeapSmokeBox *volume, NeapShape shape);
 void neap_free_medium(Medium *medium);
 
 // A unit vector towards something at this bearing.

@@ -50,12 +50,12 @@ typedef struct {
   double zoom;             // at 1 the box fills the picture
   bool turntable;          // frame the box so that it fits at every azimuth
   double sunlight;         // 1 by day; less lets a fire show
-} NeapVolume;
+} NeapSmokeBox;
 
 // The width of a picture of the box, over its height.
 double neap_volume_aspect(NeapShape cells, NeapBearing camera, bool turntable);
 
-bool neap_draw_volume(NeapTensor *out, const NeapVolume *volume, int width, int height);
+bool neap_draw_volume(NeapTensor *out, const NeapSmokeBox *volume, int width, int height);
 
 typedef struct {
   const char *title, *note;       // on the left and on the right

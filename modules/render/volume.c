@@ -213,7 +213,7 @@ static void develop_rows(void *context, int64_t begin, int64_t end, int worker) 
     }
 }
 
-static bool check_volume(const NeapVolume *volume, NeapShape *shape) {
+static bool check_volume(const NeapSmokeBox *volume, NeapShape *shape) {
   static const char *const NAMES[] = {"the density", "the tint", "the temperature", "the flame", "the solid"};
   const NeapTensor *fields[] = {volume->density, volume->tint, volume->temperature, volume->flame,
                                 volume->solid};
@@ -237,7 +237,7 @@ static bool check_volume(const NeapVolume *volume, NeapShape *shape) {
   return !volume->tint || neap_require_colouring(&volume->colouring);
 }
 
-static bool shoot(Scene *scene, const NeapVolume *volume, NeapShape shape) {
+static bool shoot(Scene *scene, const NeapSmokeBox *volume, NeapShape shape) {
   const Camera *camera = &scene->camera;
   scene->camera = frame_box(shape, volume->camera, volume->turntable);
   scene->pixel = MARGIN / (float)volume->zoom *
@@ -261,7 +261,7 @@ static bool shoot(Scene *scene, const NeapVolume *volume, NeapShape shape) {
   return true;
 }
 
-bool neap_draw_volume(NeapTensor *out, const NeapVolume *volume, int width, int height) {
+bool neap_draw_volume(NeapTensor *out, const NeapSmokeBox *volume, int width, int height) {
   NeapShape shape = {0};
   if (!check_volume(volume, &shape) || !neap_new_picture(out, width, height)) return false;
   Scene *scene = neap_allocate(sizeof *scene);

@@ -52,13 +52,20 @@ typedef struct {
   int steps;
 } Trace;
 
+// Where a weighted velocity is not known, a path goes straight on.
+static void keep_heading(float *restrict slope, const float *restrict before) {
+  for (int c = 0; c < 3; c++)
+    for (int i = 0; i < N; i++) slope[c * N + i] += (1 - slope[VECTORS + i]) * before[c * N + i];
+}
+
 static void trace_leaf(void *context, int64_t leaf) {
   const Trace *trace = context;
   const NeapSiteKernels *kernels = NEAP_DISPATCH(neap_site_kernels);
   const NeapSampler *velocity = &trace->velocity;
   NeapSites start, stage;
-  float scratch[VECTORS], *travelled = memset(neap_leaf_values(trace->out, leaf, 0), 0, sizeof scratch);
-  const float *slope = neap_sample_leaf(velocity, leaf, scratch);
+  float scratch[2][VECTORS + N],
+      *travelled = memset(neap_leaf_values(trace->out, leaf, 0), 0, sizeof(float[VECTORS]));
+  const float *slope = neap_sample_leaf(velocity, leaf, scratch[0]);
   for (int step = 0; step < trace->steps; step++) {
     kernels->locate(&start, &velocity->from_where, trace->out->origins[leaf]);
     if (step) kernels->displace(&start, &start, &velocity->from_world, travelled, 1);
@@ -67,8 +74,10 @@ static void trace_leaf(void *context, int64_t leaf) {
         kernels->displace(&stage, &start, &velocity->from_world, slope,
                           trace->step * trace->tableau->advance[s]);
       if (s || step) {
-        kernels->sample(scratch, velocity->source, s ? &stage : &start, false);
-        slope = scratch;
+        float *next = scratch[slope == scratch[0]];
+        kernels->sample(next, velocity->source, s ? &stage : &start, false);
+        if (velocity->source->channels == 4) keep_heading(next, slope);
+        slope = next;
       }
       float weight = trace->step * trace->tableau->weight[s];
       if (weight != 0)
@@ -82,7 +91,9 @@ bool neap_volume_trace(NeapVolume *out, const NeapVolume *velocity, const NeapVo
   NEAP_REQUIRE(order == 1 || order == 2 || order == 4, "trace: the order must be 1, 2 or 4, but is %d",
                order);
   NEAP_REQUIRE(steps >= 1 && steps <= 1000, "trace: the steps must be from 1 to 1000, but are %d", steps);
-  if (!neap_require_channels("trace", velocity, 3) || !neap_volume_like(out, where, 3, NULL)) return false;
+  if ((velocity->channels != 4 && !neap_require_channels("trace", velocity, 3)) ||
+      !neap_volume_like(out, where, 3, NULL))
+    return false;
   const Tableau *tableau = order == 1 ? &EULER : order == 2 ? &MIDPOINT : &CLASSIC;
   Trace trace = {out, neap_sampler(velocity, where), tableau, (float)(time / steps), steps};
   return neap_each_leaf(out, 3e3 * order * steps, trace_leaf, &trace);

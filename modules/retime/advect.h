@@ -15,7 +15,8 @@ NeapSampler neap_sampler(const NeapVolume *source, const NeapVolume *where);
 // The source's own leaf if the voxels coincide, and otherwise `scratch`, filled by linear interpolation.
 const float *neap_sample_leaf(const NeapSampler *sampler, int64_t leaf, float *scratch);
 
-// How far each voxel of `where` travels through a steady velocity, by Runge-Kutta of order 1, 2 or 4.
+// How far each voxel of `where` travels through a steady velocity, by Runge-Kutta of order 1, 2 or 4. The
+// velocity may be weighted, as by neap_volume_weigh: paths that leave it then go straight on.
 bool neap_volume_trace(NeapVolume *out, const NeapVolume *velocity, const NeapVolume *where, double time,
                        int order, int steps);
 

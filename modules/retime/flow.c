@@ -111,9 +111,7 @@ static const float *doubt_leaf(void *context, int64_t leaf, float *doubts) {
                 *q = neap_leaf_values(keys->still[1], leaf, c);
 #pragma omp simd
     for (int i = 0; i < N; i++) {
-      float above = neap_minf(a[i], b[i]) - neap_maxf(p[i], q[i]),
-            below = neap_minf(p[i], q[i]) - neap_maxf(a[i], b[i]);
-      float missed = neap_maxf(0, neap_maxf(above, below));
+      float missed = neap_maxf(0, neap_minf(fabsf(a[i]), fabsf(b[i])) - neap_maxf(fabsf(p[i]), fabsf(q[i])));
       doubts[i] += (a[i] - b[i]) * (a[i] - b[i]);
       doubts[N + i] += (p[i] - q[i]) * (p[i] - q[i]) + missed * missed;
     }
@@ -166,12 +164,12 @@ typedef struct {
   NeapVolume *out;
   const NeapVolume *blend;
   NeapSampler keys[2];
-  float peak;
-} Freedom;
+  float level;
+} Correction;
 
 static void free_leaf(void *context, int64_t leaf) {
-  const Freedom *job = context;
-  float scratch[2][N], *out = neap_leaf_values(job->out, leaf, 0), peak = job->peak;
+  const Correction *job = context;
+  float scratch[2][N], *out = neap_leaf_values(job->out, leaf, 0), peak = job->level;
   const float *value = neap_leaf_values(job->blend, leaf, 0),
               *p = neap_sample_leaf(&job->keys[0], leaf, scratch[0]),
               *q = neap_sample_leaf(&job->keys[1], leaf, scratch[1]);
@@ -181,10 +179,30 @@ static void free_leaf(void *context, int64_t leaf) {
   }
 }
 
+static void trim_leaf(void *context, int64_t leaf) {
+  const Correction *job = context;
+  float scratch[2][N], *out = neap_leaf_values(job->out, leaf, 0), threshold = job->level;
+  const float *value = neap_leaf_values(job->blend, leaf, 0),
+              *p = neap_sample_leaf(&job->keys[0], leaf, scratch[0]),
+              *q = neap_sample_leaf(&job->keys[1], leaf, scratch[1]);
+  for (int i = 0; i < N; i++)
+    out[i] = (fabsf(value[i]) > threshold) | ((p[i] != 0) & (q[i] != 0)) ? value[i] : 0;
+}
+
+static bool correct(NeapLeafBody *body, NeapVolume *out, const NeapVolume *blend, const NeapVolume *first,
+                    const NeapVolume *second, double level) {
+  Correction job = {out, blend, {neap_sampler(first, blend), neap_sampler(second, blend)}, (float)level};
+  return neap_require_channels("blend", blend, 1) && neap_require_channels("blend", first, 1) &&
+         neap_require_channels("blend", second, 1) && neap_volume_like(out, blend, 1, NULL) &&
+         neap_each_leaf(out, 500, body, &job);
+}
+
 bool neap_flow_freedom(NeapVolume *out, const NeapVolume *blend, const NeapVolume *first,
                        const NeapVolume *second, double peak) {
-  Freedom job = {out, blend, {neap_sampler(first, blend), neap_sampler(second, blend)}, (float)peak};
-  return neap_require_channels("freedom", blend, 1) && neap_require_channels("freedom", first, 1) &&
-         neap_require_channels("freedom", second, 1) && neap_volume_like(out, blend, 1, NULL) &&
-         neap_each_leaf(out, 500, free_leaf, &job);
+  return correct(free_leaf, out, blend, first, second, peak);
+}
+
+bool neap_flow_trim(NeapVolume *out, const NeapVolume *blend, const NeapVolume *first,
+                    const NeapVolume *second, double threshold) {
+  return correct(trim_leaf, out, blend, first, second, threshold);
 }

@@ -26,6 +26,10 @@ typedef struct {
 bool neap_flow_blend(NeapVolume *out, NeapKeyPair keys, double time);
 
 // How far each voxel of a blend may be corrected: it stays between 0 and `peak`, and what equals both keys
-// stays as it is. The keys are placed like the blend.
+// stays as it is.
 bool neap_flow_freedom(NeapVolume *out, const NeapVolume *blend, const NeapVolume *first,
                        const NeapVolume *second, double peak);
+
+// Clears a blend's values up to the threshold, except where both keys have something.
+bool neap_flow_trim(NeapVolume *out, const NeapVolume *blend, const NeapVolume *first,
+                    const NeapVolume *second, double threshold);

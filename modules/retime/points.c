@@ -12,7 +12,7 @@
 #include "core/simd.h"
 
 enum { N = NEAP_LEAF_VOXELS, MAX_TERMS = 10, MAX_FITTED = 3 };
-static const double RIDGE = 1e-6;
+static const double LINEAR_RIDGE = 1e-10, QUADRATIC_RIDGE = 1e-6;
 
 void neap_point_index_release(NeapPointIndex *index) {
   neap_volume_release(&index->voxels);
@@ -163,10 +163,10 @@ static inline void add_point(void *context, int32_t point, const float offset[3]
 // Eliminates from the last coefficient to the first, which is the only one wanted. A fit to points on one
 // side may run wild, so it is held to their range.
 static void solve(float *out, Fit *fit) {
-  double ridge = RIDGE * fit->rows[0][0];
+  double weight = fit->rows[0][0];
   for (int i = fit->terms - 1; i > 0; i--)
     for (int k = 0; k < i; k++) {
-      double factor = fit->rows[k][i] / (fit->rows[i][i] + ridge);
+      double factor = fit->rows[k][i] / (fit->rows[i][i] + weight * (i > 3 ? QUADRATIC_RIDGE : LINEAR_RIDGE));
       for (int j = 0; j < MAX_TERMS + MAX_FITTED + 1; j++) fit->rows[k][j] -= factor * fit->rows[i][j];
     }
   for (int c = 0; c < fit->channels; c++)

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -13,11 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/memory.h"
 #include "retime/vdb.h"
 
 typedef struct {
-  int64_t seconds; // of processor time, so a slow disk does not count
+  int64_t bytes;
   char path[PATH_MAX];
 } Request;
 
@@ -29,9 +29,27 @@ typedef struct {
 static pid_t child;
 static int channel;
 
+// No sound file grows more than this in memory: a leaf of one value has masks that are not compressed.
+enum { MOST_GROWTH = 200, SPARE_BYTES = 1 << 27 };
+
+// The time is the processor's, so a slow disk does not count.
+static void set_limits(int64_t bytes) {
+  setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = 5 + bytes / 1000000}, NULL);
+  char pages[32] = "";
+  FILE *status = fopen("/proc/self/statm", "r");
+  struct rlimit limit;
+  if (status && fgets(pages, sizeof pages, status) && getrlimit(RLIMIT_AS, &limit) == 0) {
+    rlim_t wanted =
+        strtoull(pages, NULL, 10) * (rlim_t)getpagesize() + SPARE_BYTES + MOST_GROWTH * (rlim_t)bytes;
+    limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+    setrlimit(RLIMIT_AS, &limit);
+  }
+  if (status) fclose(status);
+}
+
 static Reply read_once(const Request *request) {
   Reply reply = {0};
-  setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = request->seconds}, NULL);
+  set_limits(request->bytes);
   const NeapVdbShim *shim = neap_vdb();
   NeapVdb *file = shim->read(request->path);
   bool ok = file;
@@ -46,7 +64,6 @@ static Reply read_once(const Request *request) {
 static _Noreturn void serve(int end) {
   prctl(PR_SET_DUMPABLE, 0);
   signal(SIGINT, SIG_DFL);
-  setrlimit(RLIMIT_DATA, &(struct rlimit){neap_memory_limit(), neap_memory_limit()});
   dup2(end, STDIN_FILENO);
   closefrom(STDOUT_FILENO);
   for (Request request; recv(STDIN_FILENO, &request, sizeof request, 0) == sizeof request;) {
@@ -86,7 +103,7 @@ static Reply ask(const Request *request) {
 }
 
 bool neap_vdb_probe(const char *path, int64_t bytes) {
-  Request request = {.seconds = 5 + bytes / 1000000};
+  Request request = {.bytes = bytes};
   snprintf(request.path, sizeof request.path, "%s", path);
   // An earlier file may have harmed the child unnoticed, so only a fresh one's verdict counts against this
   // file.

@@ -97,22 +97,22 @@ static int render_volume(lua_State *L) {
   bind_table(L, 1, "the volume");
   int width = small_integer(L, 2, "the width"), height = small_integer(L, 3, "the height");
   float albedo = (float)number_entry(L, "albedo");
-  NeapVolume volume = {.density = tensor_entry(L, "density"),
-                       .extinction = number_entry(L, "extinction"),
-                       .albedo = {albedo, albedo, albedo},
-                       .tint = tensor_entry(L, "tint"),
-                       .colouring = colouring_entries(L),
-                       .temperature = tensor_entry(L, "temperature"),
-                       .flame = tensor_entry(L, "flame"),
-                       .ambient = number_entry(L, "ambient"),
-                       .hottest = number_entry(L, "hottest"),
-                       .emission = number_entry(L, "emission"),
-                       .solid = tensor_entry(L, "solid"),
-                       .camera = camera_entries(L),
-                       .sun = {number_entry(L, "sun_azimuth"), number_entry(L, "sun_elevation")},
-                       .zoom = number_entry(L, "zoom"),
-                       .turntable = flag_entry(L, "turntable"),
-                       .sunlight = number_entry(L, "sunlight")};
+  NeapSmokeBox volume = {.density = tensor_entry(L, "density"),
+                         .extinction = number_entry(L, "extinction"),
+                         .albedo = {albedo, albedo, albedo},
+                         .tint = tensor_entry(L, "tint"),
+                         .colouring = colouring_entries(L),
+                         .temperature = tensor_entry(L, "temperature"),
+                         .flame = tensor_entry(L, "flame"),
+                         .ambient = number_entry(L, "ambient"),
+                         .hottest = number_entry(L, "hottest"),
+                         .emission = number_entry(L, "emission"),
+                         .solid = tensor_entry(L, "solid"),
+                         .camera = camera_entries(L),
+                         .sun = {number_entry(L, "sun_azimuth"), number_entry(L, "sun_elevation")},
+                         .zoom = number_entry(L, "zoom"),
+                         .turntable = flag_entry(L, "turntable"),
+                         .sunlight = number_entry(L, "sunlight")};
   return bind_return(L, neap_draw_volume(bind_push_tensor(L), &volume, width, height), 1);
 }
 

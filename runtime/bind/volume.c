@@ -337,6 +337,12 @@ static int freedom(lua_State *L) {
   return bind_return(L, neap_flow_freedom(bind_push_volume(L), blended, first, second, peak), 1);
 }
 
+static int trim(lua_State *L) {
+  const NeapVolume *blended = bind_volume(L, 1), *first = bind_volume(L, 2), *second = bind_volume(L, 3);
+  double most = bind_number(L, 4, "the threshold");
+  return bind_return(L, neap_flow_trim(bind_push_volume(L), blended, first, second, most), 1);
+}
+
 static int index_points(lua_State *L) {
   const NeapTensor *positions = bind_tensor(L, 1, "neap.point_index: the positions");
   NeapPlacement given = read_placement(L, 2);
@@ -408,6 +414,7 @@ int bind_open_volume(lua_State *L) {
                                        {"to_points", to_points},
                                        {"to_tensor", to_tensor},
                                        {"trace", trace},
+                                       {"trim", trim},
                                        {"variation", variation},
                                        {"voxel_size", voxel_size},
                                        {"warp", warp},

@@ -91,19 +91,19 @@ static void pictures_agree_across_instruction_sets(void **state) {
   const NeapShape shapes[] = {NEAP_SHAPE(1, 1, 1), NEAP_SHAPE(4, 8, 12), NEAP_SHAPE(9, 2, 5)};
   for (int i = 0; i < 9; i++) {
     NeapTensor noise = test_normal(shapes[i % 3], 3), first = {0};
-    NeapVolume volume = {.density = &noise,
-                         .extinction = 0.3,
-                         .tint = &noise,
-                         .colouring = {NEAP_OCEAN, -1, 1},
-                         .temperature = &noise,
-                         .ambient = 1500,
-                         .hottest = 1,
-                         .emission = 1,
-                         .solid = i < 3 ? &noise : NULL,
-                         .camera = {45.0 * i, 22.5 * i - 90},
-                         .sun = {70, 10.0 + 10 * i},
-                         .zoom = 1 + i % 2,
-                         .sunlight = 1};
+    NeapSmokeBox volume = {.density = &noise,
+                           .extinction = 0.3,
+                           .tint = &noise,
+                           .colouring = {NEAP_OCEAN, -1, 1},
+                           .temperature = &noise,
+                           .ambient = 1500,
+                           .hottest = 1,
+                           .emission = 1,
+                           .solid = i < 3 ? &noise : NULL,
+                           .camera = {45.0 * i, 22.5 * i - 90},
+                           .sun = {70, 10.0 + 10 * i},
+                           .zoom = 1 + i % 2,
+                           .sunlight = 1};
     for (int isa = 0; test_use_isa(isa); isa++) {
       NeapTensor picture = {0};
       assert_ok(neap_draw_volume(isa ? &picture : &first, &volume, 31, 23));

@@ -77,6 +77,12 @@ require("busted").subscribe({ "exit" }, function()
   return nil, true
 end)
 
+-- The full path of one of the files that other people made, if they lie beside the project or above it.
+function support.shared(name)
+  local path = first_line(("realpath -qe ../shared/%s ../../shared/%s"):format(name, name))
+  return path ~= "" and path or nil
+end
+
 function support.contains(text, part)
   assert(tostring(text):find(part, 1, true), ("%q lacks %q"):format(tostring(text), part))
 end

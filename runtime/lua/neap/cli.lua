@@ -11,6 +11,7 @@ local cli = {}
 
 -- Each module returns a neap.Command.
 local COMMANDS = {
+  convert = "neap.commands.convert",
   dataset = "neap.commands.dataset",
   info = "neap.commands.info",
   list = "neap.commands.list",

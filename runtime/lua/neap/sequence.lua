@@ -62,7 +62,7 @@ end
 ---@param folder string
 ---@param extension string
 ---@return string[]
-function sequence.found_in(folder, extension)
+local function found_in(folder, extension)
   local patterns = {}
   for _, name in ipairs(system.kind(folder) == "folder" and system.list(folder) or {}) do
     local before, after = name:match "^(.-)%d+(%D*)$"
@@ -71,6 +71,21 @@ function sequence.found_in(folder, extension)
     end
   end
   return tree.keys(patterns)
+end
+
+---The path, if it has this extension; or the pattern of the one such sequence in a folder or in its `data`, where
+---Blender keeps it. A run's folder stands for its frames.h5, and gives nil.
+---@param path string
+---@param extension string
+---@return string?
+function sequence.named_by(path, extension)
+  if system.kind(path) ~= "folder" then
+    return disk.extension(path) == extension and path or nil
+  end
+  local found = found_in(path, extension)
+  found = #found == 0 and found_in(path:gsub("/*$", "/data", 1), extension) or found
+  errors.check(#found <= 1, "%s: holds several sequences; name one of %s", path, table.concat(found, ", "))
+  return not system.kind(path .. "/frames.h5") and found[1] or nil
 end
 
 ---@class neap.Sequence
@@ -87,7 +102,7 @@ function sequence.open(pattern)
   local files = pattern:files()
   local numbers = tree.keys(files)
   if #numbers == 0 then
-    local others = sequence.found_in(pattern.folder, disk.extension(pattern.text))
+    local others = found_in(pattern.folder, disk.extension(pattern.text))
     errors.check(system.kind(pattern.folder), "%s: its folder does not exist", pattern.text)
     errors.raise("%s: no file matches%s", pattern.text, others[1] and "; there is " .. table.concat(others, ", ") or "")
   end
@@ -96,6 +111,19 @@ function sequence.open(pattern)
     step = numbers[i] - numbers[i - 1] == step and step or 1
   end
   return { pattern = pattern, files = files, first = numbers[1], last = numbers[#numbers], step = step }
+end
+
+---The files of a pattern, or one file alone.
+---@param path string
+---@return neap.Sequence
+function sequence.of(path)
+  local pattern = not system.kind(path) and sequence.pattern(path)
+  if pattern then
+    return sequence.open(pattern)
+  end
+  errors.check(system.kind(path), "%s: No such file or directory", path)
+  local number = tonumber(path:match "(%d?%d?%d?%d?%d?%d)%.[^./]*$") or 1
+  return { pattern = sequence.pattern "#", files = { [number] = path }, first = number, last = number, step = 1 }
 end
 
 return sequence

@@ -80,6 +80,13 @@ function text.columns(rows, indent)
   return table.concat(lines, "\n")
 end
 
+---What another program wrote must not reach the terminal as control codes.
+---@param words string
+---@return string
+function text.printable(words)
+  return (words:gsub("%c", "?"))
+end
+
 ---A word that a shell passes on unchanged.
 ---@param word string
 ---@return string

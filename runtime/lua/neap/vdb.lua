@@ -4,6 +4,7 @@ local disk = require "neap.disk"
 local errors = require "neap.errors"
 local native = require "neap.native.vdb"
 local options = require "neap.options"
+local text = require "neap.text"
 local tree = require "neap.tree"
 local volumes = require "neap.volume"
 
@@ -21,12 +22,8 @@ local vdb = {}
 ---@field placement neap.Placement
 ---@field volume neap.Volume? absent for integers, points, and grids in a frustum
 
----What another program wrote must not reach the terminal as control codes.
----@param name string
----@return string
-function vdb.printable(name)
-  return (name:gsub("%c", "?"))
-end
+---The name in a file's metadata for the time from it to the next, if its velocity is in world units a second.
+vdb.FRAME_SECONDS = "neap_frame_seconds"
 
 ---@param file neap.VdbFile
 ---@param path string
@@ -41,7 +38,7 @@ function vdb.grids(file, path)
       class = metadata.class ~= "unknown" and metadata.class or nil,
       half = metadata.is_saved_as_half_float == "true",
       metadata = metadata,
-      volume = found.channels > 0 and file:volume(i, ("%s: grid '%s'"):format(path, vdb.printable(name))) or nil,
+      volume = found.channels > 0 and file:volume(i, ("%s: grid '%s'"):format(path, text.printable(name))) or nil,
     })
   end
   return grids

@@ -245,9 +245,8 @@ local SELF_ADVECT = {
 ---@return neap.Volume
 function Volume:self_advect(time, given)
   local o = options.read("self_advect", given, SELF_ADVECT)
-  -- Paths lead out of the active voxels, where the velocity would otherwise be zero.
-  local around = self:extend(native.cover(native.placement(self), { { self, self, time } }, 2))
-  local positions, values = self:points(around:trace(time, { order = o.order, steps = o.steps, where = self }))
+  local path = native.weigh(self):trace(time, { order = o.order, steps = o.steps })
+  local positions, values = self:points(path)
   local index = volumes.index(positions, self)
   return index:resample(values, { where = index:voxels():close(), degree = o.degree, radius = o.radius })
 end

@@ -7,9 +7,12 @@ Needs: apt-get install --no-install-recommends blender python3-h5py python3-nump
       prints the median milliseconds per step, and the divergence left over the largest speed
   mantaflow.py dataset OUT.h5 [--sequences 110] [--frames 200] [--seed 123]
       a wandering source at 48x64, at about 20 ms a frame
+  mantaflow.py bake FOLDER [--res 64] [--frames 40] [--fps 24] [--shift 0] [--adaptive] [--noise]
+      Blender's own smoke and fire, cached as OpenVDB; --shift moves the emitter along x, in domain widths
 
-The scene, in cell units: dt 0.5; a ball of density 1 and radius 0.08 widths at 0.1 of the height; clamped MacCormack;
-buoyancy 0.256; slip walls two cells thick; open top. --sphere adds a solid of radius 0.15 widths at the centre.
+The first two's scene, in cell units: dt 0.5; a ball of density 1 and radius 0.08 widths at 0.1 of the height; clamped
+MacCormack; buoyancy 0.256; slip walls two cells thick; open top. --sphere adds a solid of radius 0.15 widths at the
+centre.
 """
 import argparse
 import ctypes
@@ -28,12 +31,16 @@ MIC, MULTIGRID_STATIC = 1, 3
 
 def arguments(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("job", choices=["smoke", "dataset"])
+    parser.add_argument("job", choices=["smoke", "dataset", "bake"])
     parser.add_argument("target")
-    for name, default in dict(threads=2, warm=100, steps=10, sequences=110, frames=200, seed=123).items():
+    for name, default in dict(threads=2, warm=100, steps=10, sequences=110, frames=0, seed=123, res=64, fps=24).items():
         parser.add_argument("--" + name, type=int, default=default)
-    parser.add_argument("--sphere", action="store_true")
-    return parser.parse_args(argv)
+    parser.add_argument("--shift", type=float, default=0)
+    for name in "sphere", "adaptive", "noise":
+        parser.add_argument("--" + name, action="store_true")
+    args = parser.parse_args(argv)
+    args.frames = args.frames or (40 if args.job == "bake" else 200)
+    return args
 
 
 def load_manta() -> Any:
@@ -133,11 +140,38 @@ def dataset(plume: Plume, args: argparse.Namespace) -> str:
     return args.target
 
 
+def bake(args: argparse.Namespace) -> str:
+    import bpy
+
+    def add_fluid(kind: str) -> Any:
+        modifier = bpy.context.object.modifiers.new("Fluid", "FLUID")
+        modifier.fluid_type = kind
+        return modifier
+
+    bpy.context.scene.render.fps, bpy.context.scene.frame_end = args.fps, args.frames
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.object.delete()
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.4, location=(4 * args.shift, 0, 0.6))
+    flow = add_fluid("FLOW").flow_settings
+    flow.flow_type, flow.flow_behavior = "BOTH", "INFLOW"
+    bpy.ops.mesh.primitive_cube_add(size=4, location=(0, 0, 2))
+    domain = add_fluid("DOMAIN").domain_settings
+    domain.domain_type, domain.resolution_max = "GAS", args.res
+    domain.cache_directory, domain.cache_type = os.path.abspath(args.target), "ALL"
+    domain.cache_frame_end, domain.cache_data_format = args.frames, "OPENVDB"
+    domain.use_noise, domain.use_adaptive_domain = args.noise, args.adaptive
+    bpy.ops.fluid.bake_all()
+    return args.target
+
+
 def run_inside_blender() -> None:
     args = arguments(sys.argv[sys.argv.index("--") + 1:])
-    job, cells = (smoke, args.target) if args.job == "smoke" else (dataset, "48x64")
-    plume = Plume(*map(int, cells.split("x")), sphere=args.sphere)
-    print("RESULT", job(plume, args), flush=True)
+    if args.job == "bake":
+        result = bake(args)
+    else:
+        job, cells = (smoke, args.target) if args.job == "smoke" else (dataset, "48x64")
+        result = job(Plume(*map(int, cells.split("x")), sphere=args.sphere), args)
+    print("RESULT", result, flush=True)
     os._exit(0)  # A normal exit aborts in mantaflow's destructors.
 
 

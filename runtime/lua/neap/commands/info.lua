@@ -2,16 +2,14 @@
 
 local dataset = require "neap.dataset"
 local hdf5 = require "neap.formats.hdf5"
+local sequence = require "neap.sequence"
 local system = require "neap.native.system"
 local text = require "neap.text"
 local tree = require "neap.tree"
 
 local MAX_VALUE_BYTES = 400
 
----What another program wrote must not reach the terminal as control codes.
-local function printable(words)
-  return (words:gsub("%c", "?"))
-end
+local printable = text.printable
 
 local function attribute_text(value)
   if type(value) ~= "string" then
@@ -72,6 +70,14 @@ local function array_rows(entries)
   return rows, numbers
 end
 
+local function attribute_rows(attributes)
+  local rows = {}
+  for i, name in ipairs(tree.keys(attributes)) do
+    rows[i] = { printable(name), attribute_text(attributes[name]) }
+  end
+  return rows
+end
+
 local function print_section(title, rows)
   if #rows > 0 then
     print(("\n%s:\n%s"):format(title, text.columns(rows, "  ")))
@@ -81,10 +87,16 @@ end
 ---@param call neap.Call
 local function main(call)
   local path = call.operands[1]
+  local cache = sequence.named_by(path, ".vdb")
+  if cache then
+    local grids, metadata = require("neap.commands.info_vdb").describe(cache)
+    print_section("grids", grids)
+    return print_section("metadata", attribute_rows(metadata))
+  end
   local found = hdf5.with(path, "read", function(file)
     return { attributes = hdf5.read_attributes(file, path), entries = file:list() }
   end)
-  local is_dataset, attributes = found.attributes.frames_done ~= nil, {}
+  local is_dataset = found.attributes.frames_done ~= nil
   for _, entry in ipairs(found.entries) do
     is_dataset = is_dataset or entry.name == "velocity" and #(entry.shape or {}) >= 5
   end
@@ -96,16 +108,13 @@ local function main(call)
     local counts = ("%s in %s"):format(text.count(numbers, "number"), text.count(#arrays, "array"))
     print(("%s: %s with %s, %s"):format(path, kind, counts, size_text(path)))
   end
-  for i, name in ipairs(tree.keys(found.attributes)) do
-    attributes[i] = { printable(name), attribute_text(found.attributes[name]) }
-  end
   print_section("arrays", arrays)
-  print_section("attributes", attributes)
+  print_section("attributes", attribute_rows(found.attributes))
 end
 
 return {
   usage = "neap info FILE",
-  summary = "describes a dataset, a model or another HDF5 file",
+  summary = "describes a dataset, a model, another HDF5 file, or VDB files",
   operands = { "FILE" },
   flags = {},
   main = main,

@@ -62,7 +62,7 @@ end
 ---@type neap.Command
 return {
   usage = "neap render IN OUT.png [--field NAME] [--frames A..B] [--size N] ...",
-  summary = "draws a dataset or a run: an animation, one frame, or a file a frame if OUT has #### in it",
+  summary = "draws a dataset, a run or VDB files: an animation, one frame, or a file a frame if OUT has #### in it",
   operands = { "IN", "OUT" },
   flags = flags,
   main = main,

@@ -20,6 +20,7 @@ local command = {
   flags = {
     { "--out", value = "DIR", help = "the run's folder (default runs/NAME-STAMP)" },
     { "--resume", help = "go on with the run in --out, or else with this script's latest" },
+    { "--vdb", help = "for a 3D scene, also write its frames to vdb/frame.####.vdb in the run's folder" },
     arguments.THREADS,
     { "-i", help = "open the REPL afterwards" },
   },
@@ -70,8 +71,17 @@ local function run_in(path, name, definition, values, is_new)
   error(problem)
 end
 
+local function export_vdb(path)
+  local pattern = assert(require("neap.sequence").pattern(path .. "/vdb/frame.####.vdb"))
+  require("neap.export").vdb(path .. "/frames.h5", pattern, {})
+  progress.say("vdb: %s", pattern.text)
+end
+
 local function run_definition(name, definition, call)
   local values, flags = arguments.values(call, definition.params, "parse"), call.flags
+  if flags.vdb and definition.kind ~= "scene" then
+    failure.refuse("--vdb is for scenes, but %s is an experiment", name)
+  end
   local path = flags.out and flags.out:gsub("(.)/+$", "%1") or flags.resume and folder.latest(definition.source.name)
   local is_new = not (path and system.kind(path))
   path = path or folder.make_new(definition.source.name)
@@ -89,6 +99,9 @@ local function run_definition(name, definition, call)
       run_in(path, name, definition, values, is_new)
     end
     print_result(path)
+    if flags.vdb then
+      export_vdb(path)
+    end
   end)
   lock:release()
   if problem then

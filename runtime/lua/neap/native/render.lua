@@ -21,7 +21,7 @@ function render.base64(bytes) end
 ---@return neap.Tensor
 function render.plane(plane, width, height) end
 
----A picture of a NeapVolume. Its bearings are `azimuth`, `elevation`, `sun_azimuth` and `sun_elevation`.
+---A picture of a NeapSmokeBox. Its bearings are `azimuth`, `elevation`, `sun_azimuth` and `sun_elevation`.
 ---@param volume table
 ---@param width integer
 ---@param height integer

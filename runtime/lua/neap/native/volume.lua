@@ -209,6 +209,13 @@ function native.blend(first, second, first_carried, second_carried, time) end
 ---@return neap.Volume
 function native.freedom(blend, first, second, peak) end
 
+---@param blend neap.Volume
+---@param first neap.Volume
+---@param second neap.Volume
+---@param threshold number
+---@return neap.Volume
+function native.trim(blend, first, second, threshold) end
+
 ---@param positions neap.Tensor
 ---@param placement neap.Placement
 ---@return neap.PointIndex

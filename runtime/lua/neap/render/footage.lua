@@ -16,6 +16,9 @@ local footage = {}
 ---@field shape integer[]? of a scalar field; nil if there is nothing to draw
 ---@field names string[] of what can be drawn, in order
 ---@field is_nameless boolean? whether its one field came without a name
+---@field numbers integer[]? the frames' own, if they do not count from 1
+---@field is_unitless boolean?
+---@field heat string? the field that fire glows by, if not the temperature
 ---@field time fun(frame: integer): number?
 ---@field package on_faces boolean
 ---@field package stored table<string, boolean>
@@ -31,7 +34,11 @@ end
 
 ---Completes footage, given the shapes of a frame's arrays. Those that are drawn have the velocity's cells, or else
 ---those of the density or of the first other field.
-local function new(self, shapes, is_field)
+---@param self table
+---@param shapes table<string, integer[]>
+---@param is_field fun(name: string): any
+---@return neap.Footage
+function footage.new(self, shapes, is_field)
   self.stored, self.names = {}, {}
   self.shape = shapes.velocity and cells_of_vector(shapes.velocity)
   if self.shape then
@@ -68,7 +75,7 @@ local function of_dataset(data, sequence)
   for _, name in ipairs(data.names) do
     shapes[name] = data:shape(name)
   end
-  return new(self, shapes, function()
+  return footage.new(self, shapes, function()
     return data.dx
   end)
 end
@@ -110,7 +117,7 @@ local function of_list(list, unstored)
   end
   self.is_nameless = first ~= list[1]
   self.on_faces = field.is_field(first.velocity) and first.velocity.location == "face"
-  return new(self, shapes, function(name)
+  return footage.new(self, shapes, function(name)
     return field.is_field(first[name]) or not states.is_state(first)
   end)
 end

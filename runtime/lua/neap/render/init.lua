@@ -9,6 +9,7 @@ local looks = require "neap.render.looks"
 local native = require "neap.native.render"
 local params = require "neap.params"
 local progress = require "neap.progress"
+local sequence = require "neap.sequence"
 local system = require "neap.native.system"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
@@ -118,26 +119,11 @@ end
 local function note_of(footage, frames, frame)
   local time = footage.time(frame)
   if not time then
-    return footage.count > 1 and ("frame %d"):format(frame) or ""
+    return footage.count > 1 and ("frame %d"):format(footage.numbers and footage.numbers[frame] or frame) or ""
   end
   local step = #frames > 1 and (footage.time(frames[2]) or 0) - (footage.time(frames[1]) or 0) or 0
   local decimals = step > 0 and math.max(0, math.ceil(0.5 - math.log10(step)))
   return (decimals and decimals < 7 and "t = %." .. decimals .. "f s" or "t = %.4g s"):format(time)
-end
-
----A function from a frame's number to its file, if the path's name has `####` or `%04d`.
----@param path string
----@return (fun(frame: integer): string)?
-local function pattern_of(path)
-  local before, marks, after = path:match "^(.-)(#+)([^/#]*)$"
-  local digits = marks and #marks
-  if not digits then
-    before, digits, after = path:match "^(.*)%%0?(%d?)d([^/]*)$"
-  end
-  return digits
-    and function(frame)
-      return before .. ("%0" .. (tonumber(digits) or 1) .. "d"):format(frame) .. after
-    end
 end
 
 local function write_png(path, count, fps, picture_of)
@@ -166,10 +152,10 @@ local function draw(footage, o)
     meter:update(i)
     return picture
   end
-  local pattern = o.out and pattern_of(o.out)
+  local pattern = o.out and sequence.pattern(o.out)
   if pattern then
     for i, frame in ipairs(frames) do
-      write_png(pattern(frame), 1, o.fps, function()
+      write_png(pattern:path(footage.numbers and footage.numbers[frame] or frame), 1, o.fps, function()
         return picture_of(i)
       end)
     end
@@ -196,7 +182,7 @@ function render.check(given, first, count)
 end
 
 ---Draws frames, and writes them if `out` is given: to one PNG file, animated if they are several, or to a file each.
----@param source any a dataset, its path or a run's folder; or a state, a field, a tensor, or a list of them
+---@param source any a dataset, its path or a run's folder; VDB files; or a state, a field, a tensor, or a list of them
 ---@param given table? docs/rendering.md lists the options
 ---@return neap.Tensor picture the last, as [height, width, 3] from 0 to 1, top row first
 ---@return integer count of the frames chosen
@@ -205,6 +191,12 @@ function render.render(source, given)
   if given.out then
     errors.check(disk.extension(given.out) == ".png", "%s: 'out' must end in .png, but is '%s'", WHO, given.out)
     system.make_folder(disk.folder_of(given.out))
+  end
+  local cache = type(source) == "string" and sequence.named_by(source, ".vdb")
+  if cache then
+    local o = with_defaults(given)
+    o.frames = nil
+    return draw(require("neap.render.caches").open(cache, given.frames, o.field), o)
   end
   local opened = type(source) == "string"
     and dataset.open(system.kind(source) == "folder" and source .. "/frames.h5" or source)

@@ -60,7 +60,7 @@ end
 
 ---Fire, or else smoke, or else the flow itself.
 local function default_field(footage, frames)
-  if footage:has "temperature" and holds(footage, "flame", frames) then
+  if footage:has(footage.heat or "temperature") and holds(footage, "flame", frames) then
     return "fire"
   end
   for _, name in ipairs { "density", "vorticity", "speed" } do
@@ -95,7 +95,7 @@ local function read_window(footage, given)
 end
 
 local function plane_look(footage, name, frames, o)
-  name = name == "fire" and "temperature" or name
+  name = name == "fire" and (footage.heat and "flame" or "temperature") or name
   errors.check(not o.streamlines or footage:has "velocity", "neap.render: streamlines need a velocity")
   local low, high, is_signed = fit(footage, name, frames, o.range)
   local plane = { low = low, high = high }
@@ -124,13 +124,14 @@ local function smoke(volume, footage, frames, o, side)
 end
 
 local function fire(volume, footage, frames, o, side)
-  local _, hottest = fit(footage, "temperature", frames, o.range)
-  local _, densest = fit(footage, footage:has "density" and "density" or "temperature", frames)
+  local heat = footage.heat or "temperature"
+  local _, hottest = fit(footage, heat, frames, o.range)
+  local _, densest = fit(footage, footage:has "density" and "density" or heat, frames)
   volume.ambient, volume.hottest, volume.emission = AMBIENT_KELVIN, hottest, 90 * o.exposure / side
   volume.extinction, volume.albedo, volume.sunlight = 17 * o.opacity / (densest * side), 0.2, 0.45 * o.exposure
   return function(frame)
     volume.density = footage:has "density" and footage:read("density", frame)
-    volume.temperature = footage:read("temperature", frame)
+    volume.temperature = footage:read(heat, frame)
     -- Hot gas goes on glowing, more faintly, after the fuel has burnt.
     volume.flame = footage:has "flame" and footage:read("flame", frame) * 0.7 + 0.3
   end, {}
@@ -176,7 +177,7 @@ end
 ---@return neap.Look
 function looks.choose(footage, frames, o)
   local name = o.field == "velocity" and "speed" or o.field or default_field(footage, frames)
-  if not footage:has(name == "fire" and "temperature" or name) then
+  if not footage:has(name == "fire" and (footage.heat or "temperature") or name) then
     errors.raise("neap.render: there is no field '%s' %s", name, errors.suggestion(name, footage.names))
   end
   if o.slice then
@@ -184,7 +185,9 @@ function looks.choose(footage, frames, o)
     footage = footage:slice(o.slice, o.at)
   end
   local look = (#footage.shape == 2 and plane_look or volume_look)(footage, name, frames, o)
-  look.title = footage.is_nameless and name == "density" and "" or look.title
+  look.title = footage.is_nameless and name == "density" and ""
+    or footage.is_unitless and look.title:gsub(" %(.*", "")
+    or look.title
   return look
 end
 

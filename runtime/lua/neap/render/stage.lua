@@ -2,6 +2,7 @@
 -- voxels grow until it is small enough, however far apart the volumes lie.
 
 local native = require "neap.native.volume"
+local tensor = require "neap.native.tensor"
 
 local stages = {}
 
@@ -72,7 +73,7 @@ function Stage:include(volume)
   end
 end
 
----A volume on the stage, as [z, y, x] with y up; a flat one has no z. Vectors are left in the world's axes.
+---A volume on the stage, as [z, y, x] with y up; a flat one has no z.
 ---@param volume neap.Volume
 ---@return neap.Tensor
 function Stage:tensor(volume)
@@ -81,6 +82,21 @@ function Stage:tensor(volume)
     volume = native.coarsen(volume)
   end
   return native.to_tensor(native.warp(volume, native.cover(placement, { { volume } }, 1)), unpack(self.box))
+end
+
+---A vector volume on the stage, turned to the stage's axes.
+---@param volume neap.Volume
+---@return neap.Tensor
+function Stage:vectors(volume)
+  local values = self:tensor(volume)
+  return self.up == "z" and values:take(4, { 1, 3, 2 }) * tensor.tensor { 1, 1, -1 } or values
+end
+
+---@param channels integer?
+---@return neap.Tensor zeros
+function Stage:blank(channels)
+  local low, high = unpack(self.box)
+  return tensor.zeros { high[3] - low[3] + 1, high[2] - low[2] + 1, high[1] - low[1] + 1, channels }
 end
 
 return stages

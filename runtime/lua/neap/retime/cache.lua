@@ -46,7 +46,7 @@ end
 ---@return string[]
 function Cache:paths(number)
   local path = self.sequence.files[number]
-  errors.check(path, "%s: the frame is missing", self.sequence.pattern:path(number))
+    or errors.raise("%s: the frame is missing", self.sequence.pattern:path(number))
   local paths, config = { path, (blender.data_path(path, number)) }, blender.config_path(path, number)
   paths[#paths + 1] = system.kind(config) == "file" and config or nil
   return paths
@@ -120,7 +120,7 @@ function Cache:read(number)
       "Blender's adaptive domain: the frames are lined up by the config files, not their transforms"
     )
   end
-  self.up = key.resolution and "z" or "y"
+  self.up = (key.resolution or (key.file:metadata().creator or ""):find "^Blender") and "z" or "y"
   return key
 end
 
@@ -173,7 +173,9 @@ function Cache:relate(first, second)
   elseif first.resolution and second.resolution and not tree.equal_lists(first.resolution, second.resolution) then
     return lined_up(self, first, second)
   end
-  return second
+  local seconds = tonumber(first.file:metadata()[vdb.FRAME_SECONDS] or "") or 0
+  local is_known = seconds > 0 and seconds < math.huge and second.number > first.number
+  return second, is_known and seconds * (second.number - first.number) or nil, "from the files' metadata"
 end
 
 return caches

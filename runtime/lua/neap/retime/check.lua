@@ -9,7 +9,6 @@ local stages = require "neap.render.stage"
 local system = require "neap.native.system"
 local tensor = require "neap.native.tensor"
 local text = require "neap.text"
-local vdb = require "neap.vdb"
 
 local check = {}
 
@@ -140,7 +139,7 @@ function check.run(source, folder, frames, keep, refuse)
       end
       written[#written + 1] = folder:gsub("/*$", ("/check-%d.png"):format(every), 1)
       draw(shown, source.up, written[#written])
-      result.errors[every], lines[#lines + 1], name = means, line, vdb.printable(shown.name)
+      result.errors[every], lines[#lines + 1], name = means, line, text.printable(shown.name)
     end
   end
   source:close()

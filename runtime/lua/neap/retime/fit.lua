@@ -10,20 +10,24 @@ local fit = {}
 local LEAST_TRAVEL, MOST_TRAVEL = 0.2, 80
 local SCAN_RATIO, REFINEMENTS = 1.3, 4
 
-local function cost_of(guides, velocities)
+local function cost_of(guides, velocities, order)
   return function(scale)
     local total = 0
     for own, direction in ipairs { 1, -1 } do
-      local path = native.trace(velocities[own], guides[own], direction * scale, 2, 1)
+      local path = native.trace(velocities[own], guides[own], direction * scale, order, 1)
       total = total + native.mismatch(guides[own], native.warp(guides[3 - own], guides[own], path))
     end
     return total
   end
 end
 
-local function typical_speed(velocities)
-  local first, second = native.summary(velocities[1]), native.summary(velocities[2])
-  return math.sqrt((first.squares + second.squares) / (first.voxels + second.voxels))
+local function typical_speed(guides, velocities)
+  local squares, voxels = 0, 0
+  for i, guide in ipairs(guides) do
+    local summary = velocities[i]:resample(guide):summary()
+    squares, voxels = squares + summary.squares, voxels + summary.voxels
+  end
+  return math.sqrt(squares / voxels)
 end
 
 ---The best of some scales, and its cost.
@@ -41,15 +45,18 @@ end
 ---@param expected number? keeps the search near this scale
 ---@return number
 function fit.scale(pyramid, velocities, expected)
-  local unit, scan = native.voxel_size(native.placement(pyramid[1][1])) / typical_speed(velocities), {}
+  local unit, scan = native.voxel_size(native.placement(pyramid[1][1])) / typical_speed(pyramid[2], velocities), {}
   if unit == math.huge or unit ~= unit then
     return 0
   end
+  local order = expected and 2 or 4
+  velocities = { native.weigh(velocities[1]), native.weigh(velocities[2]) }
   scan[1] = expected and expected / SCAN_RATIO ^ 3 or unit * LEAST_TRAVEL
   while scan[#scan] < (expected and expected * 0.99 or unit * MOST_TRAVEL) do
     scan[#scan + 1] = scan[#scan] * SCAN_RATIO
   end
-  local cost, best = cost_of(pyramid[2], velocities), best_of(cost_of(pyramid[3], velocities), scan, 0, math.huge)
+  local cost, best =
+    cost_of(pyramid[2], velocities, order), best_of(cost_of(pyramid[3], velocities, order), scan, 0, math.huge)
   local least = cost(best)
   for step = 0, REFINEMENTS - 1 do
     local ratio = SCAN_RATIO ^ (0.5 ^ step)

@@ -88,20 +88,17 @@ local function is_dataset(path)
   return disk.extension(path) == ".h5" or disk.extension(path) == ".hdf5"
 end
 
----A folder stands for the one sequence in it, or in its `data`, as Blender's has; a run's for its frames.
 local function resolved(input, refuse)
-  if system.kind(input) ~= "folder" then
-    return input
+  errors.check(
+    system.kind(input) or disk.extension(input) ~= "" or sequence.pattern(input),
+    "%s: no such folder",
+    input
+  )
+  local found = sequence.named_by(input, ".vdb")
+  if found or system.kind(input) ~= "folder" then
+    return found or input
   end
-  local folder = input:gsub("(.)/+$", "%1")
-  local found = sequence.found_in(folder, ".vdb")
-  found = #found == 0 and sequence.found_in(folder .. "/data", ".vdb") or found
-  if system.kind(folder .. "/frames.h5") then
-    return folder .. "/frames.h5"
-  elseif #found ~= 1 then
-    refuse("%s holds %s", input, #found == 0 and "no numbered VDB files" or "several: " .. table.concat(found, ", "))
-  end
-  return found[1]
+  return system.kind(input .. "/frames.h5") and input .. "/frames.h5" or refuse("%s holds no numbered VDB files", input)
 end
 
 local function pattern_of(path, role, refuse)
@@ -143,7 +140,7 @@ local function write(input, out, o, refuse)
     local moments, whole = timing.moments(cache.range, o, refuse)
     return require("neap.retime.output").write(cache, pattern, moments, whole, o, refuse)
   elseif not is_dataset(out) then
-    refuse("the output of a dataset must end in .h5, but is '%s'", out)
+    refuse("the output of a dataset must end in .h5, but is '%s'; neap convert makes VDB files of one", out)
   elseif o.shard then
     refuse "'shard' is for VDB sequences: a dataset is one file"
   end

@@ -119,11 +119,11 @@ Interval.pyramid = once("pyramid", function(self)
   return ids[1] and flow.pyramid(native.prune(guides[1], 0), native.prune(guides[2], 0))
 end)
 
----Each key's velocity around its smoke, at half the smoke's resolution.
+---Each key's velocity around its smoke and its own voxels, at half the smoke's resolution.
 Interval.coarse_velocities = once("coarse", function(self)
   local pyramid, velocities = self:pyramid(), {}
   for i, layers in ipairs(self.velocity) do
-    local where = native.cover(native.placement(pyramid[2][i]), { { pyramid[2][i] } }, 1)
+    local where = native.cover(native.placement(pyramid[2][i]), { { pyramid[2][i] }, { layers[1].volume } }, 1)
     velocities[i] = volumes.extended(keys.velocity_parts(layers), where)
   end
   return velocities
@@ -204,8 +204,10 @@ function Interval:at(time, method)
       return nil
     end
     local nearest = pair[time <= 0.5 and 1 or 2]
-    return tween(pair, native.placement(nearest.volume), function(volume, threshold)
-      return native.prune(volume, threshold or 0, nearest.class == "level set", unpack(nearest.box or {}))
+    -- Blender's level sets fill their domain, and have no band.
+    local is_band = nearest.class == "level set" and native.background(nearest.volume)[1] > 0
+    return tween(pair, native.placement(nearest.volume), function(volume)
+      return native.prune(volume, 0, is_band, unpack(nearest.box or {}))
     end)
   end
 end

@@ -96,7 +96,7 @@ function methods.flow(interval, time)
     if not (keys.is_amount(pair[1]) and keys.is_amount(pair[2])) then
       return prune(blend)
     end
-    return steady.amount(prune(blend, steady.fringe(blend, pair, time)), pair, time)
+    return steady.amount(prune(steady.trimmed(blend, pair, time)), pair, time)
   end
 end
 

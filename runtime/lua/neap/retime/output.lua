@@ -114,6 +114,10 @@ local function make(cache, moment, path, o)
   if nearest.config and blender.is_filed(path) and not o.true_transforms then
     write_config(cache, nearest, path, moment)
   end
+  local seconds = o.fps and tonumber(file:metadata()[vdb.FRAME_SECONDS] or "")
+  if seconds then
+    file:set_metadata(nil, vdb.FRAME_SECONDS, text.exact(seconds * o.fps[1] / o.fps[2]))
+  end
   file:set_metadata(nil, STAMP, stamp)
   vdb.start_saving(file, path)
   return "written"

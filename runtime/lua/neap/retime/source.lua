@@ -8,7 +8,6 @@ local native = require "neap.native.volume"
 local progress = require "neap.progress"
 local text = require "neap.text"
 local tree = require "neap.tree"
-local vdb = require "neap.vdb"
 
 local sources = {}
 
@@ -49,7 +48,7 @@ end
 function Source:note(topic, format, ...)
   if not self.said[topic] then
     self.said[topic] = true
-    progress.say("%s", vdb.printable(format:format(...)))
+    progress.say("%s", text.printable(format:format(...)))
   end
 end
 
@@ -99,7 +98,7 @@ end
 function Source:check_velocity(key, refuse)
   local name, names = self.settings.velocity, {}
   for i, layer in ipairs(key.layers) do
-    names[i] = vdb.printable(layer.name)
+    names[i] = text.printable(layer.name)
   end
   if name and name ~= "none" and not self:velocity(key) then
     local hint = key.by_id[name] and "(that grid holds no vectors)" or errors.suggestion(name, names)

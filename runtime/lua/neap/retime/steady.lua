@@ -44,13 +44,14 @@ local function variation_of(layer)
   return layer.variation
 end
 
----The threshold at which pruning leaves a blend as sparse as its keys.
+---A blend without the faint edge that makes it larger than its keys.
 ---@param blend neap.Volume
 ---@param pair neap.Layer[]
 ---@param time number
----@return number
-function steady.fringe(blend, pair, time)
-  return native.threshold(blend, on_line(pair, time, blend, 3, voxels_of), FRINGE * peak_of(pair))
+---@return neap.Volume
+function steady.trimmed(blend, pair, time)
+  local threshold = native.threshold(blend, on_line(pair, time, blend, 3, voxels_of), FRINGE * peak_of(pair))
+  return native.trim(blend, pair[1].volume, pair[2].volume, threshold)
 end
 
 local function sharpened(blend, freedom, wanted)

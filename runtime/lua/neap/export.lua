@@ -1,0 +1,52 @@
+-- A 3D dataset's frames as VDB files, in metres and seconds with y up.
+
+local dataset = require "neap.dataset"
+local errors = require "neap.errors"
+local progress = require "neap.progress"
+local system = require "neap.native.system"
+local tensor = require "neap.native.tensor"
+local text = require "neap.text"
+local tree = require "neap.tree"
+local vdb = require "neap.vdb"
+local volumes = require "neap.volume"
+
+local export = {}
+
+local function grids_of(data, sequence, frame, cells, half)
+  local dx, grids = data.dx or 1, {}
+  for _, name in ipairs(data.names) do
+    if name == "velocity" or tree.equal_lists(data:shape(name), cells) then
+      local values = data:read(name, sequence, frame, frame):select(1, 1)
+      -- OpenVDB's staggered vectors lie on low faces too.
+      grids[#grids + 1] = {
+        name = name,
+        volume = volumes.new(values, { voxel = dx, origin = { dx / 2, dx / 2, dx / 2 } }),
+        class = name ~= "velocity" and "fog volume" or data.location == "face" and "staggered" or nil,
+        half = half,
+      }
+    end
+  end
+  return grids
+end
+
+---Writes a file for each frame, numbered from 0. A voxel is active unless it is zero.
+---@param path string of a dataset
+---@param pattern neap.Pattern
+---@param o { sequence: integer?, half: boolean? }
+---@return integer frames
+function export.vdb(path, pattern, o)
+  local data = dataset.open(path)
+  local cells = data:has "velocity" and data:shape "velocity" or {}
+  errors.check(#cells == 4, "%s: VDB files are for 3D flows, and this is none", path)
+  table.remove(cells)
+  system.make_folder(pattern.folder)
+  local metadata = { creator = "Neap", [vdb.FRAME_SECONDS] = data.dt and text.exact(data.dt) }
+  for frame in progress.range(data.frames, "vdb") do
+    vdb.write(pattern:path(frame - 1), grids_of(data, o.sequence or 1, frame, cells, o.half), metadata)
+    tensor.release_temporaries()
+  end
+  data:close()
+  return data.frames
+end
+
+return export

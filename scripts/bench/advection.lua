@@ -29,12 +29,13 @@ local function compare(path, peer_path, peer_seconds)
     moved = grids.density.volume:advect(grids.velocity.volume, 1)
     best = math.min(best, host.clock() - start)
   end
-  local difference = moved:add(neap.vdb.read(peer_path).density.volume, -1):summary()
+  local peer = neap.vdb.read(peer_path).density.volume
+  local difference = moved:resample(peer):add(peer, -1):summary()
   local millions, format = grids.density.voxels / 1e6, "%-8s %7.1f ms   %5.1f million voxels a second"
   print(format:format("OpenVDB", 1e3 * peer_seconds, millions / peer_seconds))
   print(format:format("Neap", 1e3 * best, millions / best) .. ("   %.1fx as fast"):format(peer_seconds / best))
   print(
-    ("%.2f million voxels; the results differ by at most %.1e"):format(
+    ("%.2f million voxels; at OpenVDB's voxels the results differ by at most %.1e"):format(
       millions,
       math.max(difference.greatest, -difference.least)
     )

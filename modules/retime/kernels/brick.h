@@ -42,9 +42,14 @@ static inline void fill_brick(float *restrict out, const Brick *brick, const Nea
         const float *from =
             leaf < 0 ? background : neap_leaf_values(volume, leaf, channel) + neap_voxel_in_leaf(x, y, 0);
         float *to = out + (x - brick->low[0]) * stride_x + (y - brick->low[1]) * stride_y + z;
+        // The next channel's rows load while this one is used.
+        int64_t ahead = leaf >= 0 && channel + 1 < volume->channels ? NEAP_LEAF_VOXELS : 0;
         for (int64_t i = 0; i < slabs; i++)
-          for (int64_t j = 0; j < rows; j++)
-            copy_row(to + i * stride_x + j * stride_y, from + (NEAP_LEAF * i + j) * step);
+          for (int64_t j = 0; j < rows; j++) {
+            const float *row = from + (NEAP_LEAF * i + j) * step;
+            __builtin_prefetch(row + ahead, 0, 2);
+            copy_row(to + i * stride_x + j * stride_y, row);
+          }
       }
     }
 }

@@ -4,6 +4,7 @@ local errors = require "neap.errors"
 local native = require "neap.native.volume"
 local options = require "neap.options"
 local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
 
 local volumes = {}
 
@@ -204,6 +205,23 @@ function Volume:trace(time, given)
   return native.trace(self, where, options.expect("trace", "the time", time, "number"), o.order, o.steps)
 end
 
+-- Up to this many voxels, widening a volume all round costs less than following its voxels.
+local SHORT_TRAVEL = 4
+
+---The voxels to which a velocity may carry a volume.
+local function reach(volume, velocity, time, steps)
+  local placement, speeds = native.placement(volume), native.summary(velocity)
+  local travel = math.max(speeds.greatest, -speeds.least) * math.abs(time) / placement[1]
+  local is_plain =
+    tree.equal_lists(placement, volumes.placement(placement[1], { placement[4], placement[8], placement[12] }))
+  if is_plain and math.abs(travel) <= SHORT_TRAVEL then
+    return native.cover(placement, { { volume } }, math.ceil(math.abs(travel)))
+  end
+  -- A path lies between its first direction and its chord.
+  local chord = native.trace(velocity, volume, time, 2, steps)
+  return native.cover(placement, { { volume, velocity, time }, { volume, chord } }, 1.5)
+end
+
 local ADVECT = { order = TRACE.order, steps = TRACE.steps, where = {}, cubic = { "boolean", default = false } }
 
 ---Semi-Lagrangian advection, onto `where` or wherever the volume goes.
@@ -215,12 +233,7 @@ function Volume:advect(velocity, time, given)
   local o = options.read("advect", given, ADVECT)
   expect("advect", "the velocity", velocity)
   options.expect("advect", "the time", time, "number")
-  local where = o.where and expect("advect", "'where'", o.where)
-  if not where then
-    -- A path bends away from its first direction, towards its chord.
-    local bend = o.order > 1 and { self, native.trace(velocity, self, time, 2, o.steps) } or nil
-    where = native.cover(native.placement(self), { { self, velocity, time }, bend }, 1.5)
-  end
+  local where = o.where and expect("advect", "'where'", o.where) or reach(self, velocity, time, o.steps)
   local moved = native.warp(self, where, native.trace(velocity, where, -time, o.order, o.steps), o.cubic)
   return o.where and moved or native.prune(moved, 0)
 end

@@ -119,8 +119,21 @@ function blender.placement(grid, config)
   return volumes.shifted(grid.placement, corner, stretch / fine), stretch * native.voxel_size(grid.placement)
 end
 
----With no config: the whole voxels by which the second frame's corner lies from the first's, found by laying the
----second's smoke where it best matches the first's.
+---The two ends of the smoke along an axis: a quarter of its length each.
+local function ends_of(smoke, axis)
+  local box, ends = native.summary(smoke), {}
+  local length = math.floor((box.max[axis] - box.min[axis]) / 4)
+  for i = 1, 2 do
+    local low, high = { unpack(box.min) }, { unpack(box.max) }
+    low[axis] = i == 1 and low[axis] or high[axis] - length
+    high[axis] = low[axis] + length
+    ends[i] = native.prune(smoke, 0, false, low, high)
+  end
+  return ends
+end
+
+---With no config: the whole voxels by which the second frame's corner lies from the first's. That is where the
+---smoke matches best; upwards, where one end of it does, since its top rises and its emitter stays.
 ---@param first neap.Volume
 ---@param second neap.Volume
 ---@param growth integer[] of the box, along each axis
@@ -132,10 +145,13 @@ function blender.guess_corner(first, second, growth)
   end
   for pass = 0, 5 do
     local axis, best, least = pass % 3 + 1, 0, math.huge
-    for shift = math.min(0, -growth[axis]), math.max(0, -growth[axis]) do
-      corner[axis] = shift
-      local mismatch = native.mismatch(first, native.placed(second, volumes.shifted(placement, corner)))
-      best, least = mismatch < least and shift or best, math.min(mismatch, least)
+    for _, part in ipairs(axis == 3 and ends_of(first, axis) or { first }) do
+      for shift = math.min(0, -growth[axis]), math.max(0, -growth[axis]) do
+        corner[axis] = shift
+        local moved = native.warp(native.placed(second, volumes.shifted(placement, corner)), part)
+        local mismatch = native.mismatch(part, moved) / native.summary(part).squares
+        best, least = mismatch < least and shift or best, mismatch < least and mismatch or least
+      end
     end
     corner[axis] = best
   end

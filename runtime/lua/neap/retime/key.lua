@@ -107,7 +107,13 @@ local VISIBLE = { "^dens", "^smoke", "^soot", "^flame", "^fire", "^heat", "^burn
 ---@return integer?
 function keys.rank(layer)
   local name = layer.name:lower()
-  if channels(layer) ~= 1 or layer.summary.squares == 0 or name:find "_inflow$" or name:find "_in$" then
+  if
+    channels(layer) ~= 1
+    or layer.summary.squares == 0
+    or layer.summary.voxels == 0
+    or name:find "_inflow$"
+    or name:find "_in$"
+  then
     return nil
   end
   for rank, pattern in ipairs(VISIBLE) do

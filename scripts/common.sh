@@ -58,6 +58,16 @@ use_peer_python() {
   export PYTHON=$environments/pytorch/bin/python
 }
 
+# pip_packages NAME PACKAGE...: adds these to $PYTHON from PyPI, without what they depend on, unless it has them.
+pip_packages() {
+  local record=${PYTHON%/bin/*}/.packages-$1
+  shift
+  [[ -f $record && $(<"$record") == "$*" ]] && return
+  echo "Installing $* from PyPI" >&2
+  quietly "$PYTHON" -m pip install --no-deps --no-compile "$@"
+  echo "$*" >"$record"
+}
+
 # build FOLDER TARGET [CMAKE_OPTION...]
 build() {
   local folder=$root/$1 target=$2

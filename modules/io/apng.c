@@ -15,6 +15,7 @@
 #include "core/memory.h"
 #include "core/simd.h"
 #include "core/threads.h"
+#include "io/pixels.h"
 
 enum { FILTER_NONE = 0, FILTER_SUB = 1, FILTER_UP = 2, FILTER_PAETH = 4, RGB_COLOUR = 2, PALETTE_COLOUR = 3 };
 enum { COUNT_BYTES = 4, STREAM_HEAD = 2, BANDS = 8 };
@@ -162,8 +163,7 @@ bool neap_png_add_floats(NeapPng *png, const float *pixels) {
   if (!png->rounded) png->rounded = neap_allocate(count);
   uint8_t *restrict bytes = png->rounded;
   if (!bytes) return false;
-  for (size_t i = 0; i < count; i++)
-    bytes[i] = (uint8_t)(int)(neap_minf(neap_maxf(pixels[i], 0), 1) * 255 + 0.5F);
+  for (size_t i = 0; i < count; i++) bytes[i] = neap_byte_of(pixels[i]);
   return neap_png_add(png, png->rounded);
 }
 

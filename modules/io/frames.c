@@ -130,19 +130,10 @@ static bool read_stored(void *out, size_t width, const NeapFrames *frames, int64
   if (frames->offset >= 0 && frames->type == NEAP_FLOAT32)
     return transfer(frames, false, out,
                     frames->offset + frame_start(frames, sequence, first) * (int64_t)width, bytes);
-  hsize_t start[NEAP_MAX_RANK] = {(hsize_t)sequence, (hsize_t)first};
-  hsize_t sizes[NEAP_MAX_RANK] = {(hsize_t)sequences, (hsize_t)count};
-  for (int axis = 2; axis < frames->shape.rank; axis++) sizes[axis] = (hsize_t)frames->shape.size[axis];
-  // The library leaves alone whatever was never written, if the array has no fill value.
-  memset(out, 0, (size_t)bytes);
-  hid_t source = H5Dget_space(frames->id), target = H5Screate_simple(frames->shape.rank, sizes, NULL);
-  hid_t type = frames->storage.half ? hdf5_half_type() : H5T_NATIVE_FLOAT;
-  bool ok = (H5Sselect_hyperslab(source, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
-             H5Dread(frames->id, type, target, source, H5P_DEFAULT, out) >= 0) ||
-            hdf5_fail(frames->path, "read", frames->name);
-  hdf5_release(target);
-  hdf5_release(source);
-  return ok;
+  NeapRegion region = {{sequence, first}, frames->shape};
+  region.shape.size[0] = sequences, region.shape.size[1] = count;
+  return hdf5_read_region(out, frames->id, frames->storage.half ? hdf5_half_type() : H5T_NATIVE_FLOAT,
+                          &region, frames->path, frames->name);
 }
 
 // Reads whole sequences, or some frames of one, as float32.

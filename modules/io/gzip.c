@@ -25,8 +25,8 @@ bool neap_write_gzip(const char *path, const void *contents, size_t size) {
   return true;
 }
 
-uint32_t neap_checksum(const void *contents, size_t size) {
-  return (uint32_t)crc32_z(0, contents, size);
+uint32_t neap_checksum(uint32_t before, const void *contents, size_t size) {
+  return (uint32_t)crc32_z(before, contents, size);
 }
 
 bool neap_file_checksum(const char *path, uint32_t *checksum) {

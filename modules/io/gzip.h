@@ -10,6 +10,6 @@ bool neap_read_gzip(const char *path, void *contents, size_t room, size_t *size)
 
 bool neap_write_gzip(const char *path, const void *contents, size_t size);
 
-// CRC-32.
-uint32_t neap_checksum(const void *contents, size_t size);
+// CRC-32, continued from that of the bytes before, or from 0.
+uint32_t neap_checksum(uint32_t before, const void *contents, size_t size);
 bool neap_file_checksum(const char *path, uint32_t *checksum);

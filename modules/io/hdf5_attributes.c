@@ -1,8 +1,10 @@
 // Attributes, in h5py's conventions: variable-length UTF-8 strings, and booleans as an enumeration.
-#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "io/hdf5_private.h"
+
+enum { LONGEST_LIST = 1 << 16 };
 
 typedef struct {
   const char *path;
@@ -11,37 +13,57 @@ typedef struct {
   bool failed;
 } Reading;
 
-static bool visit_text(const Reading *reading, hid_t id, hid_t type, const char *name) {
-  bool variable = H5Tis_variable_str(type) > 0;
-  char *text = variable ? NULL : calloc(H5Tget_size(type) + 1, 1);
-  NEAP_REQUIRE(variable || text, "%s: the attribute '%s' is too long", reading->path, name);
-  bool ok = H5Aread(id, type, variable ? (void *)&text : text) >= 0 ||
-            hdf5_fail(reading->path, "read the attribute", name);
-  NeapAttribute attribute = {.name = name, .kind = NEAP_ATTRIBUTE_TEXT, .text = text ? text : ""};
+static bool visit_texts(const Reading *reading, hid_t id, hid_t stored, NeapAttribute attribute) {
+  bool variable = H5Tis_variable_str(stored) > 0;
+  size_t count = (size_t)attribute.count, width = variable ? 0 : H5Tget_size(stored) + 1;
+  char **texts = (char **)calloc(count + 1, sizeof *texts + width);
+  NEAP_REQUIRE(texts, "%s: the attribute '%s' is too long", reading->path, attribute.name);
+  char *letters = (char *)(texts + count);
+  hid_t type = H5Tcopy(stored);
+  if (!variable) H5Tset_size(type, width), H5Tset_strpad(type, H5T_STR_NULLTERM);
+  bool ok = H5Aread(id, type, variable ? (void *)texts : letters) >= 0 ||
+            hdf5_fail(reading->path, "read the attribute", attribute.name);
+  hdf5_release(type);
+  for (size_t i = 0; !variable && i < count; i++) texts[i] = letters + i * width;
+  for (size_t i = 0; ok && variable && i < count; i++) texts[i] = texts[i] ? texts[i] : letters;
+  attribute.texts = (const char *const *)texts;
   if (ok) reading->visit(reading->context, &attribute);
-  free(text);
+  for (size_t i = 0; ok && variable && i < count; i++)
+    if (texts[i] != letters) free(texts[i]);
+  free((void *)texts);
   return ok;
 }
 
-static bool visit_number(const Reading *reading, hid_t id, bool is_boolean, const char *name) {
-  NeapAttribute attribute = {.name = name,
-                             .kind = is_boolean ? NEAP_ATTRIBUTE_BOOLEAN : NEAP_ATTRIBUTE_NUMBER};
-  if (H5Aread(id, H5T_NATIVE_DOUBLE, &attribute.number) < 0)
-    return hdf5_fail(reading->path, "read the attribute", name);
-  reading->visit(reading->context, &attribute);
-  return true;
+static bool visit_numbers(const Reading *reading, hid_t id, NeapAttribute attribute) {
+  double *numbers = calloc((size_t)attribute.count + 1, sizeof *numbers);
+  NEAP_REQUIRE(numbers, "%s: the attribute '%s' is too long", reading->path, attribute.name);
+  bool ok = H5Aread(id, H5T_NATIVE_DOUBLE, numbers) >= 0 ||
+            hdf5_fail(reading->path, "read the attribute", attribute.name);
+  attribute.numbers = numbers;
+  if (ok) reading->visit(reading->context, &attribute);
+  free(numbers);
+  return ok;
 }
 
 static bool visit_attribute(const Reading *reading, hid_t owner, const char *name) {
   hid_t id = H5Aopen(owner, name, H5P_DEFAULT);
   if (id < 0) return hdf5_fail(reading->path, "open the attribute", name);
   hid_t space = H5Aget_space(id), type = H5Aget_type(id);
-  H5T_class_t kind = H5Sget_simple_extent_npoints(space) == 1 ? H5Tget_class(type) : H5T_NO_CLASS;
+  hssize_t count = H5Sget_simple_extent_npoints(space);
+  H5T_class_t kind = count >= 1 && count <= LONGEST_LIST ? H5Tget_class(type) : H5T_NO_CLASS;
+  NeapAttribute attribute = {.name = name,
+                             .kind = kind == H5T_STRING    ? NEAP_ATTRIBUTE_TEXT
+                                     : kind == H5T_INTEGER ? NEAP_ATTRIBUTE_INTEGER
+                                     : kind == H5T_ENUM && H5Tget_member_index(type, "TRUE") >= 0
+                                         ? NEAP_ATTRIBUTE_BOOLEAN
+                                         : NEAP_ATTRIBUTE_REAL,
+                             .is_list = H5Sget_simple_extent_ndims(space) > 0,
+                             .count = count};
   bool ok = true;
   if (kind == H5T_STRING)
-    ok = visit_text(reading, id, type, name);
+    ok = visit_texts(reading, id, type, attribute);
   else if (kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM)
-    ok = visit_number(reading, id, kind == H5T_ENUM && H5Tget_member_index(type, "TRUE") >= 0, name);
+    ok = visit_numbers(reading, id, attribute);
   hdf5_release(type);
   hdf5_release(space);
   hdf5_release(id);
@@ -67,50 +89,60 @@ bool neap_hdf5_attributes(const NeapHdf5 *file, const char *owner,
   return ok;
 }
 
-typedef union {
-  int8_t flag;
-  int64_t integer;
-  double number;
-  const char *text;
-} Value;
+hid_t hdf5_boolean_type(void) {
+  hid_t type = H5Tenum_create(H5T_NATIVE_INT8);
+  H5Tenum_insert(type, "FALSE", &(int8_t){0});
+  H5Tenum_insert(type, "TRUE", &(int8_t){1});
+  return type;
+}
 
-// Returns the value's type, which the caller closes.
-static hid_t encode(const NeapAttribute *attribute, Value *value) {
-  if (attribute->kind == NEAP_ATTRIBUTE_TEXT) {
+// Points to the values as the library takes them, and returns their type, which the caller closes. `room` has
+// eight bytes for each.
+static hid_t encode(const NeapAttribute *attribute, void *room, const void **values) {
+  if (attribute->kind == NEAP_ATTRIBUTE_TEXT || attribute->kind == NEAP_ATTRIBUTE_FIXED_TEXT) {
+    bool is_fixed = attribute->kind == NEAP_ATTRIBUTE_FIXED_TEXT;
     hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, H5T_VARIABLE);
-    H5Tset_cset(type, H5T_CSET_UTF8);
-    value->text = attribute->text;
+    H5Tset_size(type, is_fixed ? strlen(attribute->texts[0]) : H5T_VARIABLE);
+    if (is_fixed) H5Tset_strpad(type, H5T_STR_NULLPAD);
+    H5Tset_cset(type, is_fixed ? H5T_CSET_ASCII : H5T_CSET_UTF8);
+    *values = is_fixed ? attribute->texts[0] : (const void *)attribute->texts;
     return type;
   }
+  *values = attribute->kind == NEAP_ATTRIBUTE_REAL ? attribute->numbers : room;
+  if (attribute->kind == NEAP_ATTRIBUTE_REAL) return H5Tcopy(H5T_NATIVE_DOUBLE);
   if (attribute->kind == NEAP_ATTRIBUTE_BOOLEAN) {
-    hid_t type = H5Tenum_create(H5T_NATIVE_INT8);
-    H5Tenum_insert(type, "FALSE", &(int8_t){0});
-    H5Tenum_insert(type, "TRUE", &(int8_t){1});
-    value->flag = (int8_t)(attribute->number != 0);
-    return type;
+    for (int64_t i = 0; i < attribute->count; i++) ((int8_t *)room)[i] = (int8_t)(attribute->numbers[i] != 0);
+    return hdf5_boolean_type();
   }
-  if (fabs(attribute->number) <= 0x1p53 && attribute->number == floor(attribute->number)) {
-    value->integer = (int64_t)attribute->number;
-    return H5Tcopy(H5T_NATIVE_INT64);
-  }
-  value->number = attribute->number;
-  return H5Tcopy(H5T_NATIVE_DOUBLE);
+  for (int64_t i = 0; i < attribute->count; i++) ((int64_t *)room)[i] = (int64_t)attribute->numbers[i];
+  return H5Tcopy(H5T_NATIVE_INT64);
+}
+
+static bool write_attribute(hid_t object, const NeapAttribute *attribute, void *room, const char *path) {
+  const void *values = NULL;
+  hid_t type = encode(attribute, room, &values);
+  hid_t space = H5Screate_simple(attribute->is_list, &(hsize_t){(hsize_t)attribute->count}, NULL);
+  hid_t id = H5Aexists(object, attribute->name) > 0
+                 ? H5Aopen(object, attribute->name, H5P_DEFAULT)
+                 : H5Acreate2(object, attribute->name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+  hid_t found = id < 0 ? -1 : H5Aget_space(id);
+  bool ok = (id >= 0 && H5Sget_simple_extent_npoints(found) == attribute->count &&
+             (attribute->count == 0 || H5Awrite(id, type, values) >= 0)) ||
+            hdf5_fail(path, "write the attribute", attribute->name);
+  hdf5_release(found);
+  hdf5_release(id);
+  hdf5_release(space);
+  hdf5_release(type);
+  return ok;
 }
 
 bool neap_hdf5_set_attribute(const NeapHdf5 *file, const char *owner, const NeapAttribute *attribute) {
   hid_t object = hdf5_open_object(file, owner);
   if (object < 0) return false;
-  Value value;
-  hid_t type = encode(attribute, &value), space = H5Screate(H5S_SCALAR);
-  hid_t id = H5Aexists(object, attribute->name) > 0
-                 ? H5Aopen(object, attribute->name, H5P_DEFAULT)
-                 : H5Acreate2(object, attribute->name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-  bool ok = (id >= 0 && H5Awrite(id, type, &value) >= 0) ||
-            hdf5_fail(file->path, "write the attribute", attribute->name);
-  hdf5_release(id);
-  hdf5_release(space);
-  hdf5_release(type);
+  void *room = calloc((size_t)attribute->count + 1, sizeof(int64_t));
+  bool ok = room ? write_attribute(object, attribute, room, file->path)
+                 : NEAP_FAIL("%s: out of memory", file->path);
+  free(room);
   hdf5_release(object);
   return ok;
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "io/files.h"
+#include "io/hdf5_array.h"
 #include "io/hdf5_private.h"
 
 enum {
@@ -35,7 +36,7 @@ static void read_reason(char reason[REASON_BYTES]) {
 bool hdf5_fail(const char *path, const char *action, const char *name) {
   char reason[REASON_BYTES];
   read_reason(reason);
-  if (strstr(reason, "checksum") || strstr(reason, "inflate"))
+  if (strstr(reason, "checksum") || strstr(reason, "inflate") || strstr(reason, "filter returned"))
     return NEAP_FAIL("%s: the file is corrupt at '%s' (%s)", path, name, reason);
   return NEAP_FAIL("%s: cannot %s '%s' (%s)", path, action, name, reason);
 }
@@ -77,6 +78,7 @@ static void start_library(void) {
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
   H5PLset_loading_state(0);
+  hdf5_register_lzf();
 }
 
 // Without times in it, a file's bytes depend on its contents alone.
@@ -158,8 +160,8 @@ static bool check_filters(const char *path, const char *name, hid_t array) {
     char title[32] = "";
     H5Z_filter_t filter = H5Pget_filter2(creation, (unsigned)i, NULL, NULL, NULL, sizeof title, title, NULL);
     ok = H5Zfilter_avail(filter) > 0 ||
-         NEAP_FAIL("%s: '%s' is compressed by the plug-in '%s'; store it with gzip instead", path, name,
-                   title);
+         NEAP_FAIL("%s: '%s' is compressed by the plug-in '%s'; store it with gzip or LZF instead", path,
+                   name, title);
   }
   hdf5_release(creation);
   return ok;
@@ -306,18 +308,20 @@ bool neap_hdf5_write(const NeapHdf5 *file, const char *name, const NeapTensor *t
   return (H5Dclose(array) >= 0 || hdf5_fail(file->path, "write", name)) && ok;
 }
 
-bool neap_hdf5_read(NeapTensor *out, const NeapHdf5 *file, const char *name) {
-  NeapShape shape;
-  NeapType type;
-  hid_t array = hdf5_open_array(file, name, &shape, &type);
-  if (array < 0) return false;
-  bool ok = neap_empty_as(out, type, shape) || NEAP_FAIL("%s: '%s': %s", file->path, name, neap_error());
-  if (ok) {
-    // The library leaves alone whatever was never written, if the array has no fill value.
-    memset(out->data, 0, neap_bytes(out));
-    ok = H5Dread(array, hdf5_native_type(type), H5S_ALL, H5S_ALL, H5P_DEFAULT, out->data) >= 0 ||
-         hdf5_fail(file->path, "read", name);
-  }
+bool neap_hdf5_write_flags(const NeapHdf5 *file, const char *name, const int8_t *flags, int64_t count) {
+  hid_t type = hdf5_boolean_type();
+  hid_t array = hdf5_create_array(file, name, type, NEAP_SHAPE(count), H5Pcreate(H5P_DATASET_CREATE));
+  bool ok = array >= 0 && (H5Dwrite(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, flags) >= 0 ||
+                           hdf5_fail(file->path, "write", name));
   hdf5_release(array);
+  hdf5_release(type);
+  return ok;
+}
+
+bool neap_hdf5_read(NeapTensor *out, const NeapHdf5 *file, const char *name) {
+  NeapHdf5Array array = {0};
+  bool ok = neap_hdf5_array_open(&array, file, name) &&
+            neap_hdf5_array_read(out, &array, &(NeapRegion){.shape = array.shape});
+  neap_hdf5_array_close(&array);
   return ok;
 }

@@ -43,19 +43,32 @@ bool neap_hdf5_add_group(const NeapHdf5 *file, const char *name);
 // Stores a tensor with a checksum.
 bool neap_hdf5_write(const NeapHdf5 *file, const char *name, const NeapTensor *tensor);
 
+// Stores a vector of h5py's bool.
+bool neap_hdf5_write_flags(const NeapHdf5 *file, const char *name, const int8_t *flags, int64_t count);
+
 // Integers become int64, floats of up to 32 bits float32, and wider ones float64.
 bool neap_hdf5_read(NeapTensor *out, const NeapHdf5 *file, const char *name);
 
+typedef enum {
+  NEAP_ATTRIBUTE_INTEGER,
+  NEAP_ATTRIBUTE_REAL,
+  NEAP_ATTRIBUTE_BOOLEAN,
+  NEAP_ATTRIBUTE_TEXT,
+  NEAP_ATTRIBUTE_FIXED_TEXT, // for writing one ASCII word to a reader that knows no other strings
+} NeapAttributeKind;
+
 typedef struct {
   const char *name;
-  enum { NEAP_ATTRIBUTE_NUMBER, NEAP_ATTRIBUTE_BOOLEAN, NEAP_ATTRIBUTE_TEXT } kind;
-  double number; // 0 or 1 for a boolean
-  const char *text;
+  NeapAttributeKind kind;
+  bool is_list;
+  int64_t count;         // 1, unless it is a list
+  const double *numbers; // 0 or 1 for a boolean
+  const char *const *texts;
 } NeapAttribute;
 
-// Visits the attributes of a group or array that hold a single value. The root is "/".
+// Visits the attributes of a group or array that hold numbers or text. The root is "/".
 bool neap_hdf5_attributes(const NeapHdf5 *file, const char *owner,
                           void (*visit)(void *context, const NeapAttribute *attribute), void *context);
 
-// Whole numbers are stored as integers. An attribute that exists is overwritten in place, keeping its type.
+// An attribute that exists is overwritten in place, keeping its type.
 bool neap_hdf5_set_attribute(const NeapHdf5 *file, const char *owner, const NeapAttribute *attribute);

@@ -4,6 +4,7 @@
 #include <hdf5.h>
 
 #include "io/frames.h"
+#include "io/region.h"
 
 // Sets the message "PATH: cannot ACTION 'NAME' (the library's reason)", and is false. Call it straight after
 // the call that failed, since the next one erases the reason.
@@ -29,6 +30,16 @@ hid_t hdf5_open_array(const NeapHdf5 *file, const char *name, NeapShape *shape, 
 // Creates an array with these creation properties, which it closes. Negative on failure.
 hid_t hdf5_create_array(const NeapHdf5 *file, const char *name, hid_t type, NeapShape shape,
                         hid_t properties);
+
+// Reads a region of an open array as this type. The path and the name are for messages.
+bool hdf5_read_region(void *out, hid_t array, hid_t type, const NeapRegion *region, const char *path,
+                      const char *name);
+
+// Lets the library read arrays that h5py compressed with LZF.
+void hdf5_register_lzf(void);
+
+// h5py's bool, which the caller closes.
+hid_t hdf5_boolean_type(void);
 
 // IEEE half precision, in the machine's byte order. The identifier is not to be closed.
 hid_t hdf5_half_type(void);

@@ -1,9 +1,13 @@
 // HDF5 files, and their arrays of frames.
+#include <math.h>
+
 #include "bind/bind.h"
 #include "bind/modules.h"
+#include "bind/region.h"
 #include "io/frames.h"
+#include "io/hdf5_array.h"
 
-static const BindClass FILE_CLASS, FRAMES_CLASS;
+static const BindClass FILE_CLASS, FRAMES_CLASS, ARRAY_CLASS;
 
 static int frames_read(lua_State *L) {
   const NeapFrames *frames = bind_handle(L, 1, &FRAMES_CLASS);
@@ -90,14 +94,27 @@ static int file_list(lua_State *L) {
   return bind_return(L, neap_hdf5_list(file, append_entry, L), 1);
 }
 
+static void push_attribute_value(lua_State *L, const NeapAttribute *attribute, int64_t i) {
+  if (attribute->kind == NEAP_ATTRIBUTE_TEXT)
+    lua_pushstring(L, attribute->texts[i]);
+  else if (attribute->kind == NEAP_ATTRIBUTE_BOOLEAN)
+    lua_pushboolean(L, attribute->numbers[i] != 0);
+  else
+    lua_pushnumber(L, attribute->numbers[i]);
+}
+
+// Into the two tables on top of the stack: those that hold one value, and all of them as lists.
 static void put_attribute(void *context, const NeapAttribute *attribute) {
   lua_State *L = context;
-  if (attribute->kind == NEAP_ATTRIBUTE_TEXT)
-    lua_pushstring(L, attribute->text);
-  else if (attribute->kind == NEAP_ATTRIBUTE_BOOLEAN)
-    lua_pushboolean(L, attribute->number != 0);
-  else
-    lua_pushnumber(L, attribute->number);
+  if (attribute->count == 1) {
+    push_attribute_value(L, attribute, 0);
+    lua_setfield(L, -3, attribute->name);
+  }
+  lua_newtable(L);
+  for (int i = 0; i < attribute->count; i++) {
+    push_attribute_value(L, attribute, i);
+    lua_rawseti(L, -2, i + 1);
+  }
   lua_setfield(L, -2, attribute->name);
 }
 
@@ -105,22 +122,79 @@ static int file_attributes(lua_State *L) {
   const NeapHdf5 *file = bind_handle(L, 1, &FILE_CLASS);
   const char *owner = bind_string(L, 2, "the owner");
   lua_newtable(L);
-  return bind_return(L, neap_hdf5_attributes(file, owner, put_attribute, L), 1);
+  lua_newtable(L);
+  return bind_return(L, neap_hdf5_attributes(file, owner, put_attribute, L), 2);
+}
+
+// Takes the value on top of the stack as entry i. The first one decides the kind, and any fraction makes it
+// real.
+static void take_attribute_value(lua_State *L, NeapAttribute *attribute, int i, double *numbers,
+                                 const char **texts) {
+  if (i == 0)
+    attribute->kind = lua_type(L, -1) == LUA_TSTRING ? NEAP_ATTRIBUTE_TEXT
+                      : lua_isboolean(L, -1)         ? NEAP_ATTRIBUTE_BOOLEAN
+                                                     : NEAP_ATTRIBUTE_INTEGER;
+  if (attribute->kind == NEAP_ATTRIBUTE_TEXT) {
+    texts[i] = bind_string(L, -1, "an attribute");
+  } else if (attribute->kind == NEAP_ATTRIBUTE_BOOLEAN) {
+    numbers[i] = lua_toboolean(L, -1);
+  } else {
+    numbers[i] = bind_number(L, -1, "an attribute");
+    if (fabs(numbers[i]) > 0x1p53 || numbers[i] != floor(numbers[i])) attribute->kind = NEAP_ATTRIBUTE_REAL;
+  }
+  lua_pop(L, 1);
 }
 
 static int file_set_attribute(lua_State *L) {
+  enum { OWN, REAL, FIXED };
+  static const char *const FORMS[] = {"own", "real", "fixed", NULL};
   const NeapHdf5 *file = bind_handle(L, 1, &FILE_CLASS);
-  NeapAttribute attribute = {.name = bind_string(L, 3, "an attribute's name")};
-  if (lua_type(L, 4) == LUA_TSTRING) {
-    attribute.kind = NEAP_ATTRIBUTE_TEXT;
-    attribute.text = bind_string(L, 4, "an attribute");
-  } else if (lua_isboolean(L, 4)) {
-    attribute.kind = NEAP_ATTRIBUTE_BOOLEAN;
-    attribute.number = lua_toboolean(L, 4);
-  } else {
-    attribute.number = bind_number(L, 4, "an attribute");
+  int form = luaL_checkoption(L, 5, "own", FORMS);
+  NeapAttribute attribute = {.name = bind_string(L, 3, "an attribute's name"),
+                             .kind = NEAP_ATTRIBUTE_REAL,
+                             .is_list = lua_istable(L, 4),
+                             .count = lua_istable(L, 4) ? (int64_t)bind_list(L, 4, "an attribute") : 1};
+  double *numbers = lua_newuserdata(L, (size_t)attribute.count * sizeof *numbers);
+  const char **texts = (const char **)lua_newuserdata(L, (size_t)attribute.count * sizeof *texts);
+  for (int i = 0; i < attribute.count; i++) {
+    attribute.is_list ? lua_rawgeti(L, 4, i + 1) : lua_pushvalue(L, 4);
+    take_attribute_value(L, &attribute, i, numbers, texts);
   }
+  if (form == REAL && attribute.kind == NEAP_ATTRIBUTE_INTEGER) attribute.kind = NEAP_ATTRIBUTE_REAL;
+  if (form == FIXED && lua_type(L, 4) == LUA_TSTRING) attribute.kind = NEAP_ATTRIBUTE_FIXED_TEXT;
+  attribute.numbers = numbers, attribute.texts = texts;
   return bind_return(L, neap_hdf5_set_attribute(file, bind_string(L, 2, "the owner"), &attribute), 0);
+}
+
+static int file_write_flags(lua_State *L) {
+  const NeapHdf5 *file = bind_handle(L, 1, &FILE_CLASS);
+  size_t count = 0;
+  const int8_t *flags = (const int8_t *)luaL_checklstring(L, 3, &count);
+  return bind_return(L, neap_hdf5_write_flags(file, bind_string(L, 2, "the name"), flags, (int64_t)count), 0);
+}
+
+static int array_read(lua_State *L) {
+  const NeapHdf5Array *array = bind_handle(L, 1, &ARRAY_CLASS);
+  NeapRegion region = bind_region(L, 2);
+  return bind_return(L, neap_hdf5_array_read(bind_push_tensor(L), array, &region), 1);
+}
+
+static int array_close(lua_State *L) {
+  bind_close_handle(L, 1, &ARRAY_CLASS);
+  return 0;
+}
+
+static void destroy_array(void *array) {
+  neap_hdf5_array_close(array);
+}
+
+static const luaL_Reg ARRAY_METHODS[] = {{"close", array_close}, {"read", array_read}, {NULL, NULL}};
+static const BindClass ARRAY_CLASS = {"HDF5 array", sizeof(NeapHdf5Array), ARRAY_METHODS, destroy_array};
+
+static int file_open_array(lua_State *L) {
+  const NeapHdf5 *file = bind_handle(L, 1, &FILE_CLASS);
+  const char *name = bind_string(L, 2, "the name");
+  return bind_return(L, neap_hdf5_array_open(bind_push_handle(L, &ARRAY_CLASS), file, name), 1);
 }
 
 static int file_add_group(lua_State *L) {
@@ -179,10 +253,12 @@ static const luaL_Reg FILE_METHODS[] = {
     {"create_frames", file_create_frames},
     {"flush", file_flush},
     {"list", file_list},
+    {"open_array", file_open_array},
     {"open_frames", file_open_frames},
     {"read", file_read},
     {"set_attribute", file_set_attribute},
     {"write", file_write},
+    {"write_flags", file_write_flags},
     {NULL, NULL},
 };
 static const BindClass FILE_CLASS = {"HDF5 file", sizeof(NeapHdf5), FILE_METHODS, destroy_file};

@@ -5,6 +5,7 @@
 
 // clang-format off
 #define BIND_MODULES(X) \
+  X(binary) \
   X(field) \
   X(geometry) \
   X(grid) \
@@ -19,6 +20,7 @@
   X(tape) \
   X(tensor) \
   X(vdb) \
+  X(video) \
   X(volume) \
   X(zlib) \
 // clang-format on

@@ -27,7 +27,7 @@ static int zlib_checksum(lua_State *L) {
 static int zlib_checksum_of(lua_State *L) {
   size_t size;
   const char *contents = luaL_checklstring(L, 1, &size);
-  lua_pushnumber(L, neap_checksum(contents, size));
+  lua_pushnumber(L, neap_checksum((uint32_t)luaL_optnumber(L, 2, 0), contents, size));
   return 1;
 }
 

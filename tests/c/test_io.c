@@ -43,16 +43,17 @@ static void tensors_of_every_layout_come_back(void **state) {
 }
 
 static void expect_note(void *seen, const NeapAttribute *attribute) {
-  assert_string_equal(attribute->text, "second");
+  assert_string_equal(attribute->texts[0], "second");
   ++*(int *)seen;
 }
 
 static void an_attribute_can_be_overwritten(void **state) {
   (void)state;
   NeapHdf5 file = {0};
-  NeapAttribute note = {.name = "note", .kind = NEAP_ATTRIBUTE_TEXT, .text = "first"};
+  NeapAttribute note = {
+      .name = "note", .kind = NEAP_ATTRIBUTE_TEXT, .count = 1, .texts = (const char *[]){"first"}};
   assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE) && neap_hdf5_set_attribute(&file, "/", &note));
-  note.text = "second";
+  note.texts = (const char *[]){"second"};
   int seen = 0;
   assert_ok(neap_hdf5_set_attribute(&file, "/", &note) &&
             neap_hdf5_attributes(&file, "/", expect_note, &seen));

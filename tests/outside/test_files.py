@@ -2,37 +2,20 @@
 import base64
 import csv
 import json
-import os
-import pathlib
 import re
 import subprocess
-import tempfile
 import unittest
 
 import h5py
 import numpy as np
 from PIL import Image
-
-NEAP = os.path.abspath(os.environ.get("NEAP", "build/neap"))
+from workspace import NEAP, Workspace
 
 # Two sequences of three frames on a 5x4 grid, in which no two numbers are equal, and float16 holds them all.
 VELOCITY = np.arange(2 * 3 * 4 * 5 * 2, dtype="f4").reshape(2, 3, 4, 5, 2)
 
 
-class FilesTest(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = pathlib.Path(folder.name)
-
-    def neap(self, *words, status=0):
-        done = subprocess.run([NEAP, *words], cwd=self.folder, capture_output=True, text=True, timeout=120)
-        self.assertEqual(done.returncode, status, done.stderr)
-        return done.stderr if status else done.stdout
-
-    def value(self, code):
-        return json.loads(self.neap("-e", f"print(require('neap.json').encode((function() {code} end)()))"))
-
+class FilesTest(Workspace):
     def script(self, text, *words):
         (self.folder / "script.lua").write_text('local neap = require "neap"\n' + text)
         self.neap("script.lua", "--out", "run", *words)
@@ -62,7 +45,7 @@ class FilesTest(unittest.TestCase):
         self.assertEqual(attributes, {"text": "é", "fixed": "abc", "on": False, "half": 0.5})
 
     def test_datasets_of_any_type_and_storage_read_the_same(self):
-        storages = [{}, {"chunks": (2, 2, 3, 2, 1)}, {"compression": "gzip", "shuffle": True}]
+        storages = [{}, {"chunks": (2, 2, 3, 2, 1)}, {"compression": "gzip", "shuffle": True}, {"compression": "lzf"}]
         for dtype in "f2", "f4", ">f4", "f8", "u1", "i8":
             for storage in storages:
                 with h5py.File(self.folder / "a.h5", "w", userblock_size=512) as file:
@@ -90,12 +73,12 @@ class FilesTest(unittest.TestCase):
 
     def test_unreadable_arrays_are_named(self):
         with h5py.File(self.folder / "a.h5", "w") as file:
-            file.create_dataset("velocity", data=VELOCITY, compression="lzf")
-        self.assertIn("'lzf'", self.refusal())
+            file.create_dataset("velocity", VELOCITY.shape, "f4", compression=32001, allow_unknown_filter=True)
+        self.assertIn("compressed by the plug-in", self.refusal())
         with h5py.File(self.folder / "a.h5", "w") as file:
             file.create_dataset("velocity", (1, 1, 2**22, 2**22, 2), "f4", chunks=(1, 1, 8, 8, 2))
-        self.assertIn("memory", self.refusal())
-        self.assertIn("memory", self.refusal("neap.load 'a.h5'"))
+        self.assertIn("claims the shape", self.refusal())
+        self.assertIn("claims the shape", self.refusal("neap.load 'a.h5'"))
 
     def test_h5py_reads_a_dataset_with_y_up_and_x_last(self):
         (self.folder / "ramp.lua").write_text("""local neap = require "neap"

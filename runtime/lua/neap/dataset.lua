@@ -1,11 +1,11 @@
--- Datasets: HDF5 files of arrays shaped [sequence, frame, ...], read when asked for.
+-- Datasets: sequences of frames, from a file or folder of any format, read when asked for.
 
+local arrays = require "neap.data.arrays"
 local errors = require "neap.errors"
-local hdf5 = require "neap.formats.hdf5"
-local native = require "neap.native.hdf5"
+local formats = require "neap.formats"
 local options = require "neap.options"
 local progress = require "neap.progress"
-local system = require "neap.native.system"
+local stores = require "neap.data.store"
 local tensor = require "neap.native.tensor"
 local text = require "neap.text"
 local tree = require "neap.tree"
@@ -24,26 +24,69 @@ local dataset = {}
 ---@field location "face"|"cell"|nil where the velocity's samples lie
 ---@field names string[] of the arrays that have an entry for each frame, in order
 ---@field attributes neap.Attributes
----@field package _file neap.Hdf5File
----@field package _entries table<string, neap.Hdf5Entry>
----@field package _shapes table<string, integer[]> of one frame
+---@field format string what the files are
+---@field units string? absent if they are SI
+---@field spacing number[]? along x, y and z, if cells are not square
+---@field assumed string[] what the files did not say, or what is left out
+---@field source neap.Source
+---@field package _closed boolean?
 ---@field package _arrays table<string, neap.Frames>
 ---@field package _cached table<string, integer> bytes
 local Dataset = { __name = "dataset" }
 Dataset.__index = Dataset
 
-local function shape_text(shape)
-  return #shape == 0 and "()" or table.concat(shape, "x")
+---A track that has no quicker way, with the methods of neap.Frames.
+local function frames_of(self, name)
+  local track, skipped, frames, kept = self.source.tracks[name], self.source.skipped or { 0, 0 }, {}, nil
+  function frames.read(_, sequence, first, last)
+    local block = kept and kept[sequence]:slice(1, first, last) or track.read(sequence, first, last):to "float32"
+    for i = 1, block:is_finite() and 0 or #block do
+      local format = "%s: '%s' holds NaN or infinity in sequence %d, frame %d (counting from 1)"
+      errors.check(
+        block:select(1, i):is_finite(),
+        format,
+        self.path,
+        name,
+        skipped[1] + sequence,
+        skipped[2] + first + i - 1
+      )
+    end
+    return block
+  end
+  function frames.gather(_, sequences, indices)
+    local blocks = { tensor.zeros { 0, unpack(track.shape) } }
+    for i, sequence in ipairs(sequences) do
+      blocks[i] = frames:read(sequence, indices[i], indices[i])
+    end
+    return tensor.concatenate(blocks)
+  end
+  function frames.cache()
+    local sequences = kept or {}
+    for sequence = #sequences + 1, self.sequences do
+      sequences[sequence] = track.read(sequence, 1, self.frames):to "float32"
+      tensor.release_temporaries()
+    end
+    kept = sequences
+  end
+  function frames.close()
+    kept = nil
+  end
+  return frames
+end
+
+local function check_open(self)
+  errors.check(not self._closed, "%s: the dataset is closed", self.path)
 end
 
 ---@param self neap.Dataset
 ---@param name string
 ---@return neap.Frames
 local function array(self, name)
-  errors.check(self._file, "%s: the dataset is closed", self.path)
+  check_open(self)
   if not self._arrays[name] then
     self:shape(name)
-    self._arrays[name] = self._file:open_frames(name)
+    local open = self.source.tracks[name].frames
+    self._arrays[name] = open and open() or frames_of(self, name)
   end
   return self._arrays[name]
 end
@@ -73,7 +116,7 @@ end
 ---@param name string
 ---@return boolean
 function Dataset:has(name)
-  return self._shapes[name] ~= nil
+  return self.source.tracks[name] ~= nil
 end
 
 ---The shape of one frame of an array.
@@ -81,11 +124,11 @@ end
 ---@return integer[]
 function Dataset:shape(name)
   check_self(self)
-  local shape = self._shapes[name]
-  if not shape then
+  local track = self.source.tracks[name]
+  if not track then
     errors.raise("%s: there is no array '%s' %s", self.path, tostring(name), errors.suggestion(name, self.names))
   end
-  return { unpack(shape) }
+  return { unpack(track.shape) }
 end
 
 ---Consecutive frames of one sequence, as float32 [frame, ...].
@@ -135,10 +178,8 @@ end
 ---@return boolean kept
 function Dataset:cache(name)
   check_self(self)
-  local frames, bytes, others = array(self, name), 4, 0
-  for _, size in ipairs(self._entries[name].shape) do
-    bytes = bytes * size
-  end
+  local frames, others = array(self, name), 0
+  local bytes = 4 * self.sequences * self.frames * arrays.count(self:shape(name))
   for other, size in pairs(self._cached) do
     others = others + (other == name and 0 or size)
   end
@@ -150,8 +191,9 @@ function Dataset:cache(name)
 end
 
 ---The start of a whole array that has an entry for each sequence or frame.
-local function read_whole(self, name, count)
-  local values = errors.check(self._file, "%s: the dataset is closed", self.path):read(name):slice(1, 1, count)
+local function read_whole(self, name, stored, count)
+  check_open(self)
+  local values = arrays.whole(stored):slice(1, 1, count)
   errors.check(values:is_finite(), "%s: '%s' holds NaN or infinity", self.path, name)
   return values
 end
@@ -161,10 +203,8 @@ end
 function Dataset:params()
   check_self(self)
   local params = {}
-  for name, entry in pairs(self._entries) do
-    if entry.type and name:find "^params/" then
-      params[name:sub(#"params/" + 1)] = read_whole(self, name, self.sequences)
-    end
+  for name, stored in pairs(self.source.params) do
+    params[name] = read_whole(self, "params/" .. name, stored, self.sequences)
   end
   return params
 end
@@ -173,7 +213,7 @@ end
 ---@return neap.Tensor?
 function Dataset:time()
   check_self(self)
-  return self._entries.time and read_whole(self, "time", self.frames):to "float64"
+  return self.source.time and read_whole(self, "time", self.source.time, self.frames):to "float64"
 end
 
 ---Closes the file and frees what was cached, without waiting for the collector.
@@ -181,10 +221,8 @@ function Dataset:close()
   for _, frames in pairs(self._arrays) do
     frames:close()
   end
-  if self._file then
-    self._file:close()
-  end
-  self._file, self._arrays, self._cached = nil, {}, {}
+  self.source:close()
+  self._closed, self._arrays, self._cached = true, {}, {}
 end
 
 ---As in "3 sequences of 100 frames".
@@ -198,129 +236,70 @@ function Dataset:__tostring()
   return ("dataset %s: %s (%s)"):format(self.path, dataset.extent(self), table.concat(self.names, ", "))
 end
 
----The array that sets the counts of sequences and frames. Only a world of Neap's own may have no velocity.
-local function leading_entry(self, listing)
-  local velocity = self._entries.velocity
-  for _, entry in ipairs(not velocity and self.attributes.frames_done and listing or {}) do
-    if entry.type and #entry.shape >= 2 and not entry.name:find "^params/" then
-      return entry
-    end
-  end
-  if not velocity then
-    local hint = errors.suggestion("velocity", { unpack(tree.keys(self._entries), 1, math.min(#listing, 8)) })
-    errors.raise("%s: not a dataset, since it has no array 'velocity' %s", self.path, hint)
-  end
-  -- Opening says why an array is not one of numbers.
-  self._file:open_frames("velocity"):close()
-  local shape = velocity.shape
-  local dimensions = #shape - 3
-  if not self.attributes.frames_done and (dimensions < 2 or dimensions > 3 or shape[#shape] ~= dimensions) then
-    local format =
-      "%s: 'velocity' has shape %s, but must be [sequence, frame, y, x, 2] or [sequence, frame, z, y, x, 3]"
-    errors.raise(format, self.path, shape_text(shape))
-  end
-  errors.check(math.min(unpack(shape)) > 0, "%s: 'velocity' is empty (shape %s)", self.path, shape_text(shape))
-  return velocity
-end
+---What a file does not say, or says wrongly.
+---@class neap.DatasetOptions
+---@field axes string? an array's axes, as in "t,y,x,c": s is the sequence, t the frame, c the component, - none
+---@field array string? which of the file's arrays is the field
+---@field name string? what to call that field
+---@field dx number? the size of a cell
+---@field dt number? the time between frames
+---@field location "face"|"cell"|nil where the velocity's samples lie
 
----The shape that the format demands of an array, where it demands one.
-local function required_shape(entry, leader)
-  local shape, lead = entry.shape or {}, leader.shape
-  if entry.name == "time" then
-    return { lead[2] }
-  elseif entry.name == "actions" then
-    return { lead[1], lead[2], shape[3] }
-  elseif entry.name == "density" and leader.name == "velocity" and #lead > 4 then
-    return { unpack(lead, 1, #lead - 1) }
-  elseif entry.type and entry.name:find "^params/" then
-    return { lead[1], unpack(shape, 2) }
-  end
-end
+local OPTIONS = {
+  axes = { "string" },
+  array = { "string" },
+  name = { "string" },
+  dx = { "positive" },
+  dt = { "positive" },
+  location = { choices = { "face", "cell" } },
+}
 
----Finds the arrays of frames. Others, such as coordinates or a mask, are passed over.
-local function find_arrays(self, listing, leader)
-  for _, entry in ipairs(listing) do
-    local name, shape, required = entry.name, entry.shape or {}, required_shape(entry, leader)
-    errors.check(not required or entry.type, "%s: '%s' is not an array of numbers in this file", self.path, name)
-    if required and shape_text(required) ~= shape_text(shape) then
-      local format = "%s: '%s' has shape %s, but '%s' of shape %s calls for %s"
-      errors.raise(
-        format,
-        self.path,
-        name,
-        shape_text(shape),
-        leader.name,
-        shape_text(leader.shape),
-        shape_text(required)
-      )
-    end
-    if shape[1] == self.sequences and shape[2] == self.frames and not name:find "^params/" then
-      self._shapes[name] = name == "actions" and { shape[3] or 1 } or { unpack(shape, 3) }
-    end
+---The dataset of what `formats.find` found.
+---@param path string
+---@param source neap.Source?
+---@param store neap.Store?
+---@param given neap.DatasetOptions
+---@return neap.Dataset
+function dataset.of(path, source, store, given)
+  -- Where there is no source, this says what the file lacks.
+  source = source or require("neap.data.named").interpret(store --[[@as neap.Store]])
+  source.dx, source.dt, source.location =
+    given.dx or source.dx, given.dt or source.dt, given.location or source.location
+  source.spacing, source.time = not source.dx and source.spacing or nil, not given.dt and source.time or nil
+  local self = setmetatable({ path = path, source = source, _arrays = {}, _cached = {} }, Dataset)
+  for _, key in ipairs { "sequences", "frames", "dx", "dt", "location", "spacing", "units", "attributes", "assumed" } do
+    self[key] = source[key]
   end
-  self.names = tree.keys(self._shapes)
-  self.actions = self._shapes.actions and self._shapes.actions[1] or 0
-end
-
----Leaves out what a writer has not reached: whole sequences remain, or else the start of the first.
-local function keep_frames_done(self)
-  local done = self.attributes.frames_done
-  self.finished = done == nil
-    or options.expect(self.path, "frames_done", done, "integer") >= self.sequences * self.frames
-  if not self.finished then
-    errors.check(done > 0, "%s: the dataset is unfinished, and holds no frame yet", self.path)
-    self.sequences, self.frames = math.max(1, math.floor(done / self.frames)), math.min(self.frames, done)
-  end
-end
-
-local function read_scales(self)
-  local attributes, time = self.attributes, self:time()
-  self.dx = attributes.dx and options.expect(self.path, "the attribute dx", attributes.dx, "positive")
-  self.dt = attributes.dt and options.expect(self.path, "the attribute dt", attributes.dt, "positive")
+  self.format, self.finished, self.names = source.kind, not source.is_unfinished, tree.keys(source.tracks)
+  self.actions = source.tracks.actions and source.tracks.actions.shape[1] or 0
+  local time = self:time()
   if not self.dt and time and self.frames > 1 and time[self.frames] > time[1] then
     self.dt = (time[self.frames] - time[1]) / (self.frames - 1)
-  end
-  local location = self._entries.velocity and self._file:attributes("velocity").location
-  self.location = location and options.choose(self.path, "the velocity's location", location, { "face", "cell" })
-end
-
-local function read_structure(self)
-  self.attributes = hdf5.read_attributes(self._file, self.path)
-  local listing = self._file:list()
-  for _, entry in ipairs(listing) do
-    self._entries[entry.name] = entry
-  end
-  local leader = leading_entry(self, listing)
-  self.sequences, self.frames = leader.shape[1], leader.shape[2]
-  find_arrays(self, listing, leader)
-  keep_frames_done(self)
-  read_scales(self)
-end
-
----@param path string
----@return neap.Dataset
-function dataset.open_quietly(path)
-  if
-    not system.kind(options.expect("neap.dataset", "the path", path, "string")) and system.kind(path .. ".segments")
-  then
-    errors.raise("%s: is still in segments; the command that began it finishes it with --resume", path)
-  end
-  local file = native.open(path)
-  local self =
-    setmetatable({ path = path, _file = file, _entries = {}, _shapes = {}, _arrays = {}, _cached = {} }, Dataset)
-  local ok, problem = pcall(read_structure, self)
-  if not ok then
-    self:close()
-    error(problem, 0)
   end
   return self
 end
 
----Opens a dataset, and reads no frame yet. If it is unfinished, a line on standard error says so.
 ---@param path string
+---@param given neap.DatasetOptions?
 ---@return neap.Dataset
-function dataset.open(path)
-  local self = dataset.open_quietly(path)
+function dataset.open_quietly(path, given)
+  options.expect("neap.dataset", "the path", path, "string")
+  local o = options.read("neap.dataset", given, OPTIONS)
+  if o.axes then
+    local axes, fault = require("neap.data.bare").parse_axes(o.axes)
+    errors.check(axes, "neap.dataset: 'axes' %s", fault)
+  end
+  local source, store = formats.find(path, o)
+  return (stores.guard(source or assert(store), dataset.of, path, source, store, o))
+end
+
+---Opens a dataset, and reads no frame yet, so it may be larger than memory. Whatever its format, frames come as
+---[(z,) y, x, component]. If it is unfinished, a line on standard error says so.
+---@param path string Neap's own file or a run's folder; NumPy, PDEBench, The Well, Deep Fluids or mantaflow data
+---@param given neap.DatasetOptions?
+---@return neap.Dataset
+function dataset.open(path, given)
+  local self = dataset.open_quietly(path, given)
   if not self.finished then
     progress.say("%s is unfinished: reading the %s that it holds", path, dataset.extent(self))
   end

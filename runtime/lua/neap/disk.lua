@@ -2,6 +2,7 @@
 
 local errors = require "neap.errors"
 local system = require "neap.native.system"
+local text = require "neap.text"
 
 local disk = {}
 
@@ -77,6 +78,14 @@ function disk.check_target(path)
     kind == "folder" and "a folder" or "special"
   )
   errors.check(system.kind(disk.folder_of(path)) == "folder", "%s: its folder does not exist", path)
+end
+
+---Raises if the disk has no room for a file.
+---@param path string
+---@param bytes number
+function disk.check_space(path, bytes)
+  local free = system.free_space(disk.folder_of(path))
+  errors.check(bytes < free, "%s: needs %s, but the disk has %s free", path, text.bytes(bytes), text.bytes(free))
 end
 
 ---Whether a name is that of a file that `disk.replace` was killed over.

@@ -30,14 +30,14 @@ local function grids_of(data, sequence, frame, cells, half)
 end
 
 ---Writes a file for each frame, numbered from 0. A voxel is active unless it is zero.
----@param path string of a dataset
+---@param source string|neap.Dataset which is closed afterwards
 ---@param pattern neap.Pattern
 ---@param o { sequence: integer?, half: boolean? }
 ---@return integer frames
-function export.vdb(path, pattern, o)
-  local data = dataset.open(path)
+function export.vdb(source, pattern, o)
+  local data = type(source) == "string" and dataset.open(source) or source --[[@as neap.Dataset]]
   local cells = data:has "velocity" and data:shape "velocity" or {}
-  errors.check(#cells == 4, "%s: VDB files are for 3D flows, and this is none", path)
+  errors.check(#cells == 4, "%s: VDB files are for 3D flows, and this is none", data.path)
   table.remove(cells)
   system.make_folder(pattern.folder)
   local metadata = { creator = "Neap", [vdb.FRAME_SECONDS] = data.dt and text.exact(data.dt) }

@@ -1,23 +1,19 @@
 -- `neap.save` and `neap.load`: tables of named tensors, in the format that the extension picks.
 
+local arrays = require "neap.data.arrays"
 local disk = require "neap.disk"
 local errors = require "neap.errors"
+local formats = require "neap.formats"
 local options = require "neap.options"
 local state = require "neap.state"
+local stores = require "neap.data.store"
+local system = require "neap.native.system"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 
 local files = {}
 
--- Each module has `read(path)` and `write(path, tensors, attributes)`.
-local FORMATS = { [".h5"] = "neap.formats.hdf5", [".hdf5"] = "neap.formats.hdf5" }
-
 local MAX_DEPTH = 64
-
-local function format_of(who, path)
-  local name = FORMATS[disk.extension(options.expect(who, "the path", path, "string"))]
-  return require(errors.check(name, "%s: %s must end in %s", who, path, table.concat(tree.keys(FORMATS), " or ")))
-end
 
 local function check_key(key, path)
   local is_name = type(key) == "string" and not ("/" .. key .. "/"):find "/%.?/"
@@ -26,14 +22,15 @@ local function check_key(key, path)
   end
 end
 
----Plain tables of tensors. What would be lost from a table of the caller's is an error.
-local function gather(node, path, depth)
+---Plain tables of tensors. What would be lost from the caller's table is an error. Layers are noted in `layers`.
+local function gather(node, path, depth, layers)
   local meta = debug.getmetatable(node)
   if tensor.is_tensor(node) then
     return node
   elseif meta and meta.__name == "field" then
     return node:tensor()
   elseif meta and meta.__tree and not state.is_state(node) then
+    layers[path and path .. "/" or ""] = meta.__name == "layer" and node or nil
     return tree.map(node, function(leaf)
       return leaf
     end)
@@ -46,19 +43,24 @@ local function gather(node, path, depth)
   for key, child in pairs(node) do
     check_key(key, path)
     child = state.is_state(node) and type(child) == "number" and tensor.tensor(child, "float64") or child
-    group[key] = gather(child, path and path .. "/" .. key or tostring(key), depth + 1)
+    group[key] = gather(child, path and path .. "/" .. key or tostring(key), depth + 1, layers)
   end
   return group
 end
 
----Writes a table of tensors, which may nest and may hold layers, optimizers, fields and states.
----@param path string
+---Writes a table of tensors, which may nest and may hold layers, optimizers, fields and states. The file appears
+---whole or not at all. In .safetensors, layers have PyTorch's names and layouts.
+---@param path string ends in .h5, .npz or .safetensors, or for one tensor in .npy
 ---@param tensors table
 ---@param attributes neap.Attributes? strings, numbers and booleans
 function files.save(path, tensors, attributes)
-  local format = format_of("neap.save", path)
+  local format, layers = formats.of(options.expect("neap.save", "the path", path, "string"), "write"), {}
+  if not format then
+    errors.raise("neap.save: %s must end in %s", path, (select(2, formats.with "write")))
+  end
+  tensors = format == "npy" and tensor.is_tensor(tensors) and { data = tensors } or tensors
   local is_container = type(tensors) == "table" or type(tensors) == "userdata"
-  local group = is_container and gather(tensors, nil, 0)
+  local group = is_container and gather(tensors, nil, 0, layers)
   errors.check(type(group) == "table", "neap.save: needs a table of named tensors, not %s", errors.describe(tensors))
   attributes = options.expect("neap.save", "the attributes", attributes or {}, "table")
   for name, value in pairs(attributes) do
@@ -69,17 +71,27 @@ function files.save(path, tensors, attributes)
     end
   end
   disk.replace(path, function(temporary)
-    format.write(temporary, group, attributes)
+    formats.get(format --[[@as string]]).write(temporary, group, attributes, layers)
   end)
 end
 
----Reads every array of numbers in a file.
----@param path string
----@return table tensors
+local function read_all(store)
+  return { store:nest(arrays.whole), store.attributes }
+end
+
+---Reads every array of numbers in a file, as it is stored there. Integers become int64, and floats float32 or float64.
+---A folder or a pattern of numbered files gives the arrays of its dataset.
+---@param path string a .h5, .npy, .npz, .safetensors or .uni file; the array of a .npy or .uni is named `data`
+---@return table tensors by name, and nested as they were saved
 ---@return neap.Attributes attributes
 function files.load(path)
-  local tensors, attributes = format_of("neap.load", path).read(path)
-  return tensors, attributes
+  local kind = system.kind(options.expect("neap.load", "the path", path, "string"))
+  if kind == "folder" or not kind and require("neap.sequence").pattern(path) then
+    return unpack(stores.using(require("neap.dataset").open(path), function(data)
+      return read_all(require("neap.data.convert").store_of(data))
+    end))
+  end
+  return unpack(stores.using(formats.open(path), read_all))
 end
 
 return files

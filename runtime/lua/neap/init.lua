@@ -23,6 +23,7 @@ local EXPORTS = {
   optim = { "neap.optim" },
   param = { "neap.params", "param" },
   point_index = { "neap.volume", "index" },
+  pytorch = { "neap.data.pytorch", "public" },
   rand = { "neap.native.random", "rand" },
   randint = { "neap.native.random", "randint" },
   randn = { "neap.native.random", "randn" },

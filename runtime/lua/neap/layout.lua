@@ -7,7 +7,6 @@ local hdf5 = require "neap.formats.hdf5"
 local host = require "neap.native.host"
 local native = require "neap.native.hdf5"
 local system = require "neap.native.system"
-local text = require "neap.text"
 local tree = require "neap.tree"
 
 local layouts = {}
@@ -61,8 +60,7 @@ end
 ---@param path string
 ---@param layout neap.Layout
 function layouts.check_space(path, layout)
-  local bytes, free = layouts.bytes(layout), system.free_space(disk.folder_of(path))
-  errors.check(bytes < free, "%s: needs %s, but the disk has %s free", path, text.bytes(bytes), text.bytes(free))
+  disk.check_space(path, layouts.bytes(layout))
 end
 
 ---@class neap.FoundLayout

@@ -62,7 +62,7 @@ end
 ---@param folder string
 ---@param extension string
 ---@return string[]
-local function found_in(folder, extension)
+function sequence.found_in(folder, extension)
   local patterns = {}
   for _, name in ipairs(system.kind(folder) == "folder" and system.list(folder) or {}) do
     local before, after = name:match "^(.-)%d+(%D*)$"
@@ -82,8 +82,8 @@ function sequence.named_by(path, extension)
   if system.kind(path) ~= "folder" then
     return disk.extension(path) == extension and path or nil
   end
-  local found = found_in(path, extension)
-  found = #found == 0 and found_in(path:gsub("/*$", "/data", 1), extension) or found
+  local found = sequence.found_in(path, extension)
+  found = #found == 0 and sequence.found_in(path:gsub("/*$", "/data", 1), extension) or found
   errors.check(#found <= 1, "%s: holds several sequences; name one of %s", path, table.concat(found, ", "))
   return not system.kind(path .. "/frames.h5") and found[1] or nil
 end
@@ -102,7 +102,7 @@ function sequence.open(pattern)
   local files = pattern:files()
   local numbers = tree.keys(files)
   if #numbers == 0 then
-    local others = found_in(pattern.folder, disk.extension(pattern.text))
+    local others = sequence.found_in(pattern.folder, disk.extension(pattern.text))
     errors.check(system.kind(pattern.folder), "%s: its folder does not exist", pattern.text)
     errors.raise("%s: no file matches%s", pattern.text, others[1] and "; there is " .. table.concat(others, ", ") or "")
   end

@@ -1,7 +1,6 @@
 -- `neap render`
 
 local arguments = require "neap.arguments"
-local disk = require "neap.disk"
 local failure = require "neap.failure"
 local params = require "neap.params"
 local render = require "neap.render"
@@ -42,8 +41,8 @@ end
 ---@param call neap.Call
 local function main(call)
   local source, out = unpack(call.operands)
-  if disk.extension(out) ~= ".png" then
-    failure.refuse("OUT must end in .png, but is '%s'", out)
+  if not render.writes(out) then
+    failure.refuse("OUT must end in .png or .mp4, but is '%s'", out)
   end
   local given = { out = out } ---@type table<string, any>
   for _, name in ipairs(tree.keys(render.OPTIONS)) do
@@ -61,7 +60,7 @@ end
 
 ---@type neap.Command
 return {
-  usage = "neap render IN OUT.png [--field NAME] [--frames A..B] [--size N] ...",
+  usage = "neap render IN OUT.png|OUT.mp4 [--field NAME] [--frames A..B] [--size N] ...",
   summary = "draws a dataset, a run or VDB files: an animation, one frame, or a file a frame if OUT has #### in it",
   operands = { "IN", "OUT" },
   flags = flags,

@@ -30,6 +30,16 @@ function Frames:copy(from, sequence, frame) end
 
 function Frames:close() end
 
+---@class neap.Hdf5Array
+local Array = {}
+
+---@param first integer[]
+---@param sizes integer[]
+---@return neap.Tensor
+function Array:read(first, sizes) end
+
+function Array:close() end
+
 ---@class neap.Hdf5Entry
 ---@field name string from the root, as in "params/seed"
 ---@field is_group boolean
@@ -46,13 +56,15 @@ local File = {}
 function File:list() end
 
 ---@param owner string a group or array; the root is "/"
----@return neap.Attributes
+---@return neap.Attributes single those that hold one value
+---@return table<string, any[]> lists all of them, as lists
 function File:attributes(owner) end
 
 ---@param owner string
 ---@param name string
----@param value string|number|boolean
-function File:set_attribute(owner, name, value) end
+---@param value string|number|boolean|any[]
+---@param form "real"|"fixed"|nil whole numbers as floats, or a string as fixed-length ASCII
+function File:set_attribute(owner, name, value, form) end
 
 ---@param name string
 function File:add_group(name) end
@@ -64,6 +76,15 @@ function File:write(name, values) end
 ---@param name string
 ---@return neap.Tensor
 function File:read(name) end
+
+---Stores a vector of booleans.
+---@param name string
+---@param flags string a byte of 0 or 1 for each
+function File:write_flags(name, flags) end
+
+---@param name string
+---@return neap.Hdf5Array
+function File:open_array(name) end
 
 ---@param name string
 ---@return neap.Frames

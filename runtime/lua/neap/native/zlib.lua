@@ -17,7 +17,8 @@ function zlib.write(path, contents) end
 function zlib.checksum(path) end
 
 ---@param contents string
+---@param before integer? the checksum of what came before
 ---@return integer
-function zlib.checksum_of(contents) end
+function zlib.checksum_of(contents, before) end
 
 return zlib

@@ -17,6 +17,7 @@ local Layer = {}
 ---@class neap.LayerDefinition
 ---@field name string
 ---@field details string? what printing shows in brackets
+---@field arguments any[]? the numbers, words and booleans that define it, for exporting
 ---@field forward fun(input: neap.Tensor, self: neap.LayerDefinition): neap.Tensor
 ---@field tensors table<string, neap.Tensor>? `weight` and `bias` are trained; any others are only saved
 ---@field children (neap.Layer|function)[]?

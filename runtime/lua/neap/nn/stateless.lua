@@ -39,6 +39,7 @@ function nn.leaky_relu(slope)
   return layer.new {
     name = "leaky_relu",
     details = tostring(slope),
+    arguments = { slope },
     slope = slope,
     forward = function(x)
       return x:leaky_relu(slope)
@@ -54,6 +55,7 @@ function nn.dropout(rate)
   return layer.new {
     name = "dropout",
     details = tostring(rate),
+    arguments = { rate },
     forward = function(x, self)
       return self.training and rate > 0 and native.dropout(x, rate) or x:clone()
     end,
@@ -72,6 +74,7 @@ function nn.upsample(factor, settings)
   return layer.new {
     name = "upsample",
     details = ("%d, %s"):format(factor, mode),
+    arguments = { factor, mode },
     doubles = factor == 2 and mode == "nearest",
     forward = function(x)
       return native.upsample(x, factor, mode == "linear")
@@ -89,6 +92,7 @@ function nn.curl(settings)
   return layer.new {
     name = "curl",
     details = location,
+    arguments = { location },
     forward = function(x)
       return native.curl(x, location == "face")
     end,
@@ -99,6 +103,7 @@ local function reshaping(name, shape, details)
   return layer.new {
     name = name,
     details = details,
+    arguments = shape,
     forward = function(x)
       errors.check(x:rank() > 0, "%s: the input needs a batch axis", name)
       return x:reshape { x:size(1), unpack(shape) }

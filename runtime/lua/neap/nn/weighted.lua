@@ -41,6 +41,7 @@ function nn.linear(inputs, outputs, settings)
   return layer.new {
     name = "linear",
     details = ("%d, %d"):format(inputs, outputs),
+    arguments = { inputs, outputs, tensors.bias ~= nil },
     tensors = tensors,
     forward = function(x)
       layer.expect_channels("linear", x, inputs)
@@ -63,6 +64,7 @@ local function convolution(dimensions, inputs, outputs, settings)
   return layer.new {
     name = name,
     details = ("%d, %d, kernel %d, stride %d"):format(inputs, outputs, o.kernel, o.stride),
+    arguments = { inputs, outputs, o.kernel, o.stride, o.bias },
     tensors = tensors,
     fused = fused,
     forward = function(x)
@@ -101,6 +103,7 @@ function nn.batch_norm(channels, settings)
   return layer.new {
     name = "batch_norm",
     details = tostring(channels),
+    arguments = { channels, o.epsilon, o.momentum },
     tensors = t,
     forward = function(x, self)
       layer.expect_channels("batch_norm", x, channels)

@@ -76,7 +76,7 @@ local function of_dataset(data, sequence)
     shapes[name] = data:shape(name)
   end
   return footage.new(self, shapes, function()
-    return data.dx
+    return data.dx or data.units and not data:has "velocity"
   end)
 end
 

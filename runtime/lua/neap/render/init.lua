@@ -68,6 +68,13 @@ function render.fault(name, value)
   end
 end
 
+---Whether a path has the extension of a picture or a movie.
+---@param path string
+---@return boolean
+function render.writes(path)
+  return disk.extension(path) == ".png" or disk.extension(path) == ".mp4"
+end
+
 local function read_options(who, given)
   errors.check(type(given) == "table", "%s: the options must be a table, but are %s", who, errors.describe(given))
   local o = tree.merge(given)
@@ -152,13 +159,15 @@ local function draw(footage, o)
     meter:update(i)
     return picture
   end
-  local pattern = o.out and sequence.pattern(o.out)
+  local pattern = o.out and disk.extension(o.out) == ".png" and sequence.pattern(o.out)
   if pattern then
     for i, frame in ipairs(frames) do
       write_png(pattern:path(footage.numbers and footage.numbers[frame] or frame), 1, o.fps, function()
         return picture_of(i)
       end)
     end
+  elseif o.out and disk.extension(o.out) == ".mp4" then
+    require("neap.formats.mp4").encode(o.out, #frames, o.fps, picture_of)
   elseif o.out then
     write_png(o.out, #frames, o.fps, picture_of)
   else
@@ -181,7 +190,7 @@ function render.check(given, first, count)
   end
 end
 
----Draws frames, and writes them if `out` is given: to one PNG file, animated if they are several, or to a file each.
+---Draws frames, and writes them if `out` is given: to an MP4, a PNG, animated if they are several, or a PNG each.
 ---@param source any a dataset, its path or a run's folder; VDB files; or a state, a field, a tensor, or a list of them
 ---@param given table? docs/rendering.md lists the options
 ---@return neap.Tensor picture the last, as [height, width, 3] from 0 to 1, top row first
@@ -189,7 +198,7 @@ end
 function render.render(source, given)
   given = read_options(WHO, given == nil and {} or given)
   if given.out then
-    errors.check(disk.extension(given.out) == ".png", "%s: 'out' must end in .png, but is '%s'", WHO, given.out)
+    errors.check(render.writes(given.out), "%s: 'out' must end in .png or .mp4, but is '%s'", WHO, given.out)
     system.make_folder(disk.folder_of(given.out))
   end
   local cache = type(source) == "string" and sequence.named_by(source, ".vdb")
@@ -198,8 +207,7 @@ function render.render(source, given)
     o.frames = nil
     return draw(require("neap.render.caches").open(cache, given.frames, o.field), o)
   end
-  local opened = type(source) == "string"
-    and dataset.open(system.kind(source) == "folder" and source .. "/frames.h5" or source)
+  local opened = type(source) == "string" and dataset.open(source)
   source = opened or source
   local o = with_defaults(dataset.is_dataset(source) and stored_options(source, given) or {}, given)
   local picture, count = draw(footages.of(source, o.sequence), o)

@@ -85,7 +85,7 @@ function file.read(path)
     local autoencoder = autoencoders.new(facts, description.autoencoder)
     return { autoencoder = autoencoder, integrator = integrators.new(autoencoder, description.integrator) }
   end)
-  tree.assign(parts, (hdf5.read(path)), path)
+  tree.assign(parts, (files.load(path)), path)
   return parts.autoencoder, parts.integrator
 end
 

@@ -1,0 +1,59 @@
+// Hyperslabs. The library's conversion of float16 is slow, so that is done here.
+#include "io/hdf5_array.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "io/half.h"
+#include "io/hdf5_private.h"
+
+bool neap_hdf5_array_open(NeapHdf5Array *array, const NeapHdf5 *file, const char *name) {
+  array->id = hdf5_open_array(file, name, &array->shape, &array->type);
+  if (array->id < 0) return false;
+  array->path = strdup(file->path);
+  array->name = strdup(name);
+  return (array->path && array->name) || NEAP_FAIL("%s: out of memory", file->path);
+}
+
+void neap_hdf5_array_close(NeapHdf5Array *array) {
+  hdf5_release(array->id);
+  free(array->path);
+  free(array->name);
+  *array = (NeapHdf5Array){0};
+}
+
+bool hdf5_read_region(void *out, hid_t array, hid_t type, const NeapRegion *region, const char *path,
+                      const char *name) {
+  int rank = region->shape.rank;
+  hsize_t start[NEAP_MAX_RANK] = {0}, sizes[NEAP_MAX_RANK] = {0};
+  for (int axis = 0; axis < rank; axis++)
+    start[axis] = (hsize_t)region->first[axis], sizes[axis] = (hsize_t)region->shape.size[axis];
+  // The library leaves alone whatever was never written, if the array has no fill value.
+  memset(out, 0, (size_t)neap_shape_count(region->shape) * H5Tget_size(type));
+  hid_t source = H5Dget_space(array), target = H5Screate_simple(rank, sizes, NULL);
+  bool ok = ((rank == 0 || H5Sselect_hyperslab(source, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0) &&
+             H5Dread(array, type, target, source, H5P_DEFAULT, out) >= 0) ||
+            hdf5_fail(path, "read", name);
+  hdf5_release(target);
+  hdf5_release(source);
+  return ok;
+}
+
+bool neap_hdf5_array_read(NeapTensor *out, const NeapHdf5Array *array, const NeapRegion *region) {
+  const char *path = array->path, *name = array->name;
+  NEAP_REQUIRE(neap_region_is_within(region, array->shape), "%s: a slice lies outside '%s'", path, name);
+  NEAP_REQUIRE(neap_empty_as(out, array->type, region->shape), "%s: '%s': %s", path, name, neap_error());
+  if (!neap_proceed()) return false;
+  if (neap_count(out) == 0) return true;
+  hid_t stored = H5Dget_type(array->id);
+  bool is_half = H5Tequal(stored, hdf5_half_type()) > 0;
+  hdf5_release(stored);
+  if (!is_half)
+    return hdf5_read_region(out->data, array->id, hdf5_native_type(array->type), region, path, name);
+  uint16_t *halves = neap_allocate((size_t)neap_count(out) * sizeof *halves);
+  bool ok = halves && hdf5_read_region(halves, array->id, hdf5_half_type(), region, path, name);
+  if (ok) NEAP_DISPATCH(neap_half_kernels)->widen(out->floats, halves, neap_count(out));
+  neap_free(halves);
+  return ok;
+}

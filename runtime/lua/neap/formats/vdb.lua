@@ -1,0 +1,20 @@
+-- A 3D dataset's first sequence as VDB files.
+
+local failure = require "neap.failure"
+local sequence = require "neap.sequence"
+
+local vdb = { takes = { "half" } }
+
+---@param path string a pattern
+---@param data neap.Dataset
+---@param given { half: boolean? }
+---@return string[] notes
+---@return integer sequences
+function vdb.export(path, data, given)
+  local pattern = sequence.pattern(path)
+    or failure.refuse("OUT must be a pattern such as smoke.####.vdb, but is '%s'", path)
+  require("neap.export").vdb(data, pattern, { half = given.half })
+  return { data.sequences > 1 and "only the first sequence is written; choose with --sequences" or nil }, 1
+end
+
+return vdb

@@ -1,0 +1,40 @@
+---@meta
+
+---The bytes of a file, or of a packed part of one. Offsets count from 0.
+---@class neap.Stream
+local Stream = {}
+
+---@param offset integer
+---@param count integer
+---@return string
+function Stream:bytes(offset, count) end
+
+---A region of the row-major array at an offset.
+---@param offset integer
+---@param shape integer[]
+---@param type string as in "float16"
+---@param is_big_endian boolean?
+---@param first integer[]
+---@param sizes integer[]
+---@return neap.Tensor
+function Stream:read(offset, shape, type, is_big_endian, first, sizes) end
+
+function Stream:close() end
+
+local binary = {}
+
+---@param path string
+---@param offset integer
+---@param packed_size integer
+---@param size integer
+---@param packing "stored"|"deflated"|"gzipped"|nil
+---@param checksum integer? CRC-32, which a pass over all the bytes checks
+---@return neap.Stream
+function binary.open(path, offset, packed_size, size, packing, checksum) end
+
+---A tensor's numbers, little-endian.
+---@param values neap.Tensor
+---@return string
+function binary.bytes_of(values) end
+
+return binary

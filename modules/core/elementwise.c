@@ -2,6 +2,8 @@
 // bits are the same, whatever their number.
 #include "core/elementwise.h"
 
+#include <math.h>
+
 #include "core/kernels/elementwise.h"
 #include "core/reduce.h"
 #include "core/simd.h"
@@ -187,14 +189,46 @@ static bool binary_adjoint(const NeapBackward *pass) {
   return ok;
 }
 
+bool neap_broadcast_shape(NeapShape *out, const char *operation, NeapShape a, NeapShape b) {
+  NEAP_REQUIRE(broadcast_shape(out, a, b), "%s: the shapes %s and %s do not broadcast", operation,
+               neap_shape_text(a).text, neap_shape_text(b).text);
+  return true;
+}
+
+// The element of x that broadcasts to this place of the shape.
+static double stretched_element(const NeapTensor *x, NeapShape shape, int64_t index) {
+  int64_t at = 0, stride = 1;
+  for (int place = 0; place < x->shape.rank; index /= size_from_end(shape, place++)) {
+    int64_t size = size_from_end(x->shape, place);
+    at += index % size * stride;
+    stride *= size;
+  }
+  return neap_get(x, at);
+}
+
+// Ids and times have more digits than float32, so it is their order, as -1, 0, 1 or NaN, that meets zero.
+static bool compare_wide(NeapTensor *out, NeapShape shape, NeapBinaryLoop *loop, const NeapTensor *a,
+                         const NeapTensor *b) {
+  if (!neap_empty(out, shape)) return false;
+  for (int64_t i = 0, count = neap_count(out); i < count; i++) {
+    double x = stretched_element(a, shape, i), y = stretched_element(b, shape, i);
+    out->floats[i] = x == y ? 0 : x < y ? -1 : x > y ? 1 : NAN;
+  }
+  broadcast_into(out, loop, out, &(NeapTensor){.floats = &(float){0}});
+  return true;
+}
+
 bool neap_binary(NeapTensor *out, NeapBinary function, const NeapTensor *a, const NeapTensor *b) {
   const NeapBinaryKernel *kernel = &kernels()->binary[function];
-  if (!neap_require_float(kernel->name, a) || !neap_require_float(kernel->name, b)) return false;
   NeapShape shape;
-  NEAP_REQUIRE(broadcast_shape(&shape, a->shape, b->shape), "%s: the shapes %s and %s do not broadcast",
-               kernel->name, neap_shape_text(a->shape).text, neap_shape_text(b->shape).text);
-  if (!broadcast(out, shape, kernel->forward, a, b)) return false;
-  if (function == NEAP_GREATER) return true;
+  if (!neap_broadcast_shape(&shape, kernel->name, a->shape, b->shape)) return false;
+  if (function >= NEAP_GREATER) {
+    bool narrow = a->type == NEAP_FLOAT32 && b->type == NEAP_FLOAT32;
+    return (narrow ? broadcast : compare_wide)(out, shape, kernel->forward, a, b);
+  }
+  if (!neap_require_float(kernel->name, a) || !neap_require_float(kernel->name, b) ||
+      !broadcast(out, shape, kernel->forward, a, b))
+    return false;
   bool linear = function == NEAP_ADD || function == NEAP_SUBTRACT;
   return NEAP_RECORD(kernel->name, binary_adjoint, NEAP_INPUTS(a, b), NEAP_OUTPUTS(out),
                      NEAP_SAVED(linear ? NULL : a, linear ? NULL : b), NEAP_OPTIONS(function));

@@ -29,7 +29,14 @@ typedef enum {
   NEAP_DIVIDE,
   NEAP_MINIMUM,
   NEAP_MAXIMUM,
-  NEAP_GREATER, // 1 or 0, with 0 for NaN; a constant to the tape
+  // The comparisons come last. They take any types, give 1 or 0, and are constants to the tape. NaN is
+  // neither greater than, less than nor equal to anything.
+  NEAP_GREATER,
+  NEAP_GREATER_EQUAL,
+  NEAP_LESS,
+  NEAP_LESS_EQUAL,
+  NEAP_EQUAL,
+  NEAP_NOT_EQUAL,
   NEAP_BINARY_COUNT
 } NeapBinary;
 
@@ -40,6 +47,9 @@ bool neap_unary(NeapTensor *out, NeapUnary function, const NeapTensor *x, float 
 
 // Shapes broadcast as in NumPy: aligned at the last axis, with sizes of 1 stretched.
 bool neap_binary(NeapTensor *out, NeapBinary function, const NeapTensor *a, const NeapTensor *b);
+
+// The shape that two broadcast to. Fails in the name of the operation.
+bool neap_broadcast_shape(NeapShape *out, const char *operation, NeapShape a, NeapShape b);
 
 bool neap_scale(NeapTensor *out, const NeapTensor *x, float factor);
 

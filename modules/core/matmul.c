@@ -6,12 +6,17 @@
 #include <omp.h>
 #include <string.h>
 
+#include "core/simd.h"
 #include "core/tape.h"
 #include "core/threads.h"
 
 // OpenBLAS threads products of a few microseconds, which then take longer. This many multiplications take
 // about 100 µs.
 static const double THREADED_PRODUCTS = 4e6;
+
+// Ctrl-C is heard between blocks of rows of this many, which take a core about a fifth of a second.
+static const double UNBROKEN_PRODUCTS = 6e9;
+enum { LEAST_ROWS = 64 };
 
 // `pairs` products of an m×k matrix by a k×n one.
 typedef struct {
@@ -25,13 +30,16 @@ static bool multiply(NeapTensor *out, NeapShape shape, Sizes sizes, const NeapTe
   if (sizes.k == 0 || sizes.m == 0 || sizes.n == 0) return true;
   int m = (int)sizes.m, k = (int)sizes.k, n = (int)sizes.n, threads = neap_threads();
   if ((double)m * k * n < THREADED_PRODUCTS) omp_set_num_threads(1); // OpenBLAS follows OpenMP's count
-  for (int64_t pair = 0; pair < sizes.pairs; pair++)
-    cblas_sgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
-                transpose_b ? CblasTrans : CblasNoTrans, m, n, k, 1, a->floats + pair * m * k,
-                transpose_a ? m : k, b->floats + pair * k * n, transpose_b ? k : n, 1,
-                out->floats + pair * m * n, n);
+  int64_t rows = neap_max(LEAST_ROWS, (int64_t)(UNBROKEN_PRODUCTS / k / n));
+  bool ok = true;
+  for (int64_t pair = 0; ok && pair < sizes.pairs; pair++)
+    for (int64_t row = 0; row < m && (ok = neap_proceed()); row += rows)
+      cblas_sgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
+                  transpose_b ? CblasTrans : CblasNoTrans, (int)neap_min(rows, m - row), n, k, 1,
+                  a->floats + pair * m * k + row * (transpose_a ? 1 : k), transpose_a ? m : k,
+                  b->floats + pair * k * n, transpose_b ? k : n, 1, out->floats + (pair * m + row) * n, n);
   omp_set_num_threads(threads);
-  return true;
+  return ok;
 }
 
 static bool matmul_adjoint(const NeapBackward *pass) {

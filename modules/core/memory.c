@@ -30,7 +30,7 @@ static struct {
 } pools[CLASS_COUNT];
 
 static NeapMemoryUse use;
-static size_t peak_live;
+static size_t peak_live, recent_peak;
 static uint64_t requests;
 
 // 256, 320, 384, 448, 512, 640, ...
@@ -93,7 +93,9 @@ void *neap_allocate(size_t bytes) {
   pools[size_class].last_used = ++requests;
   pools[size_class].requests++;
   use.live += class_bytes(size_class);
+  use.handed += class_bytes(size_class);
   if (use.live > peak_live) peak_live = use.live;
+  if (use.live > recent_peak) recent_peak = use.live;
   ASAN_POISON_MEMORY_REGION(header + 1, class_bytes(size_class) + ALIGNMENT);
   ASAN_UNPOISON_MEMORY_REGION(header + 1, bytes + ALIGNMENT);
   return header + 1;
@@ -126,6 +128,12 @@ bool neap_is_shared(const void *block) {
 
 NeapMemoryUse neap_memory_use(void) {
   return use;
+}
+
+size_t neap_memory_take_peak(void) {
+  size_t peak = recent_peak;
+  recent_peak = use.live;
+  return peak;
 }
 
 size_t neap_memory_limit(void) {

@@ -24,10 +24,14 @@ bool neap_is_shared(const void *block);
 typedef struct {
   size_t live;    // bytes in blocks that have an owner
   size_t pooled;  // bytes waiting for reuse
+  size_t handed;  // bytes in all the blocks ever given out
   size_t mallocs; // how often the system was asked for memory
 } NeapMemoryUse;
 
 NeapMemoryUse neap_memory_use(void);
+
+// The most bytes that were live since the last call.
+size_t neap_memory_take_peak(void);
 
 // The memory that this process may use: the machine's, or its cgroup's if that is less.
 size_t neap_memory_limit(void);

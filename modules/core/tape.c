@@ -9,6 +9,7 @@
 
 #include "core/elementwise.h"
 #include "core/memory.h"
+#include "core/probe.h"
 
 enum { MAX_DEPTH = 32 };
 
@@ -17,6 +18,7 @@ typedef struct Node {
   struct Node *previous;
   const char *name;
   NeapAdjoint *adjoint;
+  NeapOrigin origin;
   int input_count, output_count, saved_count;
   uint64_t first_output; // the outputs' ids are consecutive
   uint64_t *input_ids;
@@ -105,6 +107,7 @@ static bool add_node(const NeapOperation *operation, uint32_t mask) {
   *node = (Node){.previous = last_node,
                  .name = operation->name,
                  .adjoint = operation->adjoint,
+                 .origin = neap_is_probing ? neap_probe_origin() : (NeapOrigin){0},
                  .input_count = operation->input_count,
                  .output_count = operation->output_count,
                  .saved_count = operation->saved_count,
@@ -130,6 +133,7 @@ static bool add_node(const NeapOperation *operation, uint32_t mask) {
 }
 
 bool neap_record(const NeapOperation *operation) {
+  if (neap_is_probing && !neap_probe_forward(operation)) return false;
   uint32_t mask = 0;
   for (int i = 0; recording && i < operation->input_count; i++)
     if (operation->inputs[i]) mask |= tapes_of(operation->inputs[i]->value_id) & recording;
@@ -188,6 +192,17 @@ static bool pass_gradients_on(const Node *node, const NeapBackward *pass) {
   return true;
 }
 
+// What is checked is each input's gradient so far, since the sum of finite ones may overflow.
+static bool run_probed(const Node *node, const NeapBackward *pass) {
+  neap_probe_begin_backward(node->origin);
+  bool ok = node->adjoint(pass) && pass_gradients_on(node, pass);
+  for (int i = 0; ok && i < node->input_count; i++) {
+    neap_release(&pass->gradients[i]);
+    if (pass->wanted[i]) pass->gradients[i] = neap_share(&value_of(node->input_ids[i])->gradient);
+  }
+  return neap_probe_end_backward(node->origin, node->name, ok ? pass : NULL) && ok;
+}
+
 static bool run_adjoint(const Node *node) {
   NEAP_REQUIRE(node->adjoint, "%s cannot be differentiated; use :detach() to treat it as a constant",
                node->name);
@@ -201,7 +216,8 @@ static bool run_adjoint(const Node *node) {
     ok = take_gradient(&seeds[i], node->first_output + (uint64_t)i, node->shapes[node->input_count + i]);
   NeapBackward pass = {
       seeds, node->saved, node->options, node->input_count, node->shapes, wanted, seeds + node->output_count};
-  ok = ok && node->adjoint(&pass) && pass_gradients_on(node, &pass);
+  ok = ok &&
+       (neap_is_probing ? run_probed(node, &pass) : node->adjoint(&pass) && pass_gradients_on(node, &pass));
   for (int i = 0; i < count; i++) neap_release(&seeds[i]);
   neap_free(seeds);
   return ok;

@@ -14,6 +14,7 @@
   X(nn) \
   X(object) \
   X(optim) \
+  X(probe) \
   X(random) \
   X(render) \
   X(system) \

@@ -91,11 +91,13 @@ static int system_process_id(lua_State *L) {
 static int system_terminal_width(lua_State *L) {
   int descriptor = (int)bind_integer(L, 1, "the descriptor");
   struct winsize size = {0};
-  if (ioctl(descriptor, TIOCGWINSZ, &size) == 0)
-    lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
-  else
+  if (ioctl(descriptor, TIOCGWINSZ, &size) != 0) {
     lua_pushnil(L);
-  return 1;
+    return 1;
+  }
+  lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
+  lua_pushinteger(L, size.ws_row ? size.ws_row : 24);
+  return 2;
 }
 
 int bind_open_system(lua_State *L) {

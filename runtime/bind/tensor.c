@@ -6,7 +6,7 @@
 #include "bind/modules.h"
 #include "core/layout.h"
 #include "core/memory.h"
-#include "core/reduce.h"
+#include "core/search.h"
 
 static NeapType check_type(lua_State *L, int index, const char *what) {
   if (lua_isnoneornil(L, index)) return NEAP_FLOAT32;
@@ -226,6 +226,13 @@ static int stack(lua_State *L) {
   return join(L, true);
 }
 
+static int where(lua_State *L) {
+  const NeapTensor *mask = bind_to_tensor(L, 1, NEAP_FLOAT32, "neap.where: the mask");
+  const NeapTensor *a = bind_to_tensor(L, 2, NEAP_FLOAT32, "neap.where: the second argument");
+  const NeapTensor *b = bind_to_tensor(L, 3, NEAP_FLOAT32, "neap.where: the third argument");
+  return bind_return(L, neap_where(bind_push_tensor(L), mask, a, b), 1);
+}
+
 static int is_tensor(lua_State *L) {
   lua_pushboolean(L, bind_test_tensor(L, 1) != NULL);
   return 1;
@@ -240,6 +247,11 @@ static int sum_of_squares(lua_State *L) {
   const NeapTensor *x = bind_tensor(L, 1, "sum_of_squares: the value");
   bind_return(L, neap_require_float("sum_of_squares", x), 0);
   lua_pushnumber(L, neap_dot(x, x));
+  return 1;
+}
+
+static int summary(lua_State *L) {
+  bind_push_summary(L, bind_tensor(L, 1, "summary: the value"));
   return 1;
 }
 
@@ -266,9 +278,11 @@ int bind_open_tensor(lua_State *L) {
                                      {"ones", ones},
                                      {"concatenate", concatenate},
                                      {"stack", stack},
+                                     {"where", where},
                                      {"is_tensor", is_tensor},
                                      {"read_only", read_only},
                                      {"sum_of_squares", sum_of_squares},
+                                     {"summary", summary},
                                      {"memory", memory},
                                      {"release_temporaries", release_temporaries},
                                      {0}});

@@ -34,6 +34,9 @@ void bind_require_constant(lua_State *L, const NeapTensor *tensor, const char *o
 void bind_push_lists(lua_State *L, const NeapTensor *tensor);
 void bind_push_text(lua_State *L, const NeapTensor *tensor);
 
+// Pushes text such as "from 0 to 1, mean 0.5, 2 NaN".
+void bind_push_summary(lua_State *L, const NeapTensor *tensor);
+
 // tensor.c: the Lua interface. Fills the metatable on top of the stack.
 void bind_fill_tensor_metatable(lua_State *L);
 

@@ -3,7 +3,7 @@
 #include "core/elementwise.h"
 #include "core/layout.h"
 #include "core/matmul.h"
-#include "core/reduce.h"
+#include "core/search.h"
 
 static int upvalue(lua_State *L) {
   return (int)lua_tointeger(L, lua_upvalueindex(1));
@@ -34,6 +34,46 @@ static int binary(lua_State *L) {
   const NeapTensor *a = bind_to_tensor(L, 1, NEAP_FLOAT32, "the left operand");
   const NeapTensor *b = bind_to_tensor(L, 2, NEAP_FLOAT32, "the right operand");
   return bind_return(L, neap_binary(bind_push_tensor(L), (NeapBinary)upvalue(L), a, b), 1);
+}
+
+// A number meets ids and times with all its digits.
+static int compare(lua_State *L) {
+  const NeapTensor *a = bind_self(L);
+  const NeapTensor *b =
+      bind_to_tensor(L, 2, a->type == NEAP_FLOAT32 ? a->type : NEAP_FLOAT64, "the right operand");
+  return bind_return(L, neap_binary(bind_push_tensor(L), (NeapBinary)upvalue(L), a, b), 1);
+}
+
+static int is_nan(lua_State *L) {
+  const NeapTensor *x = bind_self(L);
+  return bind_return(L, neap_is_nan(bind_push_tensor(L), x), 1);
+}
+
+static int is_infinite(lua_State *L) {
+  const NeapTensor *x = bind_self(L);
+  return bind_return(L, neap_is_infinite(bind_push_tensor(L), x), 1);
+}
+
+static int any(lua_State *L) {
+  lua_pushboolean(L, neap_count_nonzero(bind_self(L)) > 0);
+  return 1;
+}
+
+static int all(lua_State *L) {
+  lua_pushboolean(L, neap_count_nonzero(bind_self(L)) == neap_count(bind_self(L)));
+  return 1;
+}
+
+static int nonzero(lua_State *L) {
+  const NeapTensor *x = bind_self(L);
+  return bind_return(L, neap_nonzero(bind_push_tensor(L), x, 1), 1);
+}
+
+static int find_extreme(lua_State *L) {
+  const NeapTensor *x = bind_self(L);
+  const char *name = lua_tostring(L, lua_upvalueindex(2));
+  int axis = lua_isnoneornil(L, 2) ? NEAP_ALL_AXES : bind_axis(L, 2, x->shape.rank, name);
+  return bind_return(L, neap_find_extreme(bind_push_tensor(L), (NeapReduction)upvalue(L), x, axis, 1), 1);
 }
 
 // An object with its own operator, such as a field, decides what a tensor does to it.
@@ -128,18 +168,25 @@ void bind_add_tensor_math(lua_State *L) {
     if (OPERATORS[f])
       add_closure(L, meta, OPERATORS[f], binary_operator, (int)f);
     else
-      add_closure(L, methods, neap_binary_name(f), binary, (int)f);
+      add_closure(L, methods, neap_binary_name(f), f >= NEAP_GREATER ? compare : binary, (int)f);
   }
   for (NeapUnary f = 0; f < NEAP_UNARY_COUNT; f++)
     if (f != NEAP_NEGATE && f != NEAP_POWER && f != NEAP_LEAKY_RELU)
       add_closure(L, methods, neap_unary_name(f), unary, (int)f);
   for (NeapReduction r = 0; r < NEAP_REDUCTION_COUNT; r++)
     add_closure(L, methods, neap_reduction_name(r), reduce, (int)r);
+  add_closure(L, methods, "argmax", find_extreme, NEAP_MAX);
+  add_closure(L, methods, "argmin", find_extreme, NEAP_MIN);
   add_closure(L, meta, "__unm", unary, NEAP_NEGATE);
   add_closure(L, meta, "__pow", power, 0);
   luaL_setfuncs(L,
                 (luaL_Reg[]){{"relu", relu},
                              {"leaky_relu", leaky_relu},
+                             {"isnan", is_nan},
+                             {"isinf", is_infinite},
+                             {"any", any},
+                             {"all", all},
+                             {"nonzero", nonzero},
                              {"matmul", matmul},
                              {"reshape", reshape},
                              {"expand", expand},

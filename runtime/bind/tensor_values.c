@@ -1,5 +1,8 @@
 // Tensors from and to Lua's numbers, lists and text.
+#include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "bind/tensor.h"
 #include "core/layout.h"
@@ -105,17 +108,44 @@ void bind_push_lists(lua_State *L, const NeapTensor *tensor) {
   push_list(L, tensor, 0, &(int64_t){0});
 }
 
+enum { MOST_PRINTED = 200 };
+
+void bind_push_summary(lua_State *L, const NeapTensor *tensor) {
+  int64_t count = neap_count(tensor), nans = 0, infinities = 0;
+  double low = INFINITY, high = -INFINITY, sum = 0;
+  for (int64_t i = 0; i < count; i++) {
+    double value = neap_get(tensor, i);
+    nans += isnan(value) != 0;
+    infinities += isinf(value) != 0;
+    if (!isfinite(value)) continue;
+    low = value < low ? value : low;
+    high = value > high ? value : high;
+    sum += value;
+  }
+  char text[200] = "no finite number";
+  int length = (int)strlen(text);
+  if (low <= high)
+    length =
+        sprintf(text, "from %.4g to %.4g, mean %.4g", low, high, sum / (double)(count - nans - infinities));
+  if (nans) length += sprintf(text + length, ", %" PRId64 " NaN", nans);
+  if (infinities) sprintf(text + length, ", %" PRId64 " infinite", infinities);
+  lua_pushstring(L, text);
+}
+
 // A long axis shows only its ends.
 static void add_text(luaL_Buffer *text, const NeapTensor *tensor, int axis, int64_t first) {
   NeapShape shape = tensor->shape;
   if (axis == shape.rank) {
     char number[32];
-    snprintf(number, sizeof number, "%.*g", tensor->type == NEAP_FLOAT32 ? 6 : 16, neap_get(tensor, first));
+    double value = neap_get(tensor, first);
+    snprintf(number, sizeof number, "%.*g", tensor->type == NEAP_FLOAT32 ? 6 : 16,
+             isnan(value) ? NAN : value);
     luaL_addstring(text, number);
     return;
   }
   int64_t size = shape.size[axis], shown = axis < shape.rank - 2 ? 1 : 3;
-  bool elide = size > 2 * shown && (neap_count(tensor) > 200 || size > 200 || neap_count(tensor) == 0);
+  bool elide = size > 2 * shown &&
+               (neap_count(tensor) > MOST_PRINTED || size > MOST_PRINTED || neap_count(tensor) == 0);
   luaL_addchar(text, '{');
   for (int64_t i = 0; i < size; i++) {
     if (i) luaL_addstring(text, axis == shape.rank - 1 ? ", " : ",\n");
@@ -137,7 +167,13 @@ void bind_push_text(lua_State *L, const NeapTensor *tensor) {
     luaL_addstring(&text, tensor->type == NEAP_FLOAT32 ? "tensor" : neap_type_name(tensor->type));
     luaL_addstring(&text, tensor->type == NEAP_FLOAT32 ? " " : " tensor ");
     luaL_addstring(&text, neap_shape_text(tensor->shape).text);
-    luaL_addchar(&text, tensor->shape.rank > 1 ? '\n' : ' ');
+    bool is_abridged = neap_count(tensor) > MOST_PRINTED;
+    if (is_abridged) {
+      luaL_addstring(&text, ", ");
+      bind_push_summary(L, tensor);
+      luaL_addvalue(&text);
+    }
+    luaL_addchar(&text, tensor->shape.rank > 1 || is_abridged ? '\n' : ' ');
   }
   add_text(&text, tensor, 0, 0);
   luaL_pushresult(&text);

@@ -9,6 +9,7 @@
 #include "core/matmul.h"
 #include "core/memory.h"
 #include "core/reduce.h"
+#include "core/search.h"
 #include "core/tape.h"
 #include "core/threads.h"
 #include "nn/batch_norm.h"
@@ -39,6 +40,16 @@ static bool binary(NeapTensor *out, const NeapTensor *in, int variant) {
   NeapTensor larger = {0};
   bool ok = neap_scale(&larger, &in[1], 5) && neap_binary(out, (NeapBinary)variant, &in[0], &larger);
   neap_release(&larger);
+  return ok;
+}
+
+static bool where(NeapTensor *out, const NeapTensor *in, int variant) {
+  NeapTensor mask = test_normal(NEAP_SHAPE(50, 1, 1301), 3), zero = {0}, above = {0};
+  bool ok = neap_zeros(&zero, (NeapShape){0}) && neap_binary(&above, NEAP_GREATER, &mask, &zero) &&
+            neap_where(out, &above, &in[variant], &in[1 - variant]);
+  neap_release(&mask);
+  neap_release(&zero);
+  neap_release(&above);
   return ok;
 }
 
@@ -95,6 +106,7 @@ static bool dropout(NeapTensor *out, const NeapTensor *in, int variant) {
 static const Operation OPERATIONS[] = {
     {"unary", unary, NEAP_UNARY_COUNT, {{1, {270001}}}},
     {"binary", binary, NEAP_GREATER, {{3, {50, 3, 1301}}, {2, {3, 1}}}},
+    {"where", where, 2, {{3, {50, 3, 1301}}, {2, {3, 1}}}},
     {"sum and mean", sum, 8, {{3, {50, 15, 301}}}},
     {"rearrangements", rearrange, 18, {{3, {50, 15, 71}}, {3, {50, 15, 71}}}},
     {"matrix product", product, 1, {{3, {2, 5, 7}}, {2, {7, 3}}}},

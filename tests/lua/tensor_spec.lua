@@ -87,7 +87,7 @@ describe("a tensor", function()
 
   it("prints its shape and the ends of long axes", function()
     assert.equal("tensor 2x2\n{{1, 2.5},\n {3, 4}}", tostring(tensor { { 1, 2.5 }, { 3, 4 } }))
-    assert.equal("tensor 1000 {0, 0, 0, ..., 0, 0, 0}", tostring(neap.zeros { 1000 }))
+    assert.equal("tensor 1000, from 0 to 0, mean 0\n{0, 0, 0, ..., 0, 0, 0}", tostring(neap.zeros { 1000 }))
   end)
 
   it("names what is wrong, at the caller's line", function()

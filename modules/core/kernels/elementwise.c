@@ -124,6 +124,11 @@ DEFINE_BINARY(divide, a / b)
 DEFINE_BINARY(minimum, a < b || a != a ? a : b)
 DEFINE_BINARY(maximum, a > b || a != a ? a : b)
 DEFINE_BINARY(greater, a > b ? 1.0F : 0.0F)
+DEFINE_BINARY(greater_equal, a >= b ? 1.0F : 0.0F)
+DEFINE_BINARY(less, a < b ? 1.0F : 0.0F)
+DEFINE_BINARY(less_equal, a <= b ? 1.0F : 0.0F)
+DEFINE_BINARY(equal, a == b ? 1.0F : 0.0F)
+DEFINE_BINARY(not_equal, a != b ? 1.0F : 0.0F)
 DEFINE_BINARY(reciprocal_of_b, 1 / b)
 DEFINE_BINARY(quotient_slope, -(a / b) / b)
 DEFINE_BINARY(share_of_smaller, a < b ? 1.0F : a == b ? 0.5F : 0.0F)
@@ -142,4 +147,9 @@ const NeapElementwiseKernels NEAP_KERNELS(neap_elementwise_kernels) = {
         [NEAP_MINIMUM] = {"minimum", minimum, {share_of_smaller, share_of_larger}},
         [NEAP_MAXIMUM] = {"maximum", maximum, {share_of_larger, share_of_smaller}},
         [NEAP_GREATER] = {"greater", greater, {NULL, NULL}},
+        [NEAP_GREATER_EQUAL] = {"greater_equal", greater_equal, {NULL, NULL}},
+        [NEAP_LESS] = {"less", less, {NULL, NULL}},
+        [NEAP_LESS_EQUAL] = {"less_equal", less_equal, {NULL, NULL}},
+        [NEAP_EQUAL] = {"equal", equal, {NULL, NULL}},
+        [NEAP_NOT_EQUAL] = {"not_equal", not_equal, {NULL, NULL}},
     }};

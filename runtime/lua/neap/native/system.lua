@@ -56,9 +56,10 @@ function system.lock(path) end
 ---@return integer
 function system.process_id() end
 
----The columns of the terminal on a descriptor, or nil if it is no terminal.
+---The size of the terminal on a descriptor, or nil if it is no terminal.
 ---@param descriptor 0|1|2
----@return integer?
+---@return integer? columns
+---@return integer? rows
 function system.terminal_width(descriptor) end
 
 return system

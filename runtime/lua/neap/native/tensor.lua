@@ -14,9 +14,11 @@ local Tensor = {}
 
 ---@alias neap.TensorType "float32"|"float64"|"int64"
 
+---The size of each axis.
 ---@return integer[]
 function Tensor:shape() end
 
+---The number of axes.
 ---@return integer
 function Tensor:rank() end
 
@@ -25,9 +27,11 @@ function Tensor:rank() end
 ---@return integer
 function Tensor:size(axis) end
 
+---The type of its elements.
 ---@return neap.TensorType
 function Tensor:type() end
 
+---The same numbers in another type.
 ---@param type neap.TensorType
 ---@return neap.Tensor
 function Tensor:to(type) end
@@ -57,6 +61,7 @@ function Tensor:copy(source) end
 ---@return boolean
 function Tensor:is_finite() end
 
+---Whether two tensors have the same shape.
 ---@param other neap.Tensor
 ---@return boolean
 function Tensor:same_shape(other) end
@@ -66,10 +71,12 @@ function Tensor:same_shape(other) end
 ---@return boolean
 function Tensor:equals(other) end
 
+---The same elements, in order, in another shape.
 ---@param shape integer[] one size may be -1, for whatever is left
 ---@return neap.Tensor
 function Tensor:reshape(shape) end
 
+---Stretched to a larger shape.
 ---@param shape integer[] a shape that this one broadcasts to
 ---@return neap.Tensor
 function Tensor:expand(shape) end
@@ -109,61 +116,79 @@ function Tensor:transpose(first, second) end
 ---@return neap.Tensor
 function Tensor:matmul(other) end
 
+---The sum, taken in double precision.
 ---@param axis integer? all axes, if absent
 ---@return neap.Tensor
 function Tensor:sum(axis) end
 
+---The mean, taken in double precision.
 ---@param axis integer? all axes, if absent
 ---@return neap.Tensor
 function Tensor:mean(axis) end
 
+---The largest element. It is NaN if any is.
 ---@param axis integer? all axes, if absent
 ---@return neap.Tensor
 function Tensor:max(axis) end
 
+---The smallest element. It is NaN if any is.
 ---@param axis integer? all axes, if absent
 ---@return neap.Tensor
 function Tensor:min(axis) end
 
+---The magnitude of each element.
 ---@return neap.Tensor
 function Tensor:abs() end
 
+---The square root of each element.
 ---@return neap.Tensor
 function Tensor:sqrt() end
 
+---The exponential of each element.
 ---@return neap.Tensor
 function Tensor:exp() end
 
+---The natural logarithm of each element.
 ---@return neap.Tensor
 function Tensor:log() end
 
+---The sine of each element.
 ---@return neap.Tensor
 function Tensor:sin() end
 
+---The cosine of each element.
 ---@return neap.Tensor
 function Tensor:cos() end
 
+---The hyperbolic tangent of each element.
 ---@return neap.Tensor
 function Tensor:tanh() end
 
+---1 / (1 + exp(-x)) of each element.
 ---@return neap.Tensor
 function Tensor:sigmoid() end
 
+---max(x, 0) of each element.
 ---@return neap.Tensor
 function Tensor:relu() end
 
+---x above zero, and exp(x) - 1 below.
 ---@return neap.Tensor
 function Tensor:elu() end
 
+---x Φ(x) of each element, with the normal distribution Φ.
 ---@return neap.Tensor
 function Tensor:gelu() end
 
+---x sigmoid(x) of each element.
 ---@return neap.Tensor
 function Tensor:silu() end
 
+---log(1 + exp(x)) of each element.
 ---@return neap.Tensor
 function Tensor:softplus() end
 
+---x above zero, and slope × x below.
 ---@param slope number? below zero; 0.01 if absent
 ---@return neap.Tensor
 function Tensor:leaky_relu(slope) end
@@ -183,6 +208,61 @@ function Tensor:maximum(other) end
 ---@return neap.Tensor
 function Tensor:greater(other) end
 
+---1 where this tensor is at least the other, 0 elsewhere.
+---@param other neap.Tensor|number
+---@return neap.Tensor
+function Tensor:greater_equal(other) end
+
+---1 where this tensor is the smaller, 0 elsewhere.
+---@param other neap.Tensor|number
+---@return neap.Tensor
+function Tensor:less(other) end
+
+---1 where this tensor is at most the other, 0 elsewhere.
+---@param other neap.Tensor|number
+---@return neap.Tensor
+function Tensor:less_equal(other) end
+
+---1 where the elements are equal, 0 elsewhere.
+---@param other neap.Tensor|number
+---@return neap.Tensor
+function Tensor:equal(other) end
+
+---1 where the elements differ, or one is NaN, 0 elsewhere.
+---@param other neap.Tensor|number
+---@return neap.Tensor
+function Tensor:not_equal(other) end
+
+---1 where an element is NaN, 0 elsewhere.
+---@return neap.Tensor
+function Tensor:isnan() end
+
+---1 where an element is infinite, 0 elsewhere.
+---@return neap.Tensor
+function Tensor:isinf() end
+
+---Whether any element is other than zero.
+---@return boolean
+function Tensor:any() end
+
+---Whether every element is other than zero.
+---@return boolean
+function Tensor:all() end
+
+---The indices of the elements that are not zero, as int64 [count, rank].
+---@return neap.Tensor
+function Tensor:nonzero() end
+
+---The index of the first largest element, or of the first NaN, as int64.
+---@param axis integer? if absent, it counts through all elements in order
+---@return neap.Tensor
+function Tensor:argmax(axis) end
+
+---The index of the first smallest element, or of the first NaN, as int64.
+---@param axis integer? if absent, it counts through all elements in order
+---@return neap.Tensor
+function Tensor:argmin(axis) end
+
 local tensor = {}
 
 ---A tensor from a number, a tensor, or nested lists of those.
@@ -191,11 +271,13 @@ local tensor = {}
 ---@return neap.Tensor
 function tensor.tensor(values, type) end
 
+---A tensor of zeros. The shape {} is a scalar's.
 ---@param shape integer[]
 ---@param type neap.TensorType?
 ---@return neap.Tensor
 function tensor.zeros(shape, type) end
 
+---A tensor of ones.
 ---@param shape integer[]
 ---@return neap.Tensor
 function tensor.ones(shape) end
@@ -212,9 +294,22 @@ function tensor.concatenate(parts, axis) end
 ---@return neap.Tensor
 function tensor.stack(parts, axis) end
 
+---Whether a value is a tensor.
 ---@param value any
 ---@return boolean
 function tensor.is_tensor(value) end
+
+---`a` where the mask is not zero, and `b` elsewhere. All three broadcast, and gradients reach what was chosen.
+---@param mask neap.Tensor
+---@param a neap.Tensor|number
+---@param b neap.Tensor|number
+---@return neap.Tensor
+function tensor.where(mask, a, b) end
+
+---Text such as "from 0 to 1, mean 0.5, 2 NaN".
+---@param value neap.Tensor
+---@return string
+function tensor.summary(value) end
 
 ---The same value, in a tensor that refuses to be written to.
 ---@param value neap.Tensor

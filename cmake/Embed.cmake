@@ -3,7 +3,6 @@
 function(neap_embed output)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
   file(GLOB_RECURSE paths CONFIGURE_DEPENDS ${ARGN})
-  list(FILTER paths EXCLUDE REGEX "/neap/native/[^/]*$")
   set(blobs "")
   set(rows "")
   foreach(path IN LISTS paths)

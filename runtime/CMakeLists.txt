@@ -23,3 +23,13 @@ add_library(neap_environment SHARED host/environment.c)
 add_library(neap_linked_last INTERFACE)
 target_link_libraries(neap_linked_last INTERFACE -Wl,--no-as-needed neap_environment)
 target_link_libraries(neap PRIVATE neap_linked_last)
+
+# Parts that the program loads only when it needs them: ZeroMQ alone brings a dozen libraries.
+pkg_check_modules(EDITOR REQUIRED IMPORTED_TARGET libedit)
+pkg_check_modules(JUPYTER REQUIRED IMPORTED_TARGET libzmq libsodium libcjson)
+foreach(name editor jupyter)
+  string(TOUPPER ${name} libraries)
+  add_library(neap_${name} MODULE host/${name}.c)
+  target_link_libraries(neap_${name} PRIVATE PkgConfig::LUAJIT PkgConfig::${libraries})
+  add_dependencies(neap neap_${name})
+endforeach()

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,12 +14,19 @@ enum { ECHO_MS = 100, EXIT_INTERRUPTED = 130 };
 
 static lua_State *state;
 static pthread_t lua_thread;
-static atomic_bool pending, deferring;
+static atomic_bool pending, deferring, insisting, surviving;
 static atomic_long first_ms;
+
+// A user's `pcall` may have caught the error. The library is left to clean up.
+static void raise_again(lua_State *L, lua_Debug *event) {
+  if (!lua_getinfo(L, "S", event) || strncmp(event->source, "=[neap]", strlen("=[neap]")) == 0) return;
+  lua_pushliteral(L, "interrupted");
+  lua_error(L);
+}
 
 static void raise_interruption(lua_State *L, lua_Debug *event) {
   (void)event;
-  lua_sethook(L, NULL, 0, 0);
+  lua_sethook(L, insisting ? raise_again : NULL, LUA_MASKCOUNT, 1);
   neap_cancel(false);
   lua_pushliteral(L, "interrupted");
   lua_error(L);
@@ -33,11 +41,12 @@ static void on_signal(int number) {
   clock_gettime(CLOCK_MONOTONIC, &now);
   long now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
   if (atomic_exchange(&pending, true)) {
-    if (now_ms - first_ms > ECHO_MS) _exit(EXIT_INTERRUPTED);
-    return;
+    if (now_ms - first_ms <= ECHO_MS) return;
+    if (!surviving) _exit(EXIT_INTERRUPTED);
+  } else {
+    first_ms = now_ms;
+    if (deferring) return;
   }
-  first_ms = now_ms;
-  if (deferring) return;
   neap_cancel(true);
   lua_sethook(state, raise_interruption, LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT, 1);
 }
@@ -53,12 +62,18 @@ bool host_defer_interrupts(bool deferred) {
   return atomic_exchange(&deferring, deferred);
 }
 
+void host_insist_on_interrupts(bool survives) {
+  insisting = true;
+  surviving |= survives;
+}
+
 bool host_interrupted(void) {
   return pending;
 }
 
 void host_clear_interrupt(void) {
-  if (lua_gethook(state) == raise_interruption) lua_sethook(state, NULL, 0, 0);
+  lua_Hook hook = lua_gethook(state);
+  if (hook == raise_interruption || hook == raise_again) lua_sethook(state, NULL, 0, 0);
   neap_cancel(false);
   pending = false;
 }

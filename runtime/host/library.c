@@ -1,7 +1,6 @@
 #include "host/library.h"
 
 #include <lauxlib.h>
-#include <stdbool.h>
 #include <string.h>
 
 static const char LIBRARY[] = "runtime/lua/";
@@ -30,7 +29,8 @@ static void push_module_name(lua_State *L, const char *path) {
 void host_preload_library(lua_State *L) {
   luaL_findtable(L, LUA_GLOBALSINDEX, "package.preload", 0);
   for (const HostFile *file = host_files; file->path; file++) {
-    if (!in_library(file)) continue;
+    // The files in native/ only describe the bindings of their names.
+    if (!in_library(file) || strstr(file->path, "/neap/native/")) continue;
     push_module_name(L, file->path + strlen(LIBRARY));
     lua_pushinteger(L, file - host_files);
     lua_pushcclosure(L, load_module, 1);
@@ -39,11 +39,11 @@ void host_preload_library(lua_State *L) {
   lua_pop(L, 1);
 }
 
-void host_push_bundled(lua_State *L) {
+void host_push_files(lua_State *L, bool library) {
   lua_newtable(L);
   for (const HostFile *file = host_files; file->path; file++) {
-    if (in_library(file)) continue;
+    if (in_library(file) != library) continue;
     lua_pushstring(L, file->text);
-    lua_setfield(L, -2, file->path);
+    lua_setfield(L, -2, file->path + (library ? strlen(LIBRARY) : 0));
   }
 }

@@ -4,6 +4,7 @@ local arguments = require "neap.arguments"
 local errors = require "neap.errors"
 local failure = require "neap.failure"
 local host = require "neap.native.host"
+local running = require "neap.debug.running"
 local text = require "neap.text"
 local tree = require "neap.tree"
 
@@ -13,8 +14,11 @@ local cli = {}
 local COMMANDS = {
   convert = "neap.commands.convert",
   dataset = "neap.commands.dataset",
+  help = "neap.commands.help",
   info = "neap.commands.info",
+  kernel = "neap.commands.kernel",
   list = "neap.commands.list",
+  new = "neap.commands.new",
   predict = "neap.commands.predict",
   render = "neap.commands.render",
   retime = "neap.commands.retime",
@@ -58,19 +62,44 @@ local function run_code(code, words)
   errors.call(chunk or error(problem, 0), unpack(words))
 end
 
-local function run_script(name, words)
-  local source = require("neap.script").find(name, failure.refuse, tree.keys(COMMANDS))
-  require("neap.commands.run").run(name, source, words)
+local function start_probes(session)
+  if running.is_interactive then
+    -- Ctrl-C cannot stop a compiled loop.
+    jit.off()
+    errors.witness = require("neap.debug.frames").witness
+  end
+  if session.traps then
+    require("neap.debug.probe").trap_nan(true)
+  end
+  session.end_profile = session.profiles and require("neap.debug.profile").start()
 end
 
----Applies --threads, and finds -i, wherever they stand: a plain script has run by the time it is known to be one.
----Returns the words from the first that is neither, followed by the flags that came before it.
+local function run_script(name, words, session)
+  local run, script = require "neap.commands.run", require "neap.script"
+  local function find()
+    return script.find(name, failure.refuse, tree.keys(COMMANDS))
+  end
+  local folder = session.watches and run.watch(name, find(), words) or nil
+  start_probes(session)
+  run.run(name, find(), words, folder)
+end
+
+-- Flags that go with any script or command, by what they set.
+local SWITCHES = { ["--profile"] = "profiles", ["--trap-nan"] = "traps", ["--watch"] = "watches" }
+
+---Applies --threads, and finds -i and the switches, wherever they stand: a plain script has run by the time it is known
+---to be one. Returns the words from the first that is none of them, followed by the flags that came before it.
 local function read_common_flags(words, session)
+  for i = #words, 1, -1 do
+    if SWITCHES[words[i]] and words[i - 1] ~= "-e" then
+      session[SWITCHES[table.remove(words, i)]] = true
+    end
+  end
   local first, i = nil, 1
   while words[i] do
     local count = words[i]:match "^%-%-threads=(.*)$"
     if words[i] == "-i" then
-      session.interactive = true
+      running.is_interactive = true
     elseif count or words[i] == "--threads" then
       i = count and i or i + 1
       local threads = arguments.flag_value(arguments.THREADS, count or words[i])
@@ -92,23 +121,29 @@ end
 local function dispatch(words, session)
   words = read_common_flags(words, session)
   local first = table.remove(words, 1)
+  local is_script = first and not (first:find "^%-" or COMMANDS[first])
+  if session.watches and not is_script then
+    failure.refuse "--watch goes with a script: neap SCRIPT --watch"
+  elseif not is_script then
+    start_probes(session)
+  end
   if not first then
-    session.interactive = true
-  elseif first == "--help" or first == "-h" or first == "help" then
+    running.is_interactive = true
+  elseif first == "--help" or first == "-h" or first == "help" and #words == 0 then
     print_help()
   elseif first == "--version" then
     print("neap " .. host.version)
   elseif first == "-e" then
     run_code(table.remove(words, 1), words)
-  elseif first == "--out" or first == "--resume" then
+  elseif first == "--out" or first == "--resume" or first == "--step" then
     failure.refuse("%s comes after the script: neap SCRIPT %s", first, first)
   elseif first:find "^%-" then
-    local known = { "--help", "--threads", "--version", "-e", "-i" }
+    local known = { "--help", "--threads", "--version", "-e", "-i", unpack(tree.keys(SWITCHES)) }
     failure.refuse("unknown flag '%s' %s", first, errors.suggestion(first, known))
   elseif COMMANDS[first] then
     run_command(require(COMMANDS[first]), words)
   else
-    run_script(first, words)
+    run_script(first, words, session)
   end
   local written, problem = io.stdout:flush()
   errors.check(written, "standard output: %s", problem)
@@ -123,8 +158,12 @@ function cli.main(words)
     host.clear_interrupt()
     failure.show(problem)
   end
-  if session.interactive and not (problem and problem.status == failure.WRONG_CALL) then
-    require("neap.repl").run()
+  local is_wrong_call = problem and problem.status == failure.WRONG_CALL
+  if session.end_profile and not is_wrong_call then
+    session.end_profile()
+  end
+  if running.is_interactive and not (is_wrong_call or problem and problem.is_final) then
+    require("neap.debug").prompt(problem)
   end
   return problem and problem.status or 0
 end

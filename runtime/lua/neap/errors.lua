@@ -39,12 +39,26 @@ local function pass(...)
   return ...
 end
 
+local function rethrow(ok, ...)
+  if not ok then
+    error((...), 0)
+  end
+  return ...
+end
+
+---If a prompt is to follow, this is shown each error in a user's function while its frames are still on the stack.
+---@type (fun(problem: any): any, neap.Frame[])?
+errors.witness = nil
+
 ---Calls a user's function. One that ends in `return neap.fluid { ... }` has left the stack by the time the
 ---library raises; this frame remembers it, so that the error still has its line.
 ---@param fn function
 ---@param ... any
 ---@return any ...
 function errors.call(fn, ...)
+  if errors.witness then
+    return rethrow(xpcall(fn, errors.witness, ...))
+  end
   return pass(fn(...))
 end
 

@@ -3,6 +3,7 @@
 local errors = require "neap.errors"
 local host = require "neap.native.host"
 local progress = require "neap.progress"
+local stack = require "neap.debug.frames"
 
 local failure = {}
 
@@ -14,6 +15,8 @@ local MAX_CALLS = 8
 ---@field message string
 ---@field status integer
 ---@field calls string[]
+---@field frames neap.Frame[]? if a prompt is to follow
+---@field is_final boolean? true if none is wanted after all
 local Failure = {}
 
 function Failure:__tostring()
@@ -27,17 +30,16 @@ function failure.refuse(format, ...)
   error(setmetatable({ message = "neap: " .. format:format(...), status = failure.WRONG_CALL, calls = {} }, Failure))
 end
 
+---Stops as Ctrl-C does, but opens no prompt.
+function failure.quit()
+  error(setmetatable({ message = "neap: stopped", status = failure.INTERRUPTED, calls = {}, is_final = true }, Failure))
+end
+
 ---"file:line" of each of the user's functions on the stack, innermost first.
-local function users_calls()
+local function users_calls(frames)
   local calls = {}
-  for level = 3, 200 do
-    local info = debug.getinfo(level, "Sl")
-    if not info then
-      break
-    elseif info.what ~= "C" and not info.source:find "^=%[neap%]" then
-      local call = ("%s:%d"):format(info.short_src, info.currentline)
-      calls[#calls + 1] = call ~= calls[#calls] and #calls < MAX_CALLS and call or nil
-    end
+  for _, frame in ipairs(frames) do
+    calls[#calls + 1] = frame.place ~= calls[#calls] and #calls < MAX_CALLS and frame.place or nil
   end
   return calls
 end
@@ -50,20 +52,22 @@ local function explain(problem)
     or type(problem) == "number"
     or (debug.getmetatable(problem) or {}).__tostring
   local message = is_text and tostring(problem) or "an error was raised with " .. errors.describe(problem)
+  local frames = errors.witness and select(2, errors.witness(problem))
   if host.interrupted() and message:find "interrupted" then
-    return setmetatable({ message = "neap: interrupted", status = failure.INTERRUPTED, calls = {} }, Failure)
+    local interrupted = { message = "neap: interrupted", status = failure.INTERRUPTED, calls = {}, frames = frames }
+    return setmetatable(interrupted, Failure)
   end
-  local calls = users_calls()
+  local calls = users_calls(frames or stack.take())
   -- A function that ends in `return error(...)` has the blame put on the frame that called it.
   message = message:gsub("^%[neap%]/errors%.lua:%d+: ", "")
   if not message:find "^[^\n]-:%d+: " or message:find "^%[neap%]" then
-    local place = errors.where()
+    local place = frames and calls[1] and calls[1] .. ": " or errors.where()
     message = (place == "" and "neap: " or place) .. message
   end
   if calls[1] and message:sub(1, #calls[1] + 1) == calls[1] .. ":" then
     table.remove(calls, 1)
   end
-  return setmetatable({ message = message, status = failure.FAILED, calls = calls }, Failure)
+  return setmetatable({ message = message, status = failure.FAILED, calls = calls, frames = frames }, Failure)
 end
 
 ---Calls a function, and returns its failure, if any. Raising that again keeps it whole.

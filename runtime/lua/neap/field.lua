@@ -12,6 +12,7 @@ local world = require "neap.world"
 
 local field = {}
 
+---Values on a grid that know where their samples lie. Fields add, subtract and scale.
 ---@class neap.Field
 ---@field location "face"|"cell"|"edge"|"node"
 ---@field dx number the side of a cell, in metres
@@ -218,8 +219,9 @@ function meta:__tree()
 end
 
 function meta:__tostring()
-  local shape = table.concat(self:tensor():shape(), "x")
-  return ("field %s on %ss of %g m"):format(shape, self.location, self.dx)
+  local frame = self:tensor()
+  local shape = table.concat(frame:shape(), "x")
+  return ("field %s on %ss of %g m, %s"):format(shape, self.location, self.dx, tensor.summary(frame))
 end
 
 -- Arithmetic is linear, so that it leaves a field's ghosts true to its sides.

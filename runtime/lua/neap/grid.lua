@@ -72,6 +72,7 @@ function grid.curl(velocity)
   return successor(velocity, native.curl(velocity), "vorticity")
 end
 
+---The divergence, at cell centres.
 ---@param velocity neap.Field
 ---@return neap.Field
 function grid.divergence(velocity)
@@ -79,7 +80,7 @@ function grid.divergence(velocity)
   return successor(velocity, native.divergence(velocity), "scalar")
 end
 
----On faces. It is zero through a closed side, and on an open one the scalar counts as zero.
+---The gradient, on faces. It is zero through a closed side, and on an open one the scalar counts as zero.
 ---@param scalar neap.Field
 ---@return neap.Field
 function grid.gradient(scalar)

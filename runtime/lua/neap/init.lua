@@ -7,12 +7,15 @@ local neap = {}
 -- Each public name, with the module that defines it and, unless it is the whole module, its name there.
 ---@type table<string, string[]>
 local EXPORTS = {
+  breakpoint = { "neap.debug", "breakpoint" },
   concatenate = { "neap.native.tensor", "concatenate" },
   dataset = { "neap.dataset", "open" },
   experiment = { "neap.script", "experiment" },
   fluid = { "neap.fluid", "new" },
   grad = { "neap.grad", "grad" },
+  gradcheck = { "neap.debug.gradcheck", "gradcheck" },
   grid = { "neap.grid", "public" },
+  help = { "neap.reference.help", "help" },
   is_tensor = { "neap.native.tensor", "is_tensor" },
   load = { "neap.files", "load" },
   memory = { "neap.native.tensor", "memory" },
@@ -22,7 +25,9 @@ local EXPORTS = {
   ones = { "neap.native.tensor", "ones" },
   optim = { "neap.optim" },
   param = { "neap.params", "param" },
+  plot = { "neap.show", "plot" },
   point_index = { "neap.volume", "index" },
+  profile = { "neap.debug.profile", "profile" },
   pytorch = { "neap.data.pytorch", "public" },
   rand = { "neap.native.random", "rand" },
   randint = { "neap.native.random", "randint" },
@@ -34,17 +39,22 @@ local EXPORTS = {
   scene = { "neap.script", "scene" },
   seed = { "neap.native.random", "seed" },
   shape = { "neap.shape", "public" },
+  show = { "neap.show", "show" },
   stack = { "neap.native.tensor", "stack" },
+  stepper = { "neap.debug.stepper", "new" },
   tensor = { "neap.native.tensor", "tensor" },
   threads = { "neap.native.host", "threads" },
+  trap_nan = { "neap.debug.probe", "trap_nan" },
   vdb = { "neap.vdb", "public" },
   version = { "neap.native.host", "version" },
   volume = { "neap.volume", "new" },
+  where = { "neap.native.tensor", "where" },
   world_model = { "neap.world_model" },
   zeros = { "neap.native.tensor", "zeros" },
 }
 
-local meta = {}
+-- The reference finds each name's comment through this.
+local meta = { exports = EXPORTS }
 
 function meta:__index(name)
   local export = EXPORTS[name]

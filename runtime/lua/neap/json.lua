@@ -11,6 +11,15 @@ local json = {}
 ---Encodes as `null`, which decodes as nil.
 json.null = setmetatable({}, { __name = "null" })
 
+local LIST = {}
+
+---Marks a list, so that it encodes as one even if it is empty.
+---@param list any[]
+---@return any[]
+function json.list(list)
+  return setmetatable(list, LIST)
+end
+
 local MAX_DEPTH = 64
 local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
 
@@ -26,7 +35,7 @@ local encode
 
 local function encode_table(value, indent, path, depth)
   local keys, parts, inner = tree.keys(value), {}, indent and indent .. "  "
-  local is_list, is_flat = #keys > 0, true
+  local is_list, is_flat = #keys > 0 or getmetatable(value) == LIST, true
   for i, key in ipairs(keys) do
     is_list, is_flat = is_list and key == i, is_flat and type(value[key]) ~= "table"
   end

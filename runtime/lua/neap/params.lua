@@ -224,7 +224,7 @@ end
 
 ---Declares a parameter: `neap.param { default, type = ..., choices = ..., min = ..., max = ..., help = ... }`.
 ---The default gives the type, unless one is named. With no default, the parameter is optional.
----@param declaration table
+---@param declaration { [1]: any, type: string?, choices: any[]?, min: number?, max: number?, help: string? }
 ---@return neap.Param
 function params.param(declaration)
   return declare("neap.param", declaration)

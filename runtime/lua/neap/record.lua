@@ -8,6 +8,7 @@ local json = require "neap.json"
 local layouts = require "neap.layout"
 local options = require "neap.options"
 local params = require "neap.params"
+local probe = require "neap.debug.probe"
 local progress = require "neap.progress"
 local random = require "neap.native.random"
 local script = require "neap.script"
@@ -97,7 +98,7 @@ function record.take(scene, p)
   options.expect("neap.scene", "the world's 'dt'", world.dt, "positive")
   local actions = options.expect("neap.scene", "the world's 'actions'", world.actions or 0, "integer")
   errors.check(actions > 0 or not scene.action, "neap.scene: has an 'action', but its world declares no 'actions'")
-  local state = check_state("initial", world:initial())
+  local state = check_state("initial", (errors.call(world.initial, world)))
   local start = type(state.time) == "number" and state.time or 0
   return setmetatable({ scene = scene, p = p, world = world, state = state, actions = actions, start = start }, Take)
 end
@@ -139,20 +140,23 @@ function Take:layout(path, sequences, description, storage)
   return layout
 end
 
-local function step(self, frame)
+---Makes a frame from the state before it.
+---@param frame integer
+---@return neap.Tensor? action
+function Take:step(frame)
   local action
   if self.scene.action then
     local t = type(self.state.time) == "number" and self.state.time or self:time(frame - 1)
     action = errors.call(self.scene.action, self.p, t, self.state)
   end
   action = self.actions > 0 and worlds.action("neap.scene", action, self.actions) or nil
-  self.state = check_state("step", self.world:step(self.state, action))
+  self.state = check_state("step", (errors.call(self.world.step, self.world, self.state, action)))
   return action
 end
 
 ---Steps, and says in an error which frame was being made.
 local function step_to(self, layout, sequence, frame)
-  local ok, result = pcall(step, self, frame)
+  local ok, result = pcall(probe.call, "step", self.step, self, frame)
   if ok then
     return result
   elseif type(result) ~= "string" or host.interrupted() then
@@ -162,13 +166,13 @@ local function step_to(self, layout, sequence, frame)
   error(("%s\n  while making %s (counting from 1); the frames before it are kept"):format(result, place), 0)
 end
 
----Steps to a frame, unless it is the first, and stores it. No step made the first, so it repeats the second's action.
+---Stores the state as a frame. No step made the first, so it repeats the second's action.
 ---@param output neap.Writer
 ---@param layout neap.Layout
 ---@param sequence integer
 ---@param frame integer
-function Take:record(output, layout, sequence, frame)
-  local action = frame > 1 and step_to(self, layout, sequence, frame) or nil
+---@param action neap.Tensor?
+function Take:store(output, layout, sequence, frame, action)
   local arrays = frame_of(self)
   arrays.actions = action or layout.arrays.actions
   for name in pairs(layout.arrays) do
@@ -183,6 +187,18 @@ function Take:record(output, layout, sequence, frame)
     output:write("actions", sequence, 1, action)
   end
   output:advance((sequence - 1) * layout.frames + frame)
+end
+
+---Steps to a frame, unless it is the first, and stores it.
+---@param output neap.Writer
+---@param layout neap.Layout
+---@param sequence integer
+---@param frame integer
+---@return neap.Tensor? action
+function Take:record(output, layout, sequence, frame)
+  local action = frame > 1 and step_to(self, layout, sequence, frame) or nil
+  probe.call("store", self.store, self, output, layout, sequence, frame, action)
+  return action
 end
 
 ---Parameters as JSON can hold them.

@@ -1,96 +1,83 @@
--- The prompt.
+-- The prompt: reads statements, runs them, and prints their values.
 
+local console = require "neap.prompt.console"
+local display = require "neap.prompt.display"
 local failure = require "neap.failure"
 local host = require "neap.native.host"
-local system = require "neap.native.system"
-local tree = require "neap.tree"
 
 local repl = {}
 
-local MAX_ENTRIES, MAX_DEPTH = 20, 2
-
-local function show(value, depth)
-  if type(value) == "string" and depth > 0 then
-    return ("%q"):format(value)
-  elseif type(value) ~= "table" or (debug.getmetatable(value) or {}).__tostring then
-    return tostring(value)
-  elseif depth == MAX_DEPTH and next(value) ~= nil then
-    return "{ ... }"
-  end
-  local parts = {}
-  for i, key in ipairs(tree.keys(value)) do
-    if i > MAX_ENTRIES then
-      parts[i] = "..."
-      break
-    end
-    local label = key == i and "" or type(key) == "string" and key .. " = " or ("[%s] = "):format(tostring(key))
-    parts[i] = label .. show(value[key], depth + 1)
-  end
-  return #parts == 0 and "{}" or "{ " .. table.concat(parts, ", ") .. " }"
-end
+---@class neap.Prompt
+---@field session neap.Session
+---@field label string what stands before its `>`
+---@field commands table<string, fun(count: integer?)> words that may be typed alone, or with a number
+---@field is_done boolean? a command sets this to leave
 
 local function print_values(...)
-  local parts = {}
-  for i = 1, select("#", ...) do
-    parts[i] = show(select(i, ...), 0)
-  end
-  if #parts > 0 then
-    print(table.concat(parts, "\t"))
+  if select("#", ...) > 0 then
+    print(display.values(...))
   end
 end
 
----Code as an expression, or else as statements.
-local function compile(code)
-  local expression, expression_problem = load("return " .. code, "=stdin", "t")
-  if expression then
-    -- A tail call would take the line off the stack, and errors would lose their place.
-    return load("return select(1, " .. code .. "\n)", "=stdin", "t") or expression
+---A variable hides the command of its name, unless a number follows.
+local function command_of(prompt, line)
+  local word, count = line:match "^%s*(%a+)%s*$"
+  if not word then
+    word, count = line:match "^%s*(%a+)%s+(%d+)%s*$"
   end
-  local statements, problem = load(code, "=stdin", "t")
-  local is_unfinished = not statements and (problem .. "\n" .. expression_problem .. "\n"):find "'<eof>'\n"
-  return statements, problem, is_unfinished
-end
-
----Reads and runs one statement. Returns false at the end of the input.
-local function interact(is_terminal)
-  local code, chunk, problem, is_unfinished
-  repeat
-    io.stdout:write(is_terminal and (code and ">> " or "> ") or "")
-    io.stdout:flush()
-    local line = io.stdin:read "*l"
-    if host.interrupted() then
-      error("interrupted", 0)
-    elseif not line then
-      return code ~= nil and error(problem, 0)
+  local command, variable = prompt.commands[word], word and prompt.session.variables[word]
+  return command
+    and (count or variable == nil or variable == command)
+    and function()
+      return command(tonumber(count))
     end
-    code = code and code .. "\n" .. line or line
-    chunk, problem, is_unfinished = compile(code)
-  until not is_unfinished
-  print_values((chunk or error(problem, 0))())
-  return true
 end
 
----Runs what is typed, until the input ends. `neap` is a global there.
-function repl.run()
-  -- Ctrl-C cannot stop a compiled loop.
-  jit.off()
-  jit.flush()
-  rawset(_G, "neap", require "neap")
-  local is_terminal, going = system.terminal_width(0) ~= nil, true
-  if is_terminal then
-    print(("Neap %s. Ctrl-D leaves."):format(host.version))
-  end
-  while going do
+---The next statement as a function. Nil at the end of the input.
+local function read(prompt)
+  local code, chunk, problem, is_unfinished = "", nil, nil, true
+  while is_unfinished do
     host.clear_interrupt()
+    local line, is_cancelled = console.read(prompt.label .. (code == "" and "> " or ">> "), prompt.session, code)
+    if is_cancelled then
+      code = ""
+    elseif not line then
+      return code ~= "" and error(problem, 0) or nil
+    else
+      chunk, is_unfinished = code == "" and command_of(prompt, line), false
+      if not chunk then
+        chunk, problem, is_unfinished = prompt.session:compile(code .. line, "stdin")
+      end
+      code = code .. line .. "\n"
+    end
+  end
+  console.remember(code:sub(1, -2))
+  return chunk or error(problem, 0)
+end
+
+---Runs what is typed, until a command leaves or the input ends.
+---@param prompt neap.Prompt
+function repl.run(prompt)
+  local was_deferred, has_ended = host.defer_interrupts(true), false
+  while not (prompt.is_done or has_ended) do
+    -- Ctrl-C is raised only in what is typed, and never in this loop.
     local problem = failure.catch(function()
-      going = interact(is_terminal) == true
+      local chunk = read(prompt)
+      has_ended = not chunk
+      if chunk then
+        host.clear_interrupt()
+        host.defer_interrupts(false)
+        print_values(chunk())
+        host.defer_interrupts(true)
+      end
     end)
+    host.defer_interrupts(true)
+    host.clear_interrupt()
     if problem then
-      host.clear_interrupt()
       failure.show(problem)
     end
   end
-  io.stdout:write(is_terminal and "\n" or "")
+  host.defer_interrupts(was_deferred)
 end
 
 return repl

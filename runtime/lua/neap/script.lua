@@ -29,6 +29,7 @@ local MAX_BYTES = 64e6
 local Experiment = { __name = "experiment", kind = "experiment" }
 Experiment.__index = Experiment
 
+---What `neap.scene` returns.
 ---@class neap.Scene: neap.Script
 ---@field make_world fun(p: table): neap.World
 ---@field action (fun(p: table, t: number, state: neap.State): any)?

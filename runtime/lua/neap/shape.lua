@@ -14,6 +14,7 @@ local shape = { public = {} }
 
 ---@alias neap.Recipe fun(t: number, action: neap.Tensor, dim: integer?): neap.PlacedShape
 
+---A region of the plane or of space, which may move.
 ---@class neap.Shape
 ---@field dim integer? its number of axes, unless a function or the world decides that
 ---@field moves boolean whether any function is in it
@@ -221,18 +222,23 @@ local CENTER, RADIUS = { "center", "point" }, { "radius", "number" }
 local FROM, TO = { "from", "point" }, { "to", "point" }
 
 ---A disc or a ball.
+---@type fun(given: { center: neap.VaryingVector, radius: neap.VaryingNumber }): neap.Shape
 shape.public.sphere = primitive("sphere", CENTER, RADIUS)
 
 ---A rectangle or a box along the axes, between two corners.
+---@type fun(given: { min: neap.VaryingVector, max: neap.VaryingVector }): neap.Shape
 shape.public.box = primitive("box", { "min", "point" }, { "max", "point" })
 
 ---All points within `radius` of a segment.
+---@type fun(given: { from: neap.VaryingVector, to: neap.VaryingVector, radius: neap.VaryingNumber }): neap.Shape
 shape.public.capsule = primitive("capsule", FROM, TO, RADIUS)
 
 ---A cylinder with flat ends; in 2D, a rectangle at any angle.
+---@type fun(given: { from: neap.VaryingVector, to: neap.VaryingVector, radius: neap.VaryingNumber }): neap.Shape
 shape.public.cylinder = primitive("cylinder", FROM, TO, RADIUS)
 
 ---All points within `tube_radius` of a circle.
+---@type fun(given: { center: any, axis: any?, radius: any, tube_radius: any }): neap.Shape
 shape.public.torus = primitive(
   "torus",
   CENTER,
@@ -242,6 +248,7 @@ shape.public.torus = primitive(
 )
 
 ---All that lies behind a plane, or in 2D a line. The normal points out.
+---@type fun(given: { point: neap.VaryingVector, normal: neap.VaryingVector }): neap.Shape
 shape.public.half_space = primitive("half_space", { "point", "point" }, { "normal", "point" })
 
 ---@param operation neap.Boolean
@@ -268,8 +275,18 @@ local function boolean(operation)
   end
 end
 
--- Each takes shapes, or lists of them. A difference takes all the others from the first.
-Shape.union, Shape.intersection, Shape.difference = boolean "union", boolean "intersection", boolean "difference"
+---All that is in any of the shapes.
+---@type fun(...: neap.Shape|neap.Shape[]): neap.Shape
+Shape.union = boolean "union"
+
+---What is in all of the shapes.
+---@type fun(...: neap.Shape|neap.Shape[]): neap.Shape
+Shape.intersection = boolean "intersection"
+
+---What is in the first shape, and in none of the others.
+---@type fun(...: neap.Shape|neap.Shape[]): neap.Shape
+Shape.difference = boolean "difference"
+
 shape.public.union, shape.public.intersection = Shape.union, Shape.intersection
 shape.public.difference = Shape.difference
 

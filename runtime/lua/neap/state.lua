@@ -7,6 +7,7 @@ local tree = require "neap.tree"
 
 local state = {}
 
+---A world at one moment: a read-only tree of fields, tensors and numbers.
 ---@class neap.State
 ---@field time number seconds since the initial state
 ---@field [string] any

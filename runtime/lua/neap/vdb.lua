@@ -68,6 +68,7 @@ end
 
 local CLASSES = { "fog volume", "level set", "staggered" }
 
+---Writes volumes to a file, whole or not at all.
 ---@param path string
 ---@param grids { name: string, volume: neap.Volume, class: string?, half: boolean? }[]
 ---@param metadata table<string, string>?

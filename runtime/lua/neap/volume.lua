@@ -8,9 +8,11 @@ local tree = require "neap.tree"
 
 local volumes = {}
 
+---Sparse values in leaves of 8x8x8 voxels. Its indices are OpenVDB's, and count from 0.
 ---@class neap.Volume
 local Volume = native.Volume
 
+---Points, sorted into voxels.
 ---@class neap.PointIndex
 local PointIndex = native.PointIndex
 
@@ -112,11 +114,13 @@ function Volume:tensor(min, max)
   return native.to_tensor(self, box.min or { 1, 1, 1 }, box.min and box.max or { 0, 0, 0 })
 end
 
+---The count and box of the active voxels, and their values' sum and extremes.
 ---@return neap.VolumeSummary
 function Volume:summary()
   return native.summary(self)
 end
 
+---The 3x4 map from index to world.
 ---@return neap.Placement
 function Volume:placement()
   return native.placement(self)
@@ -138,18 +142,21 @@ function Volume:add(other, factor)
   return native.combine(self, 1, expect("add", "the other", other), factor or 1)
 end
 
+---This volume times a number.
 ---@param factor number
 ---@return neap.Volume
 function Volume:scale(factor)
   return native.combine(self, options.expect("scale", "the factor", factor, "number"))
 end
 
+---The active voxels, and those within a radius of them.
 ---@param radius integer?
 ---@return neap.Volume region
 function Volume:dilate(radius)
   return native.dilate(self, radius or 1)
 end
 
+---The active voxels, less those within a radius of their border.
 ---@param radius integer?
 ---@return neap.Volume region
 function Volume:erode(radius)
@@ -190,8 +197,17 @@ local function diffusion(kind, sign)
   end
 end
 
--- Each moves the active voxels by `amount` of the way to, or from, what their 3x3x3 neighbourhoods give.
-Volume.mean, Volume.median, Volume.unsharp = diffusion("mean", 1), diffusion("median", 1), diffusion("mean", -1)
+---Moves the active voxels by `amount` of the way to the mean of their 3x3x3 neighbourhoods.
+---@type fun(self: neap.Volume, amount: number?): neap.Volume
+Volume.mean = diffusion("mean", 1)
+
+---Moves the active voxels by `amount` of the way to the median of their 3x3x3 neighbourhoods.
+---@type fun(self: neap.Volume, amount: number?): neap.Volume
+Volume.median = diffusion("median", 1)
+
+---Moves the active voxels away from the mean of their 3x3x3 neighbourhoods, by `amount` of the difference.
+---@type fun(self: neap.Volume, amount: number?): neap.Volume
+Volume.unsharp = diffusion("mean", -1)
 
 local TRACE = { order = { "count", default = 2 }, steps = { "count", default = 1 }, where = {} }
 

@@ -6,6 +6,7 @@ local tensor = require "neap.native.tensor"
 
 local world = {}
 
+---Anything that moves by `state = world:step(state, action)`.
 ---@class neap.World
 ---@field dt number seconds per step
 ---@field actions integer how many numbers a step takes

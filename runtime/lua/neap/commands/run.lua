@@ -8,6 +8,7 @@ local host = require "neap.native.host"
 local params = require "neap.params"
 local progress = require "neap.progress"
 local random = require "neap.native.random"
+local running = require "neap.debug.running"
 local script = require "neap.script"
 local system = require "neap.native.system"
 local text = require "neap.text"
@@ -22,7 +23,11 @@ local command = {
     { "--resume", help = "go on with the run in --out, or else with this script's latest" },
     { "--vdb", help = "for a 3D scene, also write its frames to vdb/frame.####.vdb in the run's folder" },
     arguments.THREADS,
-    { "-i", help = "open the REPL afterwards" },
+    { "-i", help = "open a prompt afterwards, and after an error with its frame's variables" },
+    { "--step", help = "open a prompt at a scene's first frame, to step it by hand" },
+    { "--trap-nan", help = "stop at the first operation that makes NaN or infinity" },
+    { "--profile", help = "print the time and memory of each stage and layer" },
+    { "--watch", help = "run again whenever the file is saved" },
   },
 }
 
@@ -35,6 +40,7 @@ end
 
 local function perform(definition, p, run)
   random.seed(p.seed)
+  running.variables = { p = p, run = definition.kind == "experiment" and run or nil }
   local result
   if definition.kind == "scene" then
     result = require("neap.run.scene").run(definition, p, run)
@@ -77,6 +83,17 @@ local function export_vdb(path)
   progress.say("vdb: %s", pattern.text)
 end
 
+local function step_by_hand(name, definition, call)
+  if definition.kind ~= "scene" or call.flags.out or call.flags.resume then
+    failure.refuse(
+      "--step is for a scene, and makes no folder: neap %s",
+      definition.kind == "scene" and name .. " --step" or "SCENE --step"
+    )
+  end
+  running.is_interactive = true
+  running.stepper = require("neap.debug.stepper").new(definition, arguments.values(call, definition.params, "parse"))
+end
+
 local function run_definition(name, definition, call)
   local values, flags = arguments.values(call, definition.params, "parse"), call.flags
   if flags.vdb and definition.kind ~= "scene" then
@@ -112,17 +129,48 @@ end
 ---@param name string as typed
 ---@param source neap.Source
 ---@param words string[] the other arguments
-function command.run(name, source, words)
+---@param watched string? the folder of a run under --watch
+function command.run(name, source, words, watched)
   rawset(_G, "arg", { [0] = name, unpack(words) })
   local value = script.evaluate(source, unpack(words))
   if script.kind(value) then
     local call = arguments.parse(command, words)
     if call.flags.help then
       print_help(name, value)
+    elseif call.flags.step then
+      step_by_hand(name, value, call)
     else
+      call.flags.out = watched or call.flags.out
       run_definition(name, value, call)
+      if watched and running.stepper and system.terminal_width(1) then
+        pcall(require("neap.show").show, running.stepper.state, value.render)
+      end
     end
   end
+end
+
+---Watches a script's file. It returns only in a process that is to run the script.
+---@param name string
+---@param source neap.Source
+---@param words string[]
+---@return string folder for the runs
+function command.watch(name, source, words)
+  local line, out = " " .. table.concat(words, " ") .. " ", nil
+  if script.bundled()[name] then
+    failure.refuse("%s is built into the program; --watch needs a file, such as `neap new scene` writes", name)
+  elseif running.is_interactive or line:find " %-%-step " or line:find " %-%-resume " then
+    failure.refuse "--watch starts each run afresh, so it cannot go with -i, --step or --resume"
+  end
+  for i, word in ipairs(words) do
+    out = word == "--out" and words[i + 1] or word:match "^%-%-out=(.*)" or out
+  end
+  out = out or ("runs/%s-%s-watch"):format(source.name, os.date "%Y%m%d-%H%M%S")
+  if system.kind(out) then
+    -- Each run removes what the last one made, so nothing of anyone else's may be there.
+    folder.claim(out, false):release()
+  end
+  require("neap.debug.watch").fork(source.path, out)
+  return out
 end
 
 return command

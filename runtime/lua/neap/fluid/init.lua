@@ -55,6 +55,7 @@ local SPEC = {
   actions = { "integer", default = 0 },
 }
 
+---The world that `neap.fluid` returns.
 ---@class neap.Fluid: neap.World
 ---@field options table as they were given
 ---@field domain neap.Domain
@@ -83,6 +84,20 @@ local meta = { __name = "fluid", __index = Fluid }
 ---@return table<string, any>
 local function first_entries(time)
   return { time = time, substeps = 0, iterations = 0, residual = 0 }
+end
+
+function meta:__tostring()
+  local o, on = self.options, self.domain
+  local parts = {
+    ("fluid of %s cells of %g m"):format(table.concat(on.cells, "x"), on.dx),
+    ("dt %g s"):format(self.dt),
+    ("method %s"):format(o.method or SPEC.method.default),
+  }
+  parts[#parts + 1] = self.viscosity > 0 and ("viscosity %g m²/s"):format(self.viscosity) or nil
+  parts[#parts + 1] = "sides " .. table.concat(on.sides, "/")
+  parts[#parts + 1] = self.bodies and "solids " .. table.concat(tree.keys(o.solids), "/") or nil
+  parts[#parts + 1] = self.actions > 0 and ("actions %d"):format(self.actions) or nil
+  return table.concat(parts, ", ")
 end
 
 ---@param self neap.Fluid
@@ -163,7 +178,7 @@ local function start(self, velocity, tolerance)
 end
 
 ---A fluid in a box of square cells. docs/fluid.md describes the options.
----@param given table
+---@param given neap.FluidOptions
 ---@return neap.Fluid
 function fluid.new(given)
   local o = options.read(WHO, given, SPEC)

@@ -17,12 +17,12 @@ function random.hash(...) end
 ---@return T
 function random.aside(fn) end
 
----Uniform in [0, 1).
+---Random numbers, uniform in [0, 1).
 ---@param shape integer[]
 ---@return neap.Tensor
 function random.rand(shape) end
 
----Standard normal.
+---Random numbers from the standard normal distribution.
 ---@param shape integer[]
 ---@return neap.Tensor
 function random.randn(shape) end

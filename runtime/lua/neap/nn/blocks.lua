@@ -3,6 +3,7 @@
 local errors = require "neap.errors"
 local layer = require "neap.nn.layer"
 local options = require "neap.options"
+local probe = require "neap.debug.probe"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 
@@ -20,13 +21,17 @@ local function fuse(children)
   while i <= #children do
     local upsample = at(i).doubles and at(i + 1).fused ~= nil
     i = upsample and i + 1 or i
-    local child, fused = children[i], at(i).fused
-    local slope = fused and at(i + 1).slope
+    local child, definition = children[i], at(i)
+    local slope = definition.fused and at(i + 1).slope
+    local name = ("[%d] %s%s"):format(i, upsample and "upsample + " or "", definition.label or "function")
+    name = slope and name .. " + " .. at(i + 1).name or name
     passes[#passes + 1] = function(x)
-      if fused then
-        return fused(x, upsample, slope)
+      if definition.fused then
+        return probe.call(name, definition.fused, x, upsample, slope)
+      elseif definition.forward then
+        return probe.call(name, definition.forward, x, definition)
       end
-      return errors.call(child --[[@as function]], x)
+      return probe.call(name, errors.call, child, x)
     end
     i = i + (slope and 2 or 1)
   end

@@ -3,10 +3,13 @@
 local errors = require "neap.errors"
 local object = require "neap.native.object"
 local options = require "neap.options"
+local probe = require "neap.debug.probe"
+local text = require "neap.text"
 local tree = require "neap.tree"
 
 local layer = {}
 
+---A network, or a part of one. It is called like a function, on a batch.
 ---@class neap.Layer
 ---@field weight neap.Tensor?
 ---@field bias neap.Tensor?
@@ -18,6 +21,7 @@ local Layer = {}
 ---@field name string
 ---@field details string? what printing shows in brackets
 ---@field arguments any[]? the numbers, words and booleans that define it, for exporting
+---@field label string? the name with those details
 ---@field forward fun(input: neap.Tensor, self: neap.LayerDefinition): neap.Tensor
 ---@field tensors table<string, neap.Tensor>? `weight` and `bias` are trained; any others are only saved
 ---@field children (neap.Layer|function)[]?
@@ -33,6 +37,7 @@ local meta = { __name = "layer", __metatable = "layer" }
 function layer.new(definition)
   definition.tensors, definition.children = definition.tensors or {}, definition.children or {}
   definition.training = true
+  definition.label = definition.name .. (definition.details and ("(%s)"):format(definition.details) or "")
   return object.new(meta, definition)
 end
 
@@ -62,14 +67,13 @@ end
 
 ---Calls `visit` on a layer's definition, and then on those inside it.
 ---@param self neap.Layer
----@param visit fun(definition: neap.LayerDefinition, depth: integer)
----@param depth integer?
-local function walk(self, visit, depth)
+---@param visit fun(definition: neap.LayerDefinition)
+local function walk(self, visit)
   local definition = own_definition(self)
-  visit(definition, depth or 0)
+  visit(definition)
   for _, child in ipairs(definition.children) do
     if layer.definition(child) then
-      walk(child --[[@as neap.Layer]], visit, (depth or 0) + 1)
+      walk(child --[[@as neap.Layer]], visit)
     end
   end
 end
@@ -119,7 +123,8 @@ end
 
 function meta:__call(input)
   local definition = own_definition(self)
-  return definition.forward(options.expect(definition.name, "the input", input, "tensor"), definition)
+  options.expect(definition.name, "the input", input, "tensor")
+  return probe.call(definition.label, definition.forward, input, definition)
 end
 
 function meta:__index(key)
@@ -137,12 +142,20 @@ function meta:__tree()
 end
 
 function meta:__tostring()
-  local lines = {}
-  walk(self, function(definition, depth)
-    local details = definition.details and ("(%s)"):format(definition.details) or ""
-    lines[#lines + 1] = ("  "):rep(depth) .. definition.name .. details
-  end)
-  return table.concat(lines, "\n")
+  local rows = {}
+  local function add(child, depth)
+    local definition, count = layer.definition(child), 0
+    for _, parameter in ipairs(definition and child:parameters() or {}) do
+      count = count + parameter:size()
+    end
+    local label = definition and definition.label or "function"
+    rows[#rows + 1] = { ("  "):rep(depth) .. label, count > 0 and text.count(count, "parameter") or "" }
+    for _, inner in ipairs(definition and definition.children or {}) do
+      add(inner, depth + 1)
+    end
+  end
+  add(self, 0)
+  return text.columns(rows)
 end
 
 return layer

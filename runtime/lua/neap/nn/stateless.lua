@@ -24,14 +24,35 @@ local function activation(name, slope)
   end
 end
 
+---A layer that gives max(x, 0).
+---@type fun(): neap.Layer
 nn.relu = activation("relu", 0)
+
+---A layer that gives x above zero, and exp(x) - 1 below.
+---@type fun(): neap.Layer
 nn.elu = activation "elu"
+
+---A layer that gives x Φ(x).
+---@type fun(): neap.Layer
 nn.gelu = activation "gelu"
+
+---A layer that gives x sigmoid(x).
+---@type fun(): neap.Layer
 nn.silu = activation "silu"
+
+---A layer that gives 1 / (1 + exp(-x)).
+---@type fun(): neap.Layer
 nn.sigmoid = activation "sigmoid"
+
+---A layer that gives log(1 + exp(x)).
+---@type fun(): neap.Layer
 nn.softplus = activation "softplus"
+
+---A layer that gives tanh(x).
+---@type fun(): neap.Layer
 nn.tanh = activation "tanh"
 
+---A layer that gives x above zero, and slope × x below.
 ---@param slope number? below zero; 0.01 if absent
 ---@return neap.Layer
 function nn.leaky_relu(slope)

@@ -10,6 +10,7 @@ local tree = require "neap.tree"
 
 local optim = {}
 
+---Changes its parameters in place, and holds their moments.
 ---@class neap.Optimizer
 local Optimizer = {}
 

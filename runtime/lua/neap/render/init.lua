@@ -177,6 +177,38 @@ local function draw(footage, o)
   return assert(picture), #frames
 end
 
+---@return neap.Footage
+---@return table options with the defaults
+---@return fun() close
+local function open(source, given)
+  local cache = type(source) == "string" and sequence.named_by(source, ".vdb")
+  if cache then
+    local o = with_defaults(given)
+    o.frames = nil
+    return require("neap.render.caches").open(cache, given.frames, o.field), o, function() end
+  end
+  local opened = type(source) == "string" and dataset.open(source)
+  source = opened or source
+  local o = with_defaults(dataset.is_dataset(source) and stored_options(source, given) or {}, given)
+  return footages.of(source, o.sequence), o, function()
+    return opened and opened:close()
+  end
+end
+
+---Tells `use` how `render.render` would draw a source, for pictures that go elsewhere than to a file.
+---@param source any
+---@param given table
+---@param use fun(look: neap.Look, frames: integer[], note_of: fun(frame: integer): string)
+function render.plan(source, given, use)
+  local footage, o, close = open(source, read_options(WHO, given))
+  errors.check(footage.shape, "%s: there is no field of 2 or 3 axes to draw", WHO)
+  local frames = chosen_frames(footage.count, o)
+  use(looks.choose(footage, frames, o), frames, function(frame)
+    return note_of(footage, frames, frame)
+  end)
+  close()
+end
+
 ---Raises if a scene's options could not draw its frames, before any time is spent on those.
 ---@param given table
 ---@param first table<string, neap.Field|neap.Tensor> the first frame
@@ -201,19 +233,9 @@ function render.render(source, given)
     errors.check(render.writes(given.out), "%s: 'out' must end in .png or .mp4, but is '%s'", WHO, given.out)
     system.make_folder(disk.folder_of(given.out))
   end
-  local cache = type(source) == "string" and sequence.named_by(source, ".vdb")
-  if cache then
-    local o = with_defaults(given)
-    o.frames = nil
-    return draw(require("neap.render.caches").open(cache, given.frames, o.field), o)
-  end
-  local opened = type(source) == "string" and dataset.open(source)
-  source = opened or source
-  local o = with_defaults(dataset.is_dataset(source) and stored_options(source, given) or {}, given)
-  local picture, count = draw(footages.of(source, o.sequence), o)
-  if opened then
-    opened:close()
-  end
+  local footage, o, close = open(source, given)
+  local picture, count = draw(footage, o)
+  close()
   return picture, count
 end
 

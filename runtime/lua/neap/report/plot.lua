@@ -8,7 +8,7 @@ local tensor = require "neap.native.tensor"
 
 local plot = {}
 
-local WHO = "report:plot"
+local WHO = "plot"
 local TOP, RIGHT, BOTTOM, DIGIT_WIDTH = 8, 22, 42, 8
 local MOST_MARKED_POINTS = 30
 local COLOURS = { "#2563c9", "#e2701b", "#1f9163", "#c8324f", "#7b55c7", "#697386", "#b09110", "#1a9bb3" }
@@ -80,7 +80,7 @@ local function thin(values, buckets)
 end
 
 local function stroke(index, dashed)
-  return ('stroke="%s"%s'):format(COLOURS[(index - 1) % #COLOURS + 1], dashed and ' stroke-dasharray="6 4"' or "")
+  return ('stroke="%s"%s'):format(plot.colour(index), dashed and ' stroke-dasharray="6 4"' or "")
 end
 
 local function draw_series(parts, frame, series, index)
@@ -155,17 +155,34 @@ end
 ---@field y_label string?
 ---@field log boolean? for the y axis
 
+---A checked description, its series as lists of the points that can be drawn, and the axes that fit those.
 ---@param description neap.Plot
 ---@param width integer
 ---@param height integer
----@return string html
-function plot.draw(description, width, height)
+---@return neap.Plot
+---@return table[] series
+---@return { x: neap.Axis, y: neap.Axis } frame
+function plot.read(description, width, height)
   local given, all = options.read(WHO, description, PLOT), {}
   errors.check(#given.series > 0, "%s: 'series' must be a list of tables, each with a 'y'", WHO)
   for i, series in ipairs(given.series) do
     all[i] = read_series(series, given.log)
   end
-  local frame = fit_frame(all, given, width, height)
+  return given, all, fit_frame(all, given, width, height)
+end
+
+---@param index integer of a series
+---@return string as in "#2563c9"
+function plot.colour(index)
+  return COLOURS[(index - 1) % #COLOURS + 1]
+end
+
+---@param description neap.Plot
+---@param width integer
+---@param height integer
+---@return string html
+function plot.draw(description, width, height)
+  local given, all, frame = plot.read(description, width, height)
   local opening = '<svg class="plot" viewBox="0 0 %d %d" role="img" aria-label="%s">'
   local parts = { html.format(opening, width, height, given.title) }
   draw_axes(parts, frame, given)

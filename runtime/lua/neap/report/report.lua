@@ -72,6 +72,7 @@ local function table_of(header, rows)
   return '<div class="scroll"><table>' .. table.concat(lines, "\n") .. "</table></div>"
 end
 
+---Adds a table.
 ---@param title string
 ---@param header string[]
 ---@param rows any[][]
@@ -86,6 +87,7 @@ function Report:table(title, header, rows)
   table.insert(self._sections, section(title, table_of(header, rows)))
 end
 
+---Adds a plot of curves.
 ---@param description neap.Plot
 function Report:plot(description)
   check_self(self, "plot")

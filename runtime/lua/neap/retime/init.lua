@@ -169,6 +169,7 @@ function retime.perform(input, out, o, refuse)
   return result
 end
 
+---Changes the timing of a cache of smoke or fire. docs/retiming.md describes the options.
 ---@param input string a pattern of VDB files, or a dataset
 ---@param out string
 ---@param given table

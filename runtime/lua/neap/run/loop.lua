@@ -7,6 +7,7 @@ local errors = require "neap.errors"
 local files = require "neap.files"
 local host = require "neap.native.host"
 local json = require "neap.json"
+local probe = require "neap.debug.probe"
 local progress = require "neap.progress"
 local seeding = require "neap.seeding"
 local snapshot = require "neap.run.snapshot"
@@ -34,6 +35,7 @@ local CHECKPOINT_SECONDS, CHECKPOINT_SHARE = 2, 0.01
 ---@field package originals table
 ---@field package due number
 ---@field package meter neap.Progress
+---@field package leave_section function
 ---@field package was_deferred boolean
 local Loop = {}
 Loop.__index = Loop
@@ -90,6 +92,7 @@ function loop.enter(setting)
     return self.metrics:summary()
   end
   schedule(self, 0)
+  self.leave_section = probe.enter(self.label)
   self.was_deferred = host.defer_interrupts(true)
   return self
 end
@@ -99,10 +102,17 @@ end
 function Loop:leave()
   if self.open then
     self.open = false
+    self.leave_section()
     self.metrics:leave_loop()
     progress.break_line()
     host.defer_interrupts(self.was_deferred)
   end
+end
+
+---Goes on after another step than the present one, which is saved as soon as it is whole.
+---@param done integer
+function Loop:move(done)
+  self.done, self.saved, self.due = done, 0, 0
 end
 
 ---The next step, now that the one before is whole.
@@ -111,7 +121,7 @@ function Loop:next()
   errors.check(self.open, "run:steps: loops cannot nest; use run:progress for the inner one")
   local interrupted = host.interrupted()
   if self.done > self.saved and (interrupted or self.done == self.count or host.clock() >= self.due) then
-    save(self)
+    probe.call("checkpoint", save, self)
   end
   if interrupted then
     self:leave()

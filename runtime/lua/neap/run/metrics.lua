@@ -211,6 +211,16 @@ function Metrics:sync_loop()
   return stretch.bytes
 end
 
+---Forgets the loop's rows after the first `count`.
+---@param count integer
+function Metrics:rewind_loop(count)
+  local stretch, rows = self.stretches[#self.stretches], {}
+  visit_stretch(stretch, function(row)
+    rows[#rows + 1] = #rows < count and row or nil
+  end)
+  stretch.rows, stretch.bytes, self.last, self.unwritten = rows, 0, rows[#rows], nil
+end
+
 function Metrics:leave_loop()
   self.stretches[#self.stretches + 1] = { rows = {}, bytes = 0 }
 end

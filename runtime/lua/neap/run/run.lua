@@ -17,6 +17,7 @@ local tree = require "neap.tree"
 
 local run = {}
 
+---What an experiment is given: its folder, its log and its report.
 ---@class neap.Run
 ---@field report neap.Report
 ---@field package _folder string
@@ -96,6 +97,14 @@ function run.loop(self, setting)
   return function()
     return entered:next()
   end
+end
+
+---Has the open loop, which logs a row a step, do this step again or for the first time.
+---@param self neap.Run
+---@param step integer
+function run.redo(self, step)
+  self._loops[#self._loops]:move(step)
+  self._metrics:rewind_loop(step - 1)
 end
 
 ---Counts from 1, showing progress and saving the objects every few seconds. In a resumed run it restores them, and

@@ -21,6 +21,7 @@ local STILL = 0.03
 
 local SUPERVISED_WEIGHT = 0.05
 
+---Turns frames of velocity into codes, and back.
 ---@class neap.Autoencoder
 ---@field facts neap.Survey
 ---@field architecture { free: integer, filters: integer }

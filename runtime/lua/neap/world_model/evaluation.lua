@@ -23,6 +23,7 @@ evaluation.GUESSES = {
 -- The frames that count as the start of a rollout.
 evaluation.EARLY = 50
 
+---A model's errors on the held-out sequences.
 ---@class neap.Evaluation
 ---@field frames integer how many were predicted in each sequence
 ---@field package truth number[] the sum of squares at each frame

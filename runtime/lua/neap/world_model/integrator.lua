@@ -20,6 +20,7 @@ local integrator = {}
 -- network would never learn it. So its statistics are gathered over this fraction of the steps, and then held.
 local GATHERING = 0.05
 
+---Predicts an autoencoder's next code.
 ---@class neap.Integrator
 ---@field architecture { hidden: integer }
 ---@field scales { mean: neap.Tensor, code: neap.Tensor, change: neap.Tensor, action_change: neap.Tensor }

@@ -11,6 +11,7 @@ local worlds = require "neap.world"
 
 local model = {}
 
+---A trained model as a world.
 ---@class neap.Model: neap.World
 ---@field autoencoder neap.Autoencoder
 ---@field integrator neap.Integrator
@@ -81,6 +82,7 @@ function Model:initial(values)
   return states.new { time = given.time, velocity = velocity_field(self, velocity), _p = p }
 end
 
+---The state `dt` seconds later.
 ---@param state neap.State
 ---@param action (neap.Tensor|number[])?
 ---@return neap.State

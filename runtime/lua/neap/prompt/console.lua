@@ -1,0 +1,129 @@
+-- Where a prompt's lines come from, and where pictures go: the terminal, unless a notebook has taken its place.
+
+local disk = require "neap.disk"
+local host = require "neap.native.host"
+local json = require "neap.json"
+local progress = require "neap.progress"
+local system = require "neap.native.system"
+local text = require "neap.text"
+
+local console = {}
+
+local MAX_HISTORY, MAX_LISTED = 1000, 120
+
+---@class neap.Notebook
+---@field read fun(prompt: string): string?
+---@field display fun(bundle: table<string, string>) by MIME type
+
+---@type neap.Notebook?
+console.notebook = nil
+
+---@type neap.Editor?
+local editor
+
+---Whether someone is typing.
+---@return boolean
+function console.is_interactive()
+  return console.notebook ~= nil or system.terminal_width(0) ~= nil
+end
+
+local function history_path()
+  local home = os.getenv "HOME"
+  local folder = os.getenv "XDG_STATE_HOME" or home and home .. "/.local/state"
+  return os.getenv "NEAP_HISTORY" or folder and folder .. "/neap/history" or ""
+end
+
+-- The history has a JSON string to a line. Each is appended as it is typed, so several prompts can share the file.
+local function load_history(path)
+  system.make_folder(disk.folder_of(path))
+  local lines = {}
+  for line in disk.read(path):gmatch "[^\n]+" do
+    lines[#lines + 1] = line
+  end
+  local first = math.max(1, #lines - MAX_HISTORY + 1)
+  for i = first, #lines do
+    local ok, entry = pcall(json.decode, lines[i])
+    if ok and type(entry) == "string" then
+      assert(editor).remember(entry)
+    end
+  end
+  if first > MAX_HISTORY then
+    disk.write(path, table.concat(lines, "\n", first) .. "\n")
+  end
+end
+
+---@param statement string
+function console.remember(statement)
+  if editor and statement:find "%S" then
+    editor.remember(statement)
+    local file = io.open(history_path(), "ab")
+    if file then
+      file:write(json.encode(statement) .. "\n")
+      file:close()
+    end
+  end
+end
+
+local function listing(words)
+  local widest, rows = 0, {}
+  for _, word in ipairs(words) do
+    widest = math.max(widest, #word + 2)
+  end
+  local count = math.min(#words, MAX_LISTED)
+  local height = math.ceil(count / math.max(1, math.floor((system.terminal_width(1) or 80) / widest)))
+  for i = 1, count do
+    local row = (i - 1) % height + 1
+    rows[row] = rows[row] or {}
+    table.insert(rows[row], words[i])
+  end
+  return text.columns(rows) .. (#words > count and ("\n... and %d more"):format(#words - count) or "")
+end
+
+---What Tab inserts, and what it lists.
+local function complete_line(session, earlier, before)
+  local words, prefix, ending = require("neap.prompt.complete").words(session, earlier .. before)
+  if not before:match("[^\n]*$"):find "%S" and not ending then
+    return "  "
+  elseif #words <= 1 then
+    return words[1] and words[1]:sub(#prefix + 1) .. (ending or "") or ""
+  end
+  local shared = #prefix
+  while words[1]:byte(shared + 1) == words[#words]:byte(shared + 1) do
+    shared = shared + 1
+  end
+  return words[1]:sub(#prefix + 1, shared), shared == #prefix and listing(words) or nil
+end
+
+local function read_edited(prompt, session, earlier)
+  if not editor then
+    editor = host.extension "editor" --[[@as neap.Editor]]
+    -- A prompt is of use without a history.
+    pcall(load_history, history_path())
+  end
+  local line, is_cancelled = editor.read(prompt, function(before)
+    return complete_line(session, earlier, before)
+  end)
+  io.stdout:write(line and "" or is_cancelled and "^C\n" or "\n")
+  return line, is_cancelled
+end
+
+---The next line, or nil at the end of the input or after Ctrl-C.
+---@param prompt string
+---@param session neap.Session
+---@param earlier string the statement's lines so far
+---@return string? line
+---@return boolean? is_cancelled
+function console.read(prompt, session, earlier)
+  progress.break_line()
+  io.stdout:flush()
+  if console.notebook then
+    return console.notebook.read(prompt)
+  elseif system.terminal_width(0) and system.terminal_width(1) then
+    return read_edited(prompt, session, earlier)
+  end
+  io.stderr:write(console.is_interactive() and prompt or "")
+  local line = io.stdin:read "*l"
+  return line and (line:gsub("^\239\187\191", ""):gsub("\r$", "")), not line and host.interrupted()
+end
+
+return console

@@ -121,15 +121,19 @@ describe("the profile", function()
         local all = neap.profile(function()
           for _ = 1, 5 do opt:step(function() return net(x):mean() end) end
         end)
-        for _, row in ipairs(all.inside) do
-          local layer = row.name == "sequential" and row.inside[1]
-          local outputs = 5 * 4 * 32 * 32 * 16 * 4
-          if layer then print(layer.name, layer.calls, layer.backward > 0, layer.allocated >= outputs) end
-        end]],
+        local function find(row, name)
+          for _, inner in ipairs(row.inside) do
+            if inner.name == name then return inner end
+          end
+        end
+        local layer = find(find(all, "sequential"), "[1] conv2d(8, 16, kernel 3, stride 1) + relu")
+        print(layer.calls, layer.backward > 0, layer.allocated >= 5 * 4 * 32 * 32 * 16 * 4)
+        local scene = neap.stepper "moving_source"
+        print(find(neap.profile(function() scene:step(10) end), "grid.project").calls)]],
     }
-    assert.equal("[1] conv2d(8, 16, kernel 3, stride 1) + relu\t5\ttrue\ttrue\n", (space:run "neap a.lua"))
-    local _, table = space:run "neap moving_source frames=11 --profile --out r"
-    assert.truthy(table:find "\n    step +10 .*\n      grid.project +10 +%d.*%% +[%d.]+ [kM]B", table)
+    assert.equal("5\ttrue\ttrue\n10\n", (space:run "neap a.lua"))
+    local _, table = space:run "neap moving_source frames=3 --profile --out r"
+    assert.truthy(table:find "\nall +1 +[%d.]+ +100.0%% +[%d.]+ MB +[%d.]+ [kM]B\n  %a", table)
   end)
 end)
 

@@ -173,6 +173,7 @@ function debugger.breakpoint()
   running.skips_breakpoints, errors.witness = true, nil
   random.aside(function()
     open(visit)
+    return true
   end)
   -- A job whose input has ended would otherwise announce each of its breakpoints.
   running.skips_breakpoints, errors.witness = skips or not (visit.is_done or console.is_interactive()), witness

@@ -25,7 +25,9 @@ end
 function probe.enter(name)
   local outer = (is_trapping or is_profiling) and native.enter(name)
   return function()
-    return outer and native.leave(outer)
+    if outer then
+      native.leave(outer)
+    end
   end
 end
 

@@ -22,7 +22,8 @@ local OPERATORS = { __add = "add", __sub = "subtract", __mul = "multiply", __div
 
 ---Makes sections of the bindings' functions, and returns what undoes that.
 local function instrument()
-  local replaced, seen, wrap_all = {}, {}, nil
+  local replaced, seen = {}, {}
+  local wrap_all
   -- The methods of a handle, such as a file's, are found when one is first made.
   local function adopt(first, ...)
     local meta = type(first) == "userdata" and debug.getmetatable(first)

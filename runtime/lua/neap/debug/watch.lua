@@ -48,7 +48,7 @@ local function supervise(child, path, version, folder)
     previous = now
   until is_saved or host.interrupted()
   reap(true)
-  return made
+  return made or {}
 end
 
 ---Returns only in a child, which is to run the script into the folder. Each run there replaces what the last one made.

@@ -191,7 +191,9 @@ local function open(source, given)
   source = opened or source
   local o = with_defaults(dataset.is_dataset(source) and stored_options(source, given) or {}, given)
   return footages.of(source, o.sequence), o, function()
-    return opened and opened:close()
+    if opened then
+      opened:close()
+    end
   end
 end
 

@@ -33,6 +33,8 @@ static _Noreturn void walk(const char *path) {
   if (hdf5_open_file(&file, path, NEAP_HDF5_READ)) {
     probe_entry(&file, &(NeapHdf5Entry){.name = "/"});
     neap_hdf5_list(&file, probe_entry, &file);
+    // An attribute that failed to decode crashes the library only when it is freed.
+    neap_hdf5_close(&file);
   }
   _exit(0);
 }

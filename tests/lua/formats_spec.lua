@@ -221,6 +221,20 @@ describe("a damaged file", function()
     end
   end)
 
+  it("does not crash HDF5, whichever byte of an attribute is wrong", function()
+    space:run "neap convert a.h5 b.hdf5 --to well"
+    local whole = space:read "b.hdf5"
+    local name = whole:find "spatial_dims"
+    for place = name - 16, name + 24 do
+      local path = support.write(space:path "odd.hdf5", whole:sub(1, place - 1) .. "\255" .. whole:sub(place + 1))
+      local ok, found = pcall(neap.dataset, path)
+      assert(ok or found:find(path .. ": ", 1, true), found)
+      if ok then
+        found:close()
+      end
+    end
+  end)
+
   it("cannot claim a terabyte", function()
     local header = '{"x":{"dtype":"F32","shape":[250000000000],"data_offsets":[0,1000000000000]}}'
     for name, contents in pairs {

@@ -28,7 +28,7 @@ local dataset = {}
 ---@field units string? absent if they are SI
 ---@field spacing number[]? along x, y and z, if cells are not square
 ---@field assumed string[] what the files did not say, or what is left out
----@field source neap.Source
+---@field source neap.DataSource
 ---@field package _closed boolean?
 ---@field package _arrays table<string, neap.Frames>
 ---@field package _cached table<string, integer> bytes
@@ -256,7 +256,7 @@ local OPTIONS = {
 
 ---The dataset of what `formats.find` found.
 ---@param path string
----@param source neap.Source?
+---@param source neap.DataSource?
 ---@param store neap.Store?
 ---@param given neap.DatasetOptions
 ---@return neap.Dataset

@@ -60,7 +60,7 @@ function files.save(path, tensors, attributes)
   end
   tensors = format == "npy" and tensor.is_tensor(tensors) and { data = tensors } or tensors
   local is_container = type(tensors) == "table" or type(tensors) == "userdata"
-  local group = is_container and gather(tensors, nil, 0, layers)
+  local group = is_container and gather(tensors, nil, 0, layers) --[[@as table]]
   errors.check(type(group) == "table", "neap.save: needs a table of named tensors, not %s", errors.describe(tensors))
   attributes = options.expect("neap.save", "the attributes", attributes or {}, "table")
   for name, value in pairs(attributes) do
@@ -76,7 +76,7 @@ function files.save(path, tensors, attributes)
 end
 
 local function read_all(store)
-  return { store:nest(arrays.whole), store.attributes }
+  return { tensors = store:nest(arrays.whole), attributes = store.attributes }
 end
 
 ---Reads every array of numbers in a file, as it is stored there. Integers become int64, and floats float32 or float64.
@@ -86,12 +86,15 @@ end
 ---@return neap.Attributes attributes
 function files.load(path)
   local kind = system.kind(options.expect("neap.load", "the path", path, "string"))
+  local found
   if kind == "folder" or not kind and require("neap.sequence").pattern(path) then
-    return unpack(stores.using(require("neap.dataset").open(path), function(data)
+    found = stores.using(require("neap.dataset").open(path), function(data)
       return read_all(require("neap.data.convert").store_of(data))
-    end))
+    end)
+  else
+    found = stores.using(formats.open(path), read_all)
   end
-  return unpack(stores.using(formats.open(path), read_all))
+  return found.tensors, found.attributes
 end
 
 return files

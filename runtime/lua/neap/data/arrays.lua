@@ -65,7 +65,8 @@ end
 ---@param value neap.Array|neap.Tensor
 ---@return neap.Tensor
 function arrays.whole(value)
-  return arrays.is_array(value) and value.read(arrays.origin(#value.shape), value.shape) or value --[[@as neap.Tensor]]
+  local array = arrays.of(value)
+  return array.read(arrays.origin(#array.shape), array.shape)
 end
 
 ---@param value neap.Array|neap.Tensor
@@ -98,9 +99,9 @@ local function pick(list, order)
   return picked
 end
 
----The order that undoes another.
----@param order integer[]
----@return integer[]
+---The place of each entry in a list. Of an order, that is the order that undoes it.
+---@param order any[]
+---@return table<any, integer>
 function arrays.inverse(order)
   local inverse = {}
   for i, place in ipairs(order) do
@@ -185,7 +186,7 @@ end
 
 ---The leaves of nested tables of tensors and arrays, in order, with paths such as "net/1/bias".
 ---@param root table
----@return { name: string, array: neap.Array }[]
+---@return { name: string, array: neap.Array, [string]: any }[]
 function arrays.flatten(root)
   local leaves, seen = {}, {}
   local function walk(group, prefix)

@@ -44,7 +44,7 @@ end
 ---@return integer sequences
 ---@return integer frames
 function bare.view(store, name, axes)
-  local array, place = store:array(name), arrays.inverse(axes --[[@as any]])
+  local array, place = store:array(name), arrays.inverse(axes)
   local shape = { unpack(array.shape) }
   axes = { unpack(axes) }
   if shape[place.z] == 1 then
@@ -60,7 +60,7 @@ end
 ---@param track neap.Track
 ---@param axes neap.AxisName[]
 local function is_vector(track, axes)
-  return arrays.inverse(axes --[[@as any]]).component and track.shape[#track.shape] == #track.shape - 1
+  return arrays.inverse(axes).component and track.shape[#track.shape] == #track.shape - 1
 end
 
 ---The one array of a file that can be a field.
@@ -90,7 +90,7 @@ end
 ---Nil if there is no telling.
 ---@param store neap.Store
 ---@param given { axes: string?, array: string?, name: string? }
----@return neap.Source?
+---@return neap.DataSource?
 function bare.interpret(store, given)
   local name = given.array or only_field(store)
   if given.array and not store.arrays[name] then
@@ -109,7 +109,7 @@ function bare.interpret(store, given)
   local source = sources.over(store, { sequences = sequences, frames = frames })
   local is_nameless = name == "data" or name == "arr_0"
   local role = given.name
-    or is_vector(track, axes) and (is_nameless or given.array or given.axes) and "velocity"
+    or is_vector(track, axes) and "velocity"
     or is_nameless and telling and not given.axes and "density"
     or name
   source.tracks[role] = track

@@ -49,7 +49,7 @@ function bytes.whole(path)
 end
 
 ---@param extent neap.Extent
----@return neap.Stream
+---@return neap.ByteStream
 function bytes.open(extent)
   local size = math.min(extent.size, 2 ^ 53)
   local offset, packed = math.min(extent.offset or 0, 2 ^ 53), math.min(extent.packed or size, 2 ^ 53)

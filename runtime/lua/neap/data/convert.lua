@@ -114,7 +114,10 @@ function convert.store_of(data)
   for name, values in pairs(data:params()) do
     store.arrays["params/" .. name] = arrays.of(values)
   end
-  store.arrays.time = data.source.time and arrays.of(data:time() --[[@as neap.Tensor]])
+  local time = data:time()
+  if time then
+    store.arrays.time = arrays.of(time)
+  end
   store.attributes =
     tree.merge(attributes_of(data), { location = data.location, frames_done = data.sequences * data.frames })
   return store

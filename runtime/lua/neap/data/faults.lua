@@ -81,7 +81,7 @@ function faults.of_dataset(data, all)
       local track, own = data.source.tracks[name], latest[name] or {}
       local order = grid and name ~= "actions" and grids.order_of(track.shape, grid)
       local block, before =
-        track.read(sequence, first, last), own.sequence == sequence and own.next == first and own.frame
+        track.read(sequence, first, last), own.sequence == sequence and own.next == first and own.frame or nil
       found[name] = found[name] or { {}, {}, {} }
       for i = 1, #block do
         local frame = block:select(1, i)

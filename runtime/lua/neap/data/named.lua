@@ -125,7 +125,7 @@ local function scale_of(store, name)
 end
 
 ---Reads what a file says of its scales and its samples.
----@param source neap.Source
+---@param source neap.DataSource
 ---@param store neap.Store
 function named.read_scales(source, store)
   local attributes = store.attributes
@@ -145,7 +145,7 @@ end
 
 ---Raises unless the file is in this layout.
 ---@param store neap.Store
----@return neap.Source
+---@return neap.DataSource
 function named.interpret(store)
   local leader = leader_of(store)
   local shape = store.arrays[leader].shape

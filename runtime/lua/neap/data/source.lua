@@ -17,7 +17,7 @@ local sources = {}
 ---@field read fun(sequence: integer, first: integer, last: integer): neap.Tensor [frame, ...], NaN and all
 ---@field frames (fun(): neap.Frames)? a quicker way
 
----@class neap.Source
+---@class neap.DataSource
 ---@field kind string the format
 ---@field size integer bytes on the disk
 ---@field sequences integer
@@ -43,7 +43,7 @@ sources.UNSTATED = "not stated"
 sources.CELL_UNITS = "lengths in cells, and the solver's own time"
 
 ---@param fields table
----@return neap.Source
+---@return neap.DataSource
 function sources.new(fields)
   local defaults = { size = 0, sequences = 1, frames = 1, tracks = {}, params = {}, attributes = {}, assumed = {} }
   return setmetatable(tree.merge(defaults, fields), Source)
@@ -52,7 +52,7 @@ end
 ---A source that reads from one store, and closes it.
 ---@param store neap.Store
 ---@param fields table
----@return neap.Source
+---@return neap.DataSource
 function sources.over(store, fields)
   local own = { kind = store.kind, size = store.size, attributes = store.attributes, owner = store }
   return sources.new(tree.merge(own, fields))
@@ -107,7 +107,7 @@ end
 ---@return neap.Track
 function sources.view(store, name, axes, sizes, array)
   array, sizes = array or store:array(name), sizes or {}
-  local stored, place = array.shape, arrays.inverse(axes --[[@as any]])
+  local stored, place = array.shape, arrays.inverse(axes)
   local axes_text = ("[%s]"):format(table.concat(axes, ", "))
   local fits = #axes == #stored and arrays.count(stored) > 0
   for i, axis in ipairs(axes) do
@@ -249,8 +249,8 @@ end
 
 ---The sequences of several files, one after another, cut to the shortest. Only a few files are open at once.
 ---@param paths string[]
----@param open fun(path: string): neap.Source
----@return neap.Source
+---@param open fun(path: string): neap.DataSource
+---@return neap.DataSource
 function sources.join(paths, open)
   local pool = stores.pool()
   local first = pool:get(paths[1], open)

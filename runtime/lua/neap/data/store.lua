@@ -88,7 +88,7 @@ function Store:array(name)
 end
 
 ---@param extent neap.Extent
----@return neap.Stream
+---@return neap.ByteStream
 function Store:stream(extent)
   return (self.pool:get(extent, bytes.open))
 end
@@ -149,11 +149,10 @@ function Store:close()
 end
 
 ---Returns what `use` does. If that fails, the thing is closed.
----@generic T
 ---@param thing { close: function }
----@param use fun(...): T
+---@param use function
 ---@param ... any
----@return T
+---@return any
 function stores.guard(thing, use, ...)
   local ok, result = pcall(use, ...)
   if not ok then
@@ -164,14 +163,12 @@ function stores.guard(thing, use, ...)
 end
 
 ---Returns what `use` makes of the thing, which is closed whatever happens.
----@generic S, T
----@param thing S
----@param use fun(thing: S): T
----@return T
+---@param thing { close: function }
+---@param use function
+---@return any
 function stores.using(thing, use)
-  local closable = thing ---@type any
-  local result = stores.guard(closable, use, thing)
-  closable:close()
+  local result = stores.guard(thing, use, thing)
+  thing:close()
   return result
 end
 

@@ -81,7 +81,8 @@ local function add_params(source, files, arguments, count)
     errors.check(#rows[i] == count, "%s: 'y' has %d parameters, but the first file's has %d", paths[1], #rows[i], count)
   end
   for i = 1, count - 1 do
-    local name = (arguments["p" .. i - 1] or ""):match "^[%w_]+$" or "p" .. i - 1
+    local key = ("p%d"):format(i - 1)
+    local name = (arguments[key] or ""):match "^[%w_]+$" or key
     source.params[name] = arrays.of(tensor.stack(rows):select(2, i))
   end
 end
@@ -120,7 +121,7 @@ local function add_actions(source, folder, files, first)
 end
 
 ---@param folder string
----@return neap.Source?
+---@return neap.DataSource?
 function deep_fluids.collect(folder)
   if system.kind(folder .. "/args.txt") ~= "file" or system.kind(folder .. "/v") ~= "folder" then
     return nil

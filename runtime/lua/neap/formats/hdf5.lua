@@ -83,7 +83,8 @@ local function list(store)
   local function open_array(name)
     return file:open_array(name)
   end
-  store.file, store.attributes = file, hdf5.read_attributes(file, store.path)
+  store.file = file
+  store.attributes = hdf5.read_attributes(file, store.path)
   for _, entry in ipairs(file:list()) do
     local name = entry.name
     if entry.type then

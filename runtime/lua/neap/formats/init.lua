@@ -10,8 +10,8 @@ local formats = {}
 ---@class neap.Format
 ---@field open (fun(path: string): neap.Store)? lists a file's arrays
 ---@field write (fun(path: string, arrays: table, attributes: neap.Attributes, layers: table<string, neap.Layer>?))?
----@field interpret (fun(store: neap.Store): neap.Source?)? makes a dataset of a file's arrays, if they are its kind
----@field collect (fun(path: string, given: table): neap.Source?)? makes a dataset of a folder or pattern, likewise
+---@field interpret (fun(store: neap.Store): neap.DataSource?)? makes a dataset of a file's arrays, if they are its kind
+---@field collect (fun(path: string, given: table): neap.DataSource?)? makes a dataset of a folder or pattern, likewise
 ---@field export (fun(path: string, data: neap.Dataset, given: table): string[], integer?)? writes a dataset; gives
 ---notes, and how many sequences it wrote if not all
 ---@field takes string[]? the options of `neap convert` that only `export` has a use for
@@ -113,7 +113,7 @@ end
 ---The dataset at a path, and the file's arrays if it is one file. Closing either closes both.
 ---@param path string a file, a folder, a run's folder, or a pattern of numbered files
 ---@param given { axes: string?, array: string?, name: string? }
----@return neap.Source? source nil if the file is no dataset
+---@return neap.DataSource? source nil if the file is no dataset
 ---@return neap.Store?
 function formats.find(path, given)
   local kind = system.kind(path)

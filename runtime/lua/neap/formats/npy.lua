@@ -65,16 +65,17 @@ local function read_words(store, extent, header)
   return words
 end
 
----In Fortran's order a frame is strewn over the whole file. So an array that fits in memory is read once, and kept.
+---In Fortran's order a frame is strewn over the whole file. So an array is kept from its third read on, if it fits.
 local function from_fortran(stored)
-  local order, kept = {}, nil
+  local order, reads, kept = {}, 0, nil
   for axis = 1, #stored.shape do
     order[axis] = #stored.shape + 1 - axis
   end
   local array = arrays.permuted(stored, order)
   local count = arrays.count(array.shape)
   local function read(first, sizes)
-    if not kept and arrays.count(sizes) < count and 8 * count < tensor.memory().limit / 4 then
+    reads = reads + 1
+    if reads == 3 and 8 * count < tensor.memory().limit / 4 then
       kept = arrays.of(arrays.whole(array))
     end
     return (kept or array).read(first, sizes)

@@ -96,7 +96,7 @@ end
 
 ---@param path string
 ---@param given table
----@return neap.Source?
+---@return neap.DataSource?
 function numbered.collect(path, given)
   local is_folder, folders = system.kind(path) == "folder", {}
   local patterns = is_folder and patterns_in(path) or { formats.of(path, "open") and sequence.pattern(path) }

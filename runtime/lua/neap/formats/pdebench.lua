@@ -98,7 +98,7 @@ local function in_groups(store, groups)
 end
 
 ---@param store neap.Store
----@return neap.Source?
+---@return neap.DataSource?
 function pdebench.interpret(store)
   local found, groups = store.arrays, {}
   local leader = found["x-coordinate"] and (found.Vx and "Vx" or found.tensor and "tensor")

@@ -21,7 +21,7 @@ local function measure_cells(source, store, spatial, cells)
 end
 
 ---@param store neap.Store
----@return neap.Source?
+---@return neap.DataSource?
 function phiflow.interpret(store)
   local names, kind = store.lists.dim_names, store.attributes.field_type
   if not (names and store.arrays.data and (kind == "StaggeredGrid" or kind == "CenteredGrid")) then

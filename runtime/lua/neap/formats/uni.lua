@@ -80,7 +80,7 @@ end
 
 ---A grid is one frame. A staggered one is the velocity, and any other is named after its file.
 ---@param store neap.Store
----@return neap.Source?
+---@return neap.DataSource?
 function uni.interpret(store)
   if store.kind ~= "mantaflow file" or not store.attributes.signature:find "^MNT" then
     return nil

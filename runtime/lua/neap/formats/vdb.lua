@@ -12,7 +12,10 @@ local vdb = { takes = { "half" } }
 ---@return integer sequences
 function vdb.export(path, data, given)
   local pattern = sequence.pattern(path)
-    or failure.refuse("OUT must be a pattern such as smoke.####.vdb, but is '%s'", path)
+  if not pattern then
+    failure.refuse("OUT must be a pattern such as smoke.####.vdb, but is '%s'", path)
+  end
+  ---@cast pattern -nil
   require("neap.export").vdb(data, pattern, { half = given.half })
   return { data.sequences > 1 and "only the first sequence is written; choose with --sequences" or nil }, 1
 end

@@ -6,6 +6,7 @@ local disk = require "neap.disk"
 local grids = require "neap.data.grid"
 local hdf5 = require "neap.formats.hdf5"
 local progress = require "neap.progress"
+local sequences = require "neap.sequence"
 local sources = require "neap.data.source"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
@@ -15,7 +16,7 @@ local vtkhdf = { open = hdf5.open }
 local ROOT = "VTKHDF"
 
 ---@param store neap.Store
----@return neap.Source?
+---@return neap.DataSource?
 function vtkhdf.interpret(store)
   local attributes, lists = {}, {}
   if store.groups[ROOT] then
@@ -93,7 +94,7 @@ end
 ---@return string[] notes
 ---@return integer sequences
 function vtkhdf.export(path, data)
-  local grid, others, pattern = grids.of(data), {}, require("neap.sequence").pattern(path)
+  local grid, others, pattern = grids.of(data), {}, sequences.pattern(path)
   for _, name in ipairs(data.names) do
     others[#others + 1] = not grid.orders[name] and name or nil
   end

@@ -109,7 +109,7 @@ local function add_scalars(source, store, sizes)
 end
 
 ---@param store neap.Store
----@return neap.Source?
+---@return neap.DataSource?
 function well.interpret(store)
   if not (store.groups.dimensions and (store.groups.t0_fields or store.groups.t1_fields)) then
     return nil
@@ -159,7 +159,7 @@ end
 
 ---A dataset's folder, with its splits one after another, or the folder of one split.
 ---@param folder string
----@return neap.Source?
+---@return neap.DataSource?
 function well.collect(folder)
   local paths, splits = {}, {}
   for _, split in ipairs(well.SPLITS) do

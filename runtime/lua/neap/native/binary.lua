@@ -1,7 +1,7 @@
 ---@meta
 
 ---The bytes of a file, or of a packed part of one. Offsets count from 0.
----@class neap.Stream
+---@class neap.ByteStream
 local Stream = {}
 
 ---@param offset integer
@@ -29,7 +29,7 @@ local binary = {}
 ---@param size integer
 ---@param packing "stored"|"deflated"|"gzipped"|nil
 ---@param checksum integer? CRC-32, which a pass over all the bytes checks
----@return neap.Stream
+---@return neap.ByteStream
 function binary.open(path, offset, packed_size, size, packing, checksum) end
 
 ---A tensor's numbers, little-endian.

@@ -105,7 +105,7 @@ typedef struct {
 // As in ", in sequential > [2] linear(4, 8)".
 static Words section_words(int section) {
   if (section == WHOLE) return (Words){""};
-  const NeapSection *figures = neap_section(section);
+  const NeapSection *figures = &sections[section].figures;
   Words words = section_words(figures->parent);
   APPEND(words, "%s%s", figures->parent == WHOLE ? ", in " : " > ", figures->name);
   return words;
@@ -154,7 +154,7 @@ bool neap_probe_end_backward(NeapOrigin origin, const char *name, const NeapBack
   is_backward = false;
   for (int i = 0; locate && pass && i < pass->input_count; i++) {
     int64_t at = find_fault(&pass->gradients[i]);
-    const char *place = neap_section(origin.place)->name;
+    const char *place = sections[origin.place].figures.name;
     NEAP_REQUIRE(at < 0, "the backward pass of %s%s%s made %s, as the gradient of input %d%s", name,
                  *place ? " at " : "", place, element_words(&pass->gradients[i], at).text, i + 1,
                  section_words(origin.section).text);

@@ -14,8 +14,14 @@ static int load_module(lua_State *L) {
   const HostFile *file = host_files + lua_tointeger(L, lua_upvalueindex(1));
   const char *chunk = lua_pushfstring(L, "=[neap]%s", strchr(file->path + strlen(LIBRARY), '/'));
   if (luaL_loadbuffer(L, file->text, strlen(file->text), chunk) != 0) return lua_error(L);
-  lua_call(L, 0, 1);
-  return 1;
+  if (lua_pcall(L, 0, 1, 0) == 0) return 1;
+  // Ctrl-C may have stopped it, and `require` would refuse the module ever after.
+  lua_getfield(L, LUA_REGISTRYINDEX, "_LOADED");
+  lua_pushvalue(L, 1);
+  lua_pushnil(L);
+  lua_settable(L, -3);
+  lua_pop(L, 1);
+  return lua_error(L);
 }
 
 // "neap/nn/init.lua" is the module "neap.nn".

@@ -66,6 +66,21 @@ describe("a session", function()
     assert.equal(expected, with_session(code))
   end)
 
+  it("loads a module again whose loading failed, and shares its locals with a breakpoint", function()
+    local space = Workspace.new {
+      input = [[
+        package.loaded["neap.tree"].merge, merge = error, package.loaded["neap.tree"].merge
+        neap.optim
+        package.loaded["neap.tree"].merge = merge
+        local rate = type(neap.optim.adam)
+        neap.breakpoint()
+        rate
+        quit
+        help]],
+    }
+    assert.truthy(space:run("neap < input"):find "^function\nType Lua")
+  end)
+
   it("prints worlds and states, and draws where there is no terminal", function()
     local space = Workspace.new {
       input = [[

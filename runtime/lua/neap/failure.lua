@@ -3,7 +3,6 @@
 local errors = require "neap.errors"
 local host = require "neap.native.host"
 local progress = require "neap.progress"
-local stack = require "neap.debug.frames"
 
 local failure = {}
 
@@ -36,10 +35,14 @@ function failure.quit()
 end
 
 ---"file:line" of each of the user's functions on the stack, innermost first.
+---@param frames neap.Frame[]? those that were kept, if the stack has been unwound since
 local function users_calls(frames)
   local calls = {}
-  for _, frame in ipairs(frames) do
-    calls[#calls + 1] = frame.place ~= calls[#calls] and #calls < MAX_CALLS and frame.place or nil
+  for level = 1, frames and #frames or 200 do
+    local info = not frames and debug.getinfo(level, "Sl")
+    local call = frames and frames[level].place
+      or info and info.what ~= "C" and not info.source:find "^=%[neap%]" and info.short_src .. ":" .. info.currentline
+    calls[#calls + 1] = call ~= calls[#calls] and #calls < MAX_CALLS and call or nil
   end
   return calls
 end
@@ -57,12 +60,15 @@ local function explain(problem)
     local interrupted = { message = "neap: interrupted", status = failure.INTERRUPTED, calls = {}, frames = frames }
     return setmetatable(interrupted, Failure)
   end
-  local calls = users_calls(frames or stack.take())
+  local calls = users_calls(frames)
   -- A function that ends in `return error(...)` has the blame put on the frame that called it.
   message = message:gsub("^%[neap%]/errors%.lua:%d+: ", "")
   if not message:find "^[^\n]-:%d+: " or message:find "^%[neap%]" then
     local place = frames and calls[1] and calls[1] .. ": " or errors.where()
     message = (place == "" and "neap: " or place) .. message
+  end
+  if message:find "attempt to compare [^\n]*userdata" then
+    message = message .. " (a tensor has :less, :greater and :equal, and :item() gives its one number)"
   end
   if calls[1] and message:sub(1, #calls[1] + 1) == calls[1] .. ":" then
     table.remove(calls, 1)

@@ -92,7 +92,7 @@ local function notebook_of(self)
         return reply.content.value ~= "\4" and tostring(reply.content.value) or nil
       end
     end
-    failure.quit()
+    return "quit"
   end
   return notebook
 end
@@ -151,61 +151,65 @@ local function user_expressions(self, expressions)
 end
 
 -- Each takes a request's content, and gives the reply's.
----@type table<string, fun(self: neap.Kernel, content: table): table>
 local ANSWERS = {}
 
-function ANSWERS.execute(self, content)
-  if self.is_aborting then
-    return { status = "aborted", execution_count = self.count }
+---@param server neap.Kernel
+function ANSWERS.execute(server, content)
+  if server.is_aborting then
+    return { status = "aborted", execution_count = server.count }
   end
   if not content.silent and content.store_history ~= false then
-    self.count = self.count + 1
-    self.history[self.count] = content.code
+    server.count = server.count + 1
+    server.history[server.count] = content.code
   end
   if not content.silent then
-    publish(self, "execute_input", { code = content.code, execution_count = self.count })
+    publish(server, "execute_input", { code = content.code, execution_count = server.count })
   end
   local subject = content.code:match "^%s*([%w_.:]+)%?%s*$" or content.code:match "^%s*%?([%w_.:]+)%s*$"
-  local fault = evaluate(self, subject and ("help(%s)"):format(subject:gsub(":", ".")) or content.code, function(...)
-    publish_result(self, ...)
+  local fault = evaluate(server, subject and ("help(%s)"):format(subject:gsub(":", ".")) or content.code, function(...)
+    publish_result(server, ...)
   end)
   if fault then
-    publish(self, "error", fault)
-    self.is_aborting = not content.silent and content.stop_on_error ~= false
-    return tree.merge(fault, { status = "error", execution_count = self.count })
+    publish(server, "error", fault)
+    server.is_aborting = not content.silent and content.stop_on_error ~= false
+    return tree.merge(fault, { status = "error", execution_count = server.count })
   end
-  local results = user_expressions(self, content.user_expressions or {})
-  return { execution_count = self.count, payload = json.list {}, user_expressions = results }
+  local results = user_expressions(server, content.user_expressions or {})
+  return { execution_count = server.count, payload = json.list {}, user_expressions = results }
 end
 
-function ANSWERS.complete(self, content)
+---@param server neap.Kernel
+function ANSWERS.complete(server, content)
   local before = before_cursor(content)
-  local words, prefix = complete.words(self.session, before)
+  local words, prefix = complete.words(server.session, before)
   local last = characters_in(before)
   return { matches = json.list(words), cursor_start = last - characters_in(prefix), cursor_end = last, metadata = {} }
 end
 
-function ANSWERS.inspect(self, content)
-  local value = complete.subject(self.session, content.code, #before_cursor(content))
+---@param server neap.Kernel
+function ANSWERS.inspect(server, content)
+  local value = complete.subject(server.session, content.code, #before_cursor(content))
   local help = type(value) ~= "string" and value ~= nil and require("neap.reference.help").text(value)
   local is_described = help and (type(value) == "function" or not require("neap.reference").class_of(value))
   local words = is_described and help or value ~= nil and display.values(value) .. (help and "\n\n" .. help or "")
   return { found = value ~= nil, data = { ["text/plain"] = words or nil }, metadata = {} }
 end
 
-function ANSWERS.is_complete(self, content)
-  local chunk, _, is_unfinished = self.session:compile(content.code, "cell")
+---@param server neap.Kernel
+function ANSWERS.is_complete(server, content)
+  local chunk, _, is_unfinished = server.session:compile(content.code, "cell")
   return {
     status = chunk and "complete" or is_unfinished and "incomplete" or "invalid",
     indent = is_unfinished and "  " or nil,
   }
 end
 
-function ANSWERS.history(self, content)
+---@param server neap.Kernel
+function ANSWERS.history(server, content)
   local entries, seen, kind = {}, {}, content.hist_access_type
   local pattern = "^" .. (content.pattern or "*"):gsub("%p", "%%%0"):gsub("%%%*", ".*"):gsub("%%%?", ".") .. "$"
-  for line = #self.history, 1, -1 do
-    local code = self.history[line]
+  for line = #server.history, 1, -1 do
+    local code = server.history[line]
     local is_in_range = (content.session or 0) >= 0
       and line >= (content.start or 1)
       and line < (content.stop or math.huge)
@@ -239,8 +243,9 @@ function ANSWERS.interrupt()
   return {}
 end
 
-function ANSWERS.shutdown(self, content)
-  self.is_done = true
+---@param server neap.Kernel
+function ANSWERS.shutdown(server, content)
+  server.is_done = true
   return { restart = content.restart == true }
 end
 

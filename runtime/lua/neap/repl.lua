@@ -29,7 +29,7 @@ local function command_of(prompt, line)
   return command
     and (count or variable == nil or variable == command)
     and function()
-      return command(tonumber(count))
+      return command(unpack { tonumber(count) })
     end
 end
 

@@ -121,6 +121,8 @@ class KernelTest(unittest.TestCase):
         code = "local function f(x) neap.breakpoint() return x end\nf(3)"
         outputs = self.execute(code, allow_stdin=True, stdin_hook=lambda _: self.client.input(next(lines)))[1]
         self.assertEqual(outputs[-1][1]["data"]["text/plain"], "15")
+        reply = self.execute(code, allow_stdin=True, stdin_hook=lambda _: self.manager.interrupt_kernel())[0]
+        self.assertEqual(reply["ename"], "Interrupted")
 
     def test_a_message_counts_only_if_it_is_signed_and_only_once(self):
         session, socket = self.client.session, self.client.shell_channel.socket

@@ -169,7 +169,7 @@ function debugger.breakpoint()
   function visit.commands.finish()
     visit.is_done, skips = true, true
   end
-  local was_trapping = probe.trap_nan(false)
+  local was_trapping, was_compiling = probe.trap_nan(false), jit.status()
   running.skips_breakpoints, errors.witness = true, nil
   random.aside(function()
     open(visit)
@@ -179,6 +179,9 @@ function debugger.breakpoint()
   running.skips_breakpoints, errors.witness = skips or not (visit.is_done or console.is_interactive()), witness
   probe.trap_nan(was_trapping)
   frames.write_back(visit.frames)
+  if was_compiling then
+    jit.on()
+  end
   if visit.quits then
     failure.quit()
   end

@@ -56,8 +56,8 @@ end
 
 local function option_keys(session, tokens, at)
   local open, keys = opening(tokens, at), {}
-  local type = open and (open == at - 1 or tokens[at - 1].text:find "^[,;]$") and tokens[open].text == "{"
-  type = type and type_at(session, tokens, open)
+  local is_key = open and (open == at - 1 or tokens[at - 1].text:find "^[,;]$") and tokens[open].text == "{"
+  local type = is_key and type_at(session, tokens, open)
   for _, field in ipairs(type and types.fields(type, reference.types()) or {}) do
     keys[field.name] = true
   end

@@ -41,7 +41,21 @@ local function enclose(title, parts, depth)
   return title .. line
 end
 
+---"neap" or "neap.nn" for the library's own tables, which are among most frames' variables.
+local function library_name(value)
+  local neap = require "neap"
+  for name, member in next, neap do
+    if rawequal(member, value) and type(value) == "table" then
+      return "neap." .. name
+    end
+  end
+  return rawequal(value, neap) and "neap" or nil
+end
+
 local function format(value, depth)
+  if depth > 0 and library_name(value) then
+    return library_name(value)
+  end
   local meta, is_state = debug.getmetatable(value) or {}, states.is_state(value)
   if not is_state and (type(value) ~= "table" or meta.__tostring) then
     return depth == 0 and type(value) ~= "function" and tostring(value) or display.brief(value)

@@ -22,6 +22,15 @@ for name in (FUNCTIONS .. " tostring type unpack xpcall debug io jit math os pac
   BUILT_IN[name] = true
 end
 
+-- A prompt that opens inside another shares these.
+local declared = {}
+local own = setmetatable({}, {
+  __index = _G,
+  __newindex = function(self, name, value)
+    rawset((declared[name] or BUILT_IN[name]) and self or _G, name, value)
+  end,
+})
+
 local function keys(into, from)
   for name in next, from do
     into[#into + 1] = name
@@ -40,14 +49,8 @@ function session.new(scope)
   jit.off()
   jit.flush()
   host.insist_on_interrupts()
-  local neap, declared = require "neap", {}
+  local neap = require "neap"
   rawset(_G, "neap", neap)
-  local own = setmetatable({}, {
-    __index = _G,
-    __newindex = function(self, name, value)
-      rawset((declared[name] or BUILT_IN[name]) and self or _G, name, value)
-    end,
-  })
   for _, name in ipairs { "help", "plot", "show" } do
     rawset(_G, name, rawget(_G, name) or neap[name])
   end
@@ -130,8 +133,8 @@ function Session:compile(code, name)
   local hoisted, names = hoist_locals(source)
   chunk = assert(load(hoisted, "=" .. name, "t", self.variables))
   return function()
-    for _, declared in ipairs(names) do
-      self.declared[declared] = true
+    for _, hoisted_name in ipairs(names) do
+      declared[hoisted_name] = true
     end
     return errors.call(chunk)
   end

@@ -13,6 +13,10 @@ local show = {}
 
 local FAULT_COLOUR = { 0, 220 / 255, 90 / 255 }
 
+---The reference fills this in from `render.OPTIONS`.
+---@class neap.RenderOptions
+---@field [string] any
+
 ---@class neap.Screen
 ---@field frames fun(source: any, given: table) draws what `neap.render` takes
 ---@field picture fun(picture: neap.Tensor)

@@ -92,7 +92,7 @@ function notebook.plot(description)
     end
   end
   local svg = html.format(SVG, PLOT_WIDTH, y + LINE_HEIGHT / 2, given.title) .. table.concat(parts) .. "</svg>"
-  console.notebook.display { ["image/svg+xml"] = svg, ["text/plain"] = given.title == "" and "a plot" or given.title }
+  console.notebook.display { ["image/svg+xml"] = svg, ["text/plain"] = given.title ~= "" and given.title or "a plot" }
 end
 
 return notebook

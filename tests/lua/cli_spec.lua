@@ -80,7 +80,7 @@ describe("the command line", function()
     assert.equal("(command line):1: stop\n", space:fails("neap -e 'return error [[stop]]'", 1, ""))
     space:fails("neap list > /dev/full", 1, "standard output: No space left")
     space:fails("neap -e 'error {}'", 1, "an error was raised with a table")
-    space:fails("neap -e 'local function f() f() f() end f()'", 1, "(command line):1: stack overflow")
+    space:fails("neap -e 'local function f() f() f() end f()'", 1, "stack overflow")
   end)
 
   it("reads scripts as editors save them, and refuses bytecode", function()

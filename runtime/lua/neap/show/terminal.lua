@@ -32,13 +32,14 @@ end
 
 ---The nearest of the 256 colours that every terminal has: a cube of 6 levels a side, and 24 greys.
 local function indexed(r, g, b)
-  if math.max(r, g, b) - math.min(r, g, b) < 24 and r + g + b > 12 then
-    return 232 + level(((r + g + b) / 3 - 8) / 230, 23)
+  local grey = level(((r + g + b) / 3 - 8) / 230, 23)
+  local cube, cube_gap, grey_gap = 0, 0, 0
+  for _, value in ipairs { r, g, b } do
+    local step = value < 48 and 0 or math.max(1, math.floor((value - 35) / 40))
+    cube, cube_gap = 6 * cube + step, cube_gap + (value - (step > 0 and 55 + 40 * step or 0)) ^ 2
+    grey_gap = grey_gap + (value - 8 - 10 * grey) ^ 2
   end
-  local function step(value)
-    return value < 48 and 0 or math.max(1, math.floor((value - 35) / 40))
-  end
-  return 16 + 36 * step(r) + 6 * step(g) + step(b)
+  return grey_gap < cube_gap and 232 + grey or 16 + cube
 end
 
 ---@param layer 38|48 the character, or what is behind it

@@ -89,6 +89,31 @@ bool neap_flow_relax(NeapVolume *out, const NeapVolume *terms, const NeapVolume 
   return ok;
 }
 
+typedef struct {
+  NeapVolume *out;
+  const NeapVolume *path, *chord;
+  float least, most;
+} Settling;
+
+static void settle_leaf(void *context, int64_t leaf) {
+  const Settling *job = context;
+  const float *path = neap_leaf_values(job->path, leaf, 0), *chord = neap_leaf_values(job->chord, leaf, 0);
+  float *out = neap_leaf_values(job->out, leaf, 0);
+  for (int i = 0; i < N; i++) {
+    float length =
+        sqrtf(chord[i] * chord[i] + chord[N + i] * chord[N + i] + chord[2 * N + i] * chord[2 * N + i]);
+    float share = neap_minf(neap_maxf((length - job->least) / (job->most - job->least), 0), 1);
+    for (int c = 0; c < 3; c++) out[c * N + i] = share * path[c * N + i];
+  }
+}
+
+bool neap_flow_settle(NeapVolume *out, const NeapVolume *path, const NeapVolume *chord, double least,
+                      double most) {
+  return neap_require_channels("settle", path, 3) && neap_require_channels("settle", chord, 3) &&
+         neap_require_alike("settle", path, chord) && neap_volume_like(out, path, 3, NULL) &&
+         neap_each_leaf(out, 1e3, settle_leaf, &(Settling){out, path, chord, (float)least, (float)most});
+}
+
 // Blending in place wins only where its mismatch is this many times less.
 static const float PREFERENCE = 8;
 

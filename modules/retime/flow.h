@@ -16,6 +16,10 @@ typedef struct {
 // Improves the shift from the first key to the second, which the terms were made with and are placed like.
 bool neap_flow_relax(NeapVolume *out, const NeapVolume *terms, const NeapVolume *shift, NeapFlowSolve solve);
 
+// Removes a path where its chord is shorter than `least`, and keeps it whole from `most` on.
+bool neap_flow_settle(NeapVolume *out, const NeapVolume *path, const NeapVolume *chord, double least,
+                      double most);
+
 // Two keys where they stand, and carried to the time between them; all on one region.
 typedef struct {
   const NeapVolume *still[2], *carried[2];

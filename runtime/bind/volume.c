@@ -325,6 +325,12 @@ static int relax(lua_State *L) {
   return bind_return(L, neap_flow_relax(bind_push_volume(L), terms, shift, solve), 1);
 }
 
+static int settle(lua_State *L) {
+  const NeapVolume *path = bind_volume(L, 1), *chord = bind_volume(L, 2);
+  double least = bind_number(L, 3, "a length"), most = bind_number(L, 4, "a length");
+  return bind_return(L, neap_flow_settle(bind_push_volume(L), path, chord, least, most), 1);
+}
+
 static int blend(lua_State *L) {
   NeapKeyPair keys = {{bind_volume(L, 1), bind_volume(L, 2)}, {bind_volume(L, 3), bind_volume(L, 4)}};
   double time = bind_number(L, 5, "the time");
@@ -407,6 +413,7 @@ int bind_open_volume(lua_State *L) {
                                        {"placement", placement},
                                        {"prune", prune},
                                        {"relax", relax},
+                                       {"settle", settle},
                                        {"splat", splat},
                                        {"stack", stack},
                                        {"summary", summary},

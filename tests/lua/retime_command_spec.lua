@@ -87,6 +87,8 @@ describe("a time map", function()
     end
     support.raises("curve.csv:3: the input frame must be a number, but is 'nan'", read, "out,in\n1,1\n2,nan\n")
     support.raises("curve.csv:1: a row must be output,input, but has 3 columns", read, "1,2,5\n")
+    support.raises("curve.csv:1: the output frame must be a number", read, "1o,1\n20,2\n")
+    support.raises("'1.200' could be thousands or decimals", read, "1;1,5\n1.200;2\n")
     support.raises("has no keys", read, "output,input\n")
     support.raises("x:2: output frame 1 shows input frame 3, but also 2", curves.through, { { 1, 2 }, { 1, 3 } }, "x")
   end)

@@ -129,6 +129,13 @@ describe("retiming", function()
     assert_below(caches.error(found, plume(0.5)), 0.03)
   end)
 
+  it("is a cross-fade where the smoke moves a small part of a voxel", function()
+    local slow = smoke_only(function(time)
+      return caches.drifting(time / 30)
+    end)
+    support.close(caches.dense(between(slow, 0.5)), caches.dense(between(slow, 0.5, { method = "blend" })), 1e-3)
+  end)
+
   it("keeps mass and sharpness on the line between the keys'", function()
     local x, y, z = caches.axes()
     local function mottled(time)

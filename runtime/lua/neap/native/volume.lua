@@ -194,6 +194,13 @@ function native.linearise(a, b) end
 ---@return neap.Volume
 function native.relax(terms, shift, smoothness, damping, sweeps) end
 
+---@param path neap.Volume
+---@param chord neap.Volume
+---@param least number
+---@param most number
+---@return neap.Volume
+function native.settle(path, chord, least, most) end
+
 ---@param first neap.Volume
 ---@param second neap.Volume
 ---@param first_carried neap.Volume

@@ -48,6 +48,15 @@ function blender.data_path(path, number)
   return path:find "fluid_noise_[^/]*$" and system.kind(data) and data or nil
 end
 
+---The noise of a frame of the simulation, if it has any.
+---@param path string
+---@param number integer
+---@return string?
+function blender.noise_path(path, number)
+  local noise = sibling(path, "noise", "fluid_noise_%04d.vdb", number)
+  return path:find "fluid_data_[^/]*$" and system.kind(noise) and noise or nil
+end
+
 ---Whether a frame is named and filed as Blender's fluid domain looks for it.
 ---@param path string
 ---@return boolean

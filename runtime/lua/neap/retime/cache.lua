@@ -82,6 +82,7 @@ local function place(self, key, layer)
     return
   end
   key.resolution, layer.box = resolution, { { 0, 0, 0 }, { resolution[1] - 1, resolution[2] - 1, resolution[3] - 1 } }
+  layer.has_walls = true
   local placement, cell = nil, nil
   if key.config then
     placement, cell = blender.placement(layer, key.config)
@@ -158,7 +159,7 @@ local function lined_up(self, first, second)
   for i, layer in ipairs(second.layers) do
     layers[i] = tree.merge(layer, { volume = layer.volume and native.placed(layer.volume, placement) })
   end
-  return tree.merge(second, keys.new(second.number, layers))
+  return tree.merge(second, keys.new(second.number, layers), { simulation = false })
 end
 
 ---@param first neap.CacheKey

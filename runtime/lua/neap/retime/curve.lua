@@ -62,7 +62,14 @@ local function columns_of(row)
   return output and input and { output, input }
 end
 
-local function read_key(path, number, row, columns)
+---Whether a row is meant as a key, even a faulty one, and not as a title such as "fps,24".
+local function is_key(row, columns)
+  local output, input = row[columns and columns[1] or 1] or "", row[columns and columns[2] or 2]
+  local is_botched = output == "" or output:find "%d" or output:lower():find "^n/?an?$" or output:lower():find "^%-?inf"
+  return number_of(output) or number_of(input) and (columns or is_botched)
+end
+
+local function read_key(path, number, row, columns, has_decimal_commas)
   local key = { line = number }
   while not columns and #row > 2 and (row[1] == "" or row[#row] == "") do
     table.remove(row, row[1] == "" and 1 or #row)
@@ -81,8 +88,14 @@ local function read_key(path, number, row, columns)
       what,
       found
     )
-    local doubt = "%s:%d: '%s' could be a thousands or a decimal comma; write it with a point, or with neither"
-    errors.check(not cell:find "^[+-]?[1-9]%d?%d?,%d%d%d$", doubt, path, number, cell)
+    local grouped = has_decimal_commas and "^[+-]?[1-9]%d?%d?%.%d%d%d$" or "^[+-]?[1-9]%d?%d?,%d%d%d$"
+    errors.check(
+      not cell:find(grouped),
+      "%s:%d: '%s' could be thousands or decimals; add a 0, or drop the mark",
+      path,
+      number,
+      cell
+    )
   end
   return key
 end
@@ -92,16 +105,17 @@ end
 ---@return number[][]
 function curves.read(path)
   local keys, columns, number = {}, nil, 0
-  for line in (narrowed(disk.read(path, MAX_BYTES)):gsub("\r\n?", "\n"):gsub("\26$", "") .. "\n"):gmatch "(.-)\n" do
+  local contents = narrowed(disk.read(path, MAX_BYTES)):gsub("\r\n?", "\n"):gsub("\26$", "") .. "\n"
+  local has_decimal_commas = contents:find "%d[;\t]%s*%-?%d+,%d" or contents:find "%d,%d+[;\t]%s*%-?%d"
+  for line in contents:gmatch "(.-)\n" do
     number = number + 1
     errors.check(#line < 4096, "%s:%d: the line is too long for a curve", path, number)
     local row = row_of((line:gsub("(%d)%s*#.*", "%1")))
-    local named, is_blank = columns_of(row), table.concat(row) == "" or line:find "^%s*#"
-    local has_number = number_of(row[columns and columns[1] or 1]) or #row > 1 and row[1] == "" and number_of(row[2])
-    if named and not has_number then
+    local named, is_blank = columns_of(row), table.concat(row) == "" or line:find "^%s*#" or line:find "^```"
+    if named and not is_key(row, columns) then
       columns = named
-    elseif not is_blank and (has_number or #keys > 0 or columns and number_of(row[columns[2]])) then
-      keys[#keys + 1] = read_key(path, number, row, columns)
+    elseif not is_blank and (#keys > 0 or is_key(row, columns)) then
+      keys[#keys + 1] = read_key(path, number, row, columns, has_decimal_commas)
     end
   end
   errors.check(#keys > 0, "%s: has no keys; each row should be an output frame and the input frame that it shows", path)
@@ -111,9 +125,9 @@ end
 local function sorted(given, origin)
   local keys = {}
   for i, key in ipairs(given) do
-    local is_key = type(key) == "table" and type(key[1]) == "number" and type(key[2]) == "number"
+    local is_pair = type(key) == "table" and type(key[1]) == "number" and type(key[2]) == "number"
     errors.check(
-      is_key and math.abs(key[1]) + math.abs(key[2]) < 2e9,
+      is_pair and math.abs(key[1]) + math.abs(key[2]) < 2e9,
       "%s: key %d must be { output, input }",
       origin,
       i

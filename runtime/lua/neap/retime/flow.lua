@@ -16,6 +16,9 @@ local DAMPING, DAMPING_FROM_REST = 1e-3, 1e-4
 -- The velocity knows what happened between the keys, so it is given up only for a mismatch this much smaller.
 local CLEARLY_BETTER = 0.65
 
+-- Over a small part of a voxel, a cross-fade is what a solver's own advection does, and resampling only adds error.
+local STILL, MOVING = 0.3, 0.8
+
 ---@class neap.Guess
 ---@field velocities neap.Volume[] each key's
 ---@field scale number
@@ -133,6 +136,9 @@ function flow.paths(pyramid, guess)
   end
   improve(best, pyramid[1], 1)
   enter(best, pyramid[1], 1, 3)
+  local chord, voxel = native.combine(best.ahead, 1, best.back, -1), native.voxel_size(native.placement(best.where))
+  best.back = native.settle(best.back, chord, STILL * voxel, MOVING * voxel)
+  best.ahead = native.settle(best.ahead, chord, STILL * voxel, MOVING * voxel)
   best.guides = pyramid[1]
   return best
 end

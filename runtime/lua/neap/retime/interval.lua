@@ -191,6 +191,24 @@ local function is_constant(pair)
     and native.mismatch(second.volume, first.volume) == 0
 end
 
+---The corners of a domain. Its outermost cells are walls, where it has any, unless a key has something in them.
+local function box_of(pair, nearest)
+  if not (nearest.box and nearest.has_walls) then
+    return unpack(nearest.box or {})
+  end
+  local low, high = { unpack(nearest.box[1]) }, { unpack(nearest.box[2]) }
+  for axis = 1, 3 do
+    local is_low_used, is_high_used = false, false
+    for _, layer in ipairs(pair) do
+      local summary, box = layer.summary, layer.box or nearest.box
+      is_low_used = is_low_used or summary.min and summary.min[axis] <= box[1][axis]
+      is_high_used = is_high_used or summary.max and summary.max[axis] >= box[2][axis]
+    end
+    low[axis], high[axis] = low[axis] + (is_low_used and 0 or 1), high[axis] - (is_high_used and 0 or 1)
+  end
+  return low, high
+end
+
 ---The frame at a time from 0 to 1, as a function from a layer's id to its volume. That is placed as in the nearest
 ---key that has the layer, and is nil if the layer should be taken from that key as it is.
 ---@param time number
@@ -207,7 +225,7 @@ function Interval:at(time, method)
     -- Blender's level sets fill their domain, and have no band.
     local is_band = nearest.class == "level set" and native.background(nearest.volume)[1] > 0
     return tween(pair, native.placement(nearest.volume), function(volume)
-      return native.prune(volume, 0, is_band, unpack(nearest.box or {}))
+      return native.prune(volume, 0, is_band, box_of(pair, nearest))
     end)
   end
 end

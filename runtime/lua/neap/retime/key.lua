@@ -11,6 +11,7 @@ local keys = {}
 ---@field volume neap.Volume? absent if it cannot be interpolated
 ---@field class string?
 ---@field box integer[][]? the lowest and highest voxel of a simulation's domain
+---@field has_walls boolean? whether the box's outermost cells may be solid
 ---@field summary neap.VolumeSummary?
 
 ---@class neap.Key

@@ -53,14 +53,15 @@ end
 
 ---Appends a layer of a key: a new volume in its likeness, or else the layer as it is.
 local function add(file, key, layer, volume, factor, o)
-  if layer.volume and (factor ~= 1 or o.true_transforms) then
+  local is_moved = o.true_transforms and key.config ~= nil
+  if layer.volume and (factor ~= 1 or is_moved) then
     volume = factor ~= 1 and (volume or layer.volume):scale(factor) or volume or layer.volume
     local summary = layer.half and math.abs(factor) > 1 and volume:summary()
     local fits = not summary or math.max(summary.greatest, -summary.least) <= LARGEST_HALF
     errors.check(fits, "frame %d: the rescaled '%s' is too large for half precision", key.number, layer.name)
   end
   if volume then
-    file:add(volume, key.file, layer.index, o.true_transforms)
+    file:add(volume, key.file, layer.index, is_moved)
   else
     file:add_copy(key.file, layer.index)
   end
@@ -222,6 +223,10 @@ end
 function output.write(cache, pattern, moments, whole, o, refuse)
   system.make_folder(pattern.folder)
   check_apart(cache, pattern, moments, refuse)
+  local noise = blender.noise_path(cache.sequence.files[cache.range.first], cache.range.first)
+  if noise then
+    cache:note("noise", "this cache also has noise, which is retimed on its own: %s", disk.folder_of(noise))
+  end
   remove_temporaries(pattern, moments)
   local counts, known, lost = { written = 0, skipped = 0 }, {}, {}
   local problem = failure.catch(make_all, cache, pattern, moments, o, { counts = counts, known = known, lost = lost })

@@ -114,7 +114,8 @@ local SCALE = "velocity '%s': scale %s, so a speed of 1 moves %s voxels an input
 
 local function announce(self, interval, frames, origin)
   local method, scale = self.settings.method, interval:scale()
-  if not interval:pyramid() then
+  -- A simulation's first frames may have a velocity that is still zero.
+  if not interval:pyramid() or not scale and self.settings.velocity ~= "none" and self:velocity(interval.keys[1]) then
     return
   elseif not scale then
     local instead = method == "flow" and "the motion is found from the smoke alone" or "the frames are cross-faded"

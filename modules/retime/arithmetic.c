@@ -17,6 +17,7 @@ typedef struct Pointwise {
   NeapSampler a, b;
   float p, q;
   int first;
+  const float *background; // of `a`
 } Pointwise;
 
 static void apply_to_leaf(void *context, int64_t leaf) {
@@ -31,6 +32,7 @@ static bool run(Pointwise job, const NeapVolume *where, int channels, const Neap
   if (!neap_volume_like(job.out, where, channels, NULL)) return false;
   float backgrounds[3][ALL_CHANNELS];
   job.a = neap_sampler(a, job.out);
+  job.background = a->background;
   neap_fill_background(backgrounds[0], a);
   if (b) {
     job.b = neap_sampler(b, job.out);
@@ -94,7 +96,7 @@ bool neap_volume_clamp(NeapVolume *out, const NeapVolume *volume, double low, do
 static void compress(float *restrict out, const float *a, const float *b, const Pointwise *job) {
   (void)b;
   for (int c = 0; c < job->out->channels; c++) {
-    float knee = job->p, background = job->a.source->background[c];
+    float knee = job->p, background = job->background[c];
     for (int i = c * N; i < (c + 1) * N; i++)
       out[i] = (a[i] - background) / (fabsf(a[i] - background) + knee);
   }

@@ -163,7 +163,7 @@ static void filters_match_sorting_and_summing(void **state) {
     assert_ok(neap_volume_filter(&median, &volume, NEAP_MEDIAN_FILTER, 1, NULL));
     assert_ok(neap_volume_variation(&variation, &volume));
     EACH_VOXEL (at, AROUND) {
-      float near[27], sum = 0, *next = near;
+      float near[27] = {0}, sum = 0, *next = near;
       EACH_VOXEL (step, CUBE)
         sum += *next++ = value_at(&volume, at[0] + step[0], at[1] + step[1], at[2] + step[2], 0);
       expected +=
@@ -225,7 +225,7 @@ static void a_constant_stays_constant_when_splatted_and_extended(void **state) {
   (void)state;
   NeapVolume sparse = make(speckle, 1, &UNIT), by = make(noise, 3, &UNIT), wide = {.placement = UNIT};
   NeapVolume weighted = {0}, extended = {0}, splatted = {0}, again = {0}, far = {0};
-  NeapVolumeSummary summary;
+  NeapVolumeSummary summary = {0};
   assert_ok(neap_region_cover(&wide, &sparse, NULL, 0, 8) && neap_volume_weigh(&weighted, &sparse) &&
             neap_volume_extend(&extended, &weighted, &wide) && neap_volume_combine(&far, &by, 9, NULL, 0) &&
             neap_volume_splat(&splatted, &extended, &far, &sparse) &&

@@ -10,7 +10,7 @@ local volumes = require "neap.volume"
 
 local vdb = {}
 
----@class neap.Grid
+---@class neap.VdbGrid
 ---@field name string
 ---@field type string of its values, as "float" or "vec3s"
 ---@field class string? as "fog volume", "level set" or "staggered"
@@ -19,7 +19,7 @@ local vdb = {}
 ---@field voxels integer active ones
 ---@field min integer[]? the corners of their box
 ---@field max integer[]?
----@field placement neap.Placement
+---@field placement neap.VoxelPlacement
 ---@field volume neap.Volume? absent for integers, points, and grids in a frustum
 
 ---The name in a file's metadata for the time from it to the next, if its velocity is in world units a second.
@@ -27,7 +27,7 @@ vdb.FRAME_SECONDS = "neap_frame_seconds"
 
 ---@param file neap.VdbFile
 ---@param path string
----@return neap.Grid[]
+---@return neap.VdbGrid[]
 function vdb.grids(file, path)
   local grids = {}
   for i = 1, file:count() do
@@ -54,11 +54,11 @@ end
 
 ---A file's grids: in order, and each also under its name, if it is the first of that name.
 ---@param path string
----@return table<integer|string, neap.Grid> grids
+---@return table<integer|string, neap.VdbGrid> grids
 ---@return table<string, string> metadata
 function vdb.read(path)
   local file = native.read(options.expect("neap.vdb.read", "the path", path, "string"))
-  local grids, metadata = vdb.grids(file, path), file:metadata() ---@type table<integer|string, neap.Grid>, table
+  local grids, metadata = vdb.grids(file, path), file:metadata() ---@type table<integer|string, neap.VdbGrid>, table
   file:close()
   for i = #grids, 1, -1 do
     grids[grids[i].name] = grids[i]
@@ -86,7 +86,7 @@ function vdb.write(path, grids, metadata)
     file:add(grid.volume)
     file:set_metadata(i, "name", options.expect(who, "a grid's name", grid.name, "string"))
     if grid.class then
-      file:set_metadata(i, "class", options.choose(who, "a grid's class", grid.class, CLASSES))
+      file:set_metadata(i, "class", assert(options.choose(who, "a grid's class", grid.class, CLASSES)))
     end
     if grid.half then
       local summary = grid.volume:summary()

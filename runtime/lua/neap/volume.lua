@@ -19,16 +19,16 @@ local PointIndex = native.PointIndex
 ---Cubic voxels, with the centre of voxel (0, 0, 0) at `origin`.
 ---@param size number
 ---@param origin number[]
----@return neap.Placement
+---@return neap.VoxelPlacement
 function volumes.placement(size, origin)
   return { size, 0, 0, origin[1], 0, size, 0, origin[2], 0, 0, size, origin[3] or 0 }
 end
 
 ---The placement whose voxel (0, 0, 0) lies at this index of the given one, and whose voxels are `scale` times as large.
----@param placement neap.Placement
+---@param placement neap.VoxelPlacement
 ---@param index number[]
 ---@param scale number?
----@return neap.Placement
+---@return neap.VoxelPlacement
 function volumes.shifted(placement, index, scale)
   local moved = { flat = placement.flat }
   for row = 0, 8, 4 do
@@ -121,7 +121,7 @@ function Volume:summary()
 end
 
 ---The 3x4 map from index to world.
----@return neap.Placement
+---@return neap.VoxelPlacement
 function Volume:placement()
   return native.placement(self)
 end

@@ -29,7 +29,7 @@ local FLAGS = {
 
 local function number_of(word)
   local above, below = word:match "^([^/]+)/([^/]+)$"
-  local value = above and (tonumber(above) or 0 / 0) / (tonumber(below) or 0 / 0) or tonumber(word)
+  local value = above and (tonumber(above) or math.huge) / (tonumber(below) or 0) or tonumber(word)
   return not options.mismatch(value, "number") and value or nil
 end
 

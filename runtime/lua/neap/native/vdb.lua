@@ -11,7 +11,7 @@ function File:count() end
 
 ---`channels` is 0 for a grid that cannot be read as a volume.
 ---@param grid integer
----@return { type: string, channels: integer, voxels: integer, placement: neap.Placement, min: integer[]?, max: integer[]? }
+---@return table found `type`, `channels`, `voxels`, `placement`; and `min` and `max` if any voxel is active
 function File:describe(grid) end
 
 ---@param grid integer?

@@ -7,7 +7,7 @@ local native = {}
 native.Volume, native.PointIndex = {}, {}
 
 ---The map from a voxel's index to the world: three rows of four numbers.
----@class neap.Placement
+---@class neap.VoxelPlacement
 ---@field [integer] number
 ---@field flat boolean? for a 2D field
 
@@ -25,20 +25,20 @@ native.Volume, native.PointIndex = {}, {}
 ---@field max integer[]?
 
 ---@param volume neap.Volume
----@return neap.Placement
+---@return neap.VoxelPlacement
 function native.placement(volume) end
 
 ---The same voxels, elsewhere.
 ---@param volume neap.Volume
----@param placement neap.Placement
+---@param placement neap.VoxelPlacement
 ---@return neap.Volume
 function native.placed(volume, placement) end
 
----@param placement neap.Placement
----@return neap.Placement
+---@param placement neap.VoxelPlacement
+---@return neap.VoxelPlacement
 function native.coarser(placement) end
 
----@param placement neap.Placement
+---@param placement neap.VoxelPlacement
 ---@return number
 function native.voxel_size(placement) end
 
@@ -61,7 +61,7 @@ function native.variation(volume) end
 function native.mismatch(a, b) end
 
 ---@param values neap.Tensor
----@param placement neap.Placement
+---@param placement neap.VoxelPlacement
 ---@param min integer[]
 ---@param all_active boolean?
 ---@return neap.Volume
@@ -79,7 +79,7 @@ function native.to_tensor(volume, min, max) end
 ---@return neap.Tensor values
 function native.to_points(volume, displacement) end
 
----@param placement neap.Placement
+---@param placement neap.VoxelPlacement
 ---@param parts neap.Sweep[]
 ---@param margin number
 ---@return neap.Volume
@@ -224,7 +224,7 @@ function native.freedom(blend, first, second, peak) end
 function native.trim(blend, first, second, threshold) end
 
 ---@param positions neap.Tensor
----@param placement neap.Placement
+---@param placement neap.VoxelPlacement
 ---@return neap.PointIndex
 function native.index(positions, placement) end
 

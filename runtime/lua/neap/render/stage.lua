@@ -7,12 +7,12 @@ local tensor = require "neap.native.tensor"
 local stages = {}
 
 ---@class neap.Stage
----@field placement neap.Placement? absent until something is on it
+---@field placement neap.VoxelPlacement? absent until something is on it
 ---@field package up "y"|"z"
 ---@field package most integer voxels
 ---@field package low number[] in the world
 ---@field package high number[]
----@field package finest neap.Placement?
+---@field package finest neap.VoxelPlacement?
 ---@field package box integer[][]
 local Stage = {}
 Stage.__index = Stage

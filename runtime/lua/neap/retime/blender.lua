@@ -81,7 +81,8 @@ function blender.read_config(path)
     config.corner[axis] = config.corner[axis] + cells
   end
   local is_sound = math.min(unpack(config.domain)) > 0 and math.abs(config.time) < math.huge
-  return errors.check(is_sound and config, "%s: the file is corrupt", path)
+  errors.check(is_sound, "%s: the file is corrupt", path)
+  return config
 end
 
 ---@param path string
@@ -96,7 +97,7 @@ function blender.write_config(path, config, time)
 end
 
 ---The voxels along each axis of the box that a grid was saved from, if Blender saved it.
----@param grid neap.Grid
+---@param grid neap.VdbGrid
 ---@return integer[]?
 function blender.resolution(grid)
   local x, y, z = (grid.metadata.file_base_resolution or ""):match "^%[(%d+), (%d+), (%d+)%]$"
@@ -111,9 +112,9 @@ local function refinement(resolution, config)
 end
 
 ---Where a grid's voxels really lie, and the size of the simulation's cells. Nil if the config is not this grid's.
----@param grid neap.Grid
+---@param grid neap.VdbGrid
 ---@param config neap.BlenderConfig
----@return neap.Placement?
+---@return neap.VoxelPlacement?
 ---@return number?
 function blender.placement(grid, config)
   local resolution = blender.resolution(grid)

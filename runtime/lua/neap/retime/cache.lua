@@ -14,7 +14,7 @@ local zlib = require "neap.native.zlib"
 
 local caches = {}
 
----@class neap.CacheLayer: neap.Layer, neap.Grid
+---@class neap.CacheLayer: neap.KeyLayer, neap.VdbGrid
 ---@field index integer in its file
 
 ---@class neap.CacheKey: neap.Key
@@ -25,7 +25,7 @@ local caches = {}
 ---@field resolution integer[]? of Blender's box
 ---@field simulation neap.CacheKey? the one that has the velocity for this noise
 
----@class neap.Cache: neap.Source
+---@class neap.Cache: neap.RetimeSource
 ---@field sequence neap.Sequence
 ---@field package checksums table<string, string>
 local Cache = sources.kind()
@@ -97,7 +97,7 @@ end
 
 local function read_key(self, path, number)
   local file = files.read(path)
-  local key, layers = { file = file, number = number }, vdb.grids(file, path)
+  local key, layers = { file = file, number = number }, vdb.grids(file, path) --[[@as neap.CacheLayer[] ]]
   key.config = layers[1] and blender.resolution(layers[1]) and config_of(self, path, number) or nil
   for index, layer in ipairs(layers) do
     layer.index = index
@@ -130,8 +130,8 @@ function Cache.release(_, key)
   key.file:close()
 end
 
----@param key neap.CacheKey
----@return neap.Layer[]?
+---@param key neap.Key|neap.CacheKey
+---@return neap.KeyLayer[]?
 function Cache:velocity(key)
   return keys.velocity(key.simulation or key, self.settings.velocity)
 end

@@ -117,7 +117,7 @@ local function try(source, gaps, keep, rows)
 end
 
 ---Writes check.csv, with each frame's errors, and a picture for each spacing.
----@param source neap.Source
+---@param source neap.RetimeSource
 ---@param folder string
 ---@param frames integer[]? the first and last input frames to use
 ---@param keep integer?

@@ -20,7 +20,7 @@ local zlib = require "neap.native.zlib"
 
 local frames = {}
 
----@class neap.FramesSource: neap.Source
+---@class neap.FramesSource: neap.RetimeSource
 ---@field data neap.Dataset
 ---@field sequence integer
 ---@field cells integer[] in a frame's order
@@ -143,7 +143,7 @@ end
 
 ---@param self neap.FramesSource
 ---@param path string
----@param moments neap.Moment[]
+---@param moments neap.RetimeMoment[]
 ---@param o neap.RetimeOptions
 ---@param refuse fun(format: string, ...: any)
 ---@return neap.RetimeResult

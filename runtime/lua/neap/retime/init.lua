@@ -110,9 +110,10 @@ local function pattern_of(path, role, refuse)
       or path:find "[._]%.vdb$" and "; a pattern with $F needs single quotes"
     refuse("the %s must be a pattern such as smoke.####.vdb, but is '%s'%s", role, path, hint or "")
   end
-  return pattern
+  return pattern --[[@as neap.Pattern]]
 end
 
+---@return any source of the input's kind
 local function open(input, o, refuse)
   local is_paper = o.method == "paper" or o.check
   local settings = {
@@ -152,14 +153,14 @@ end
 ---@param out string?
 ---@param o neap.RetimeOptions checked one by one
 ---@param refuse fun(format: string, ...: any) raises for a wrong call
----@return neap.RetimeResult|{ check: neap.RetimeCheck? }
+---@return neap.RetimeResult
 function retime.perform(input, out, o, refuse)
   local fault = fault_of(o) or has_map(o) and not out and "the output is missing"
   if fault then
     refuse(fault)
   end
   input = resolved(input, refuse)
-  local result = has_map(o) and write(input, out, o, refuse) or {}
+  local result = has_map(o) and write(input, out, o, refuse) or {} ---@type neap.RetimeResult
   if o.check then
     local is_file = out and (disk.extension(out) == ".vdb" or is_dataset(out))
     local folder = is_file and disk.folder_of(out --[[@as string]]) or out or "."
@@ -173,7 +174,7 @@ end
 ---@param input string a pattern of VDB files, or a dataset
 ---@param out string
 ---@param given table
----@return neap.RetimeResult|{ check: neap.RetimeCheck? }
+---@return neap.RetimeResult
 function retime.run(input, out, given)
   options.expect(WHO, "the input", input, "string")
   options.expect(WHO, "the output", out, "string")

@@ -22,13 +22,13 @@ local MOST_TRAVEL = 200
 ---@field method string
 ---@field velocity string? a grid's name, or "none"
 ---@field velocity_scale number?
----@field diffusion number
----@field filter "median"|"mean"
+---@field diffusion number? for the paper's method
+---@field filter "median"|"mean"|nil
 
 ---@class neap.Interval
 ---@field keys neap.Key[]
 ---@field settings neap.RetimeSettings
----@field velocity neap.Layer[][]? each key's layers
+---@field velocity neap.KeyLayer[][]? each key's layers
 ---@field stated number? the scale, if the user or the cache gave it
 ---@field fitted number? the scale, once it has been fitted
 ---@field package memo table<string, any>
@@ -45,7 +45,7 @@ end
 ---@param first neap.Key
 ---@param second neap.Key
 ---@param settings neap.RetimeSettings
----@param velocities neap.Layer[][] each key's velocity, where it has one
+---@param velocities neap.KeyLayer[][] each key's velocity, where it has one
 ---@param scale number? world units moved from key to key, for each unit of velocity
 ---@return neap.Interval
 function intervals.new(first, second, settings, velocities, scale)
@@ -68,7 +68,7 @@ end
 
 ---A layer in both keys. One that a key lacks is empty there. Nil if it cannot be interpolated.
 ---@param id string
----@return neap.Layer[]?
+---@return neap.KeyLayer[]?
 function Interval:pair(id)
   local pair = { self.keys[1].by_id[id], self.keys[2].by_id[id] }
   local present = pair[1] or pair[2]

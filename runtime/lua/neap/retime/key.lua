@@ -5,7 +5,7 @@ local volumes = require "neap.volume"
 
 local keys = {}
 
----@class neap.Layer
+---@class neap.KeyLayer
 ---@field name string
 ---@field id string? the name, and a number too for a second layer of that name
 ---@field volume neap.Volume? absent if it cannot be interpolated
@@ -16,11 +16,11 @@ local keys = {}
 
 ---@class neap.Key
 ---@field number integer
----@field layers neap.Layer[]
----@field by_id table<string, neap.Layer>
+---@field layers neap.KeyLayer[]
+---@field by_id table<string, neap.KeyLayer>
 
 ---@param number integer
----@param layers neap.Layer[]
+---@param layers neap.KeyLayer[]
 ---@return neap.Key
 function keys.new(number, layers)
   local by_id, counts = {}, {}
@@ -56,7 +56,7 @@ end
 ---The velocity's layers: one of vectors, or three of components.
 ---@param key neap.Key
 ---@param name string? if absent, the usual ones are tried
----@return neap.Layer[]?
+---@return neap.KeyLayer[]?
 function keys.velocity(key, name)
   for _, candidate in ipairs(name and { name } or VELOCITIES) do
     local found = velocity_named(key, candidate)
@@ -81,7 +81,7 @@ function keys.velocity_ids(key, name)
 end
 
 ---A velocity's layers as volumes whose samples lie at their voxels' centres.
----@param layers neap.Layer[]
+---@param layers neap.KeyLayer[]
 ---@return neap.Volume[]
 function keys.velocity_parts(layers)
   if #layers == 3 then
@@ -91,7 +91,7 @@ function keys.velocity_parts(layers)
 end
 
 ---Whether a layer is an amount of something: a scalar that is zero far away, and nowhere much below.
----@param layer neap.Layer
+---@param layer neap.KeyLayer
 ---@return boolean
 function keys.is_amount(layer)
   return channels(layer) == 1
@@ -104,7 +104,7 @@ end
 local VISIBLE = { "^dens", "^smoke", "^soot", "^flame", "^fire", "^heat", "^burn", "^temp", "^fuel" }
 
 ---How well a layer shows the motion: the lower the better, and nil if it does not.
----@param layer neap.Layer
+---@param layer neap.KeyLayer
 ---@return integer?
 function keys.rank(layer)
   local name = layer.name:lower()

@@ -8,10 +8,10 @@ local keys = require "neap.retime.key"
 local native = require "neap.native.volume"
 local steady = require "neap.retime.steady"
 
----@alias neap.Tween fun(pair: neap.Layer[], placement: neap.Placement, prune: function): neap.Volume
----@alias neap.Method fun(interval: neap.Interval, time: number): neap.Tween
+---@alias neap.Tween fun(pair: neap.KeyLayer[], placement: neap.VoxelPlacement, prune: function): neap.Volume
+---@alias neap.RetimeMethod fun(interval: neap.Interval, time: number): neap.Tween
 
----@type table<string, neap.Method>
+---@type table<string, neap.RetimeMethod>
 local methods = {}
 
 local function around(pair, placement, more)
@@ -71,7 +71,7 @@ function methods.paper(interval, time)
     end
     local first = native.filter(forward(pair[1].volume, placement), settings.filter, settings.diffusion * time)
     local second = backward(pair[2].volume, placement):unsharp(settings.diffusion * (1 - time))
-    local blend, a, b = native.combine(first, 1 - time, second, time), pair[1].summary, pair[2].summary
+    local blend, a, b = native.combine(first, 1 - time, second, time), assert(pair[1].summary), assert(pair[2].summary)
     return prune(native.clamp(blend, math.min(a.least, b.least), math.max(a.greatest, b.greatest)))
   end
 end
@@ -84,7 +84,7 @@ function methods.flow(interval, time)
   end
   local back, ahead, smoke = flow.at(paths, time)
   return function(pair, placement, prune)
-    local where, first, second = around(pair, placement, smoke), pair[1].volume, pair[2].volume
+    local where, first, second = around(pair, placement, smoke), assert(pair[1].volume), assert(pair[2].volume)
     local is_scalar = #native.background(first) == 1
     local blend = native.blend(
       native.warp(first, where),

@@ -210,12 +210,13 @@ local function make_all(cache, pattern, moments, o, tally)
 end
 
 ---@class neap.RetimeResult
----@field written integer frames
----@field skipped integer those that were finished before
+---@field written integer? frames
+---@field skipped integer? those that were finished before
+---@field check neap.RetimeCheck?
 
 ---@param cache neap.Cache
 ---@param pattern neap.Pattern
----@param moments neap.Moment[]
+---@param moments neap.RetimeMoment[]
 ---@param whole integer[] the first and last frames of the whole output
 ---@param o neap.RetimeOptions
 ---@param refuse fun(format: string, ...: any)

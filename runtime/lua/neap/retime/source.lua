@@ -12,12 +12,13 @@ local tree = require "neap.tree"
 local sources = {}
 
 ---An input. Its kind supplies `read`, and may supply `release` and `relate`.
----@class neap.Source
+---@class neap.RetimeSource
 ---@field range neap.Range
 ---@field up "y"|"z"
 ---@field settings neap.RetimeSettings
 ---@field read fun(self: any, number: integer): neap.Key
 ---@field release (fun(self: any, key: neap.Key))?
+---@field package velocity_name string?
 ---@field package held table<integer, neap.Key>
 ---@field package current neap.Interval?
 ---@field package said table<string, boolean>
@@ -77,17 +78,17 @@ end
 
 ---The second key as it lies beside the first; and, if the input says so, the world units moved between them for each
 ---unit of velocity, with where that comes from.
----@param _ neap.Key
+---@param _first neap.Key
 ---@param second neap.Key
 ---@return neap.Key second
 ---@return number? scale
 ---@return string? origin
-function Source.relate(_, _, second)
+function Source.relate(_, _first, second)
   return second
 end
 
 ---@param key neap.Key
----@return neap.Layer[]?
+---@return neap.KeyLayer[]?
 function Source:velocity(key)
   return keys.velocity(key, self.settings.velocity)
 end

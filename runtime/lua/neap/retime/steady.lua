@@ -46,7 +46,7 @@ end
 
 ---A blend without the faint edge that makes it larger than its keys.
 ---@param blend neap.Volume
----@param pair neap.Layer[]
+---@param pair neap.KeyLayer[]
 ---@param time number
 ---@return neap.Volume
 function steady.trimmed(blend, pair, time)
@@ -67,7 +67,7 @@ end
 
 ---Corrects what moves, and leaves emitters as they are. Only if that is not enough is the whole scaled.
 ---@param blend neap.Volume
----@param pair neap.Layer[]
+---@param pair neap.KeyLayer[]
 ---@param time number
 ---@return neap.Volume
 function steady.amount(blend, pair, time)

@@ -13,7 +13,7 @@ local MAX_FRAMES = 1e6
 -- A time this close to a key is that key, so that a speed of 0.333333 still meets every third frame.
 local ON_KEY = 1e-4
 
----@class neap.Moment
+---@class neap.RetimeMoment
 ---@field frame integer of the output
 ---@field keys integer[] the one input frame that it falls on, or the two that it lies between
 ---@field share number of the way from the first key to the second
@@ -122,7 +122,7 @@ end
 ---@param range neap.Range of the input
 ---@param o neap.RetimeOptions
 ---@param refuse fun(format: string, ...: any)
----@return neap.Moment[]
+---@return neap.RetimeMoment[]
 ---@return integer[] whole
 function timing.moments(range, o, refuse)
   local at, start, finish = map_of(range, o, refuse)

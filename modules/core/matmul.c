@@ -14,9 +14,10 @@
 // about 100 µs.
 static const double THREADED_PRODUCTS = 4e6;
 
-// Ctrl-C is heard between blocks of rows of this many, which take a core about a fifth of a second.
-static const double UNBROKEN_PRODUCTS = 6e9;
-enum { LEAST_ROWS = 64 };
+// A larger product is made in blocks of this many, a tenth of a second on one core, between which Ctrl-C is
+// heard. OpenBLAS cuts the inner size about as finely itself, so that costs least.
+static const double UNBROKEN_PRODUCTS = 3e9;
+enum { BLOCK_DEPTH = 768, LEAST_ROWS = 64 };
 
 // `pairs` products of an m×k matrix by a k×n one.
 typedef struct {
@@ -30,14 +31,18 @@ static bool multiply(NeapTensor *out, NeapShape shape, Sizes sizes, const NeapTe
   if (sizes.k == 0 || sizes.m == 0 || sizes.n == 0) return true;
   int m = (int)sizes.m, k = (int)sizes.k, n = (int)sizes.n, threads = neap_threads();
   if ((double)m * k * n < THREADED_PRODUCTS) omp_set_num_threads(1); // OpenBLAS follows OpenMP's count
-  int64_t rows = neap_max(LEAST_ROWS, (int64_t)(UNBROKEN_PRODUCTS / k / n));
+  int64_t depth = (double)m * k * n > UNBROKEN_PRODUCTS ? neap_min(k, BLOCK_DEPTH) : k;
+  int64_t rows = neap_max(LEAST_ROWS, (int64_t)(UNBROKEN_PRODUCTS / (double)depth / n));
   bool ok = true;
   for (int64_t pair = 0; ok && pair < sizes.pairs; pair++)
-    for (int64_t row = 0; row < m && (ok = neap_proceed()); row += rows)
-      cblas_sgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
-                  transpose_b ? CblasTrans : CblasNoTrans, (int)neap_min(rows, m - row), n, k, 1,
-                  a->floats + pair * m * k + row * (transpose_a ? 1 : k), transpose_a ? m : k,
-                  b->floats + pair * k * n, transpose_b ? k : n, 1, out->floats + (pair * m + row) * n, n);
+    for (int64_t row = 0; ok && row < m; row += rows)
+      for (int64_t at = 0; at < k && (ok = neap_proceed()); at += depth)
+        cblas_sgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
+                    transpose_b ? CblasTrans : CblasNoTrans, (int)neap_min(rows, m - row), n,
+                    (int)neap_min(depth, k - at), 1,
+                    a->floats + pair * m * k + (transpose_a ? at * m + row : row * k + at),
+                    transpose_a ? m : k, b->floats + pair * k * n + (transpose_b ? at : at * n),
+                    transpose_b ? k : n, 1, out->floats + (pair * m + row) * n, n);
   omp_set_num_threads(threads);
   return ok;
 }

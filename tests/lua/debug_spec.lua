@@ -75,6 +75,20 @@ describe("a tensor, for debugging,", function()
   end)
 end)
 
+describe("a product that is made in blocks, so that Ctrl-C is heard,", function()
+  it("and its gradients agree with products by a vector", function()
+    neap.seed(1)
+    local a, b = neap.randn { 2100, 800 }, neap.randn { 800, 2000 }
+    local u, v = neap.randn { 2100, 1 }, neap.randn { 2000, 1 }
+    support.close(a:matmul(b):matmul(v), a:matmul(b:matmul(v)), 0.02)
+    local _, da, db = neap.grad(function()
+      return (a:matmul(b) * u:matmul(v:transpose())):sum()
+    end, a, b)
+    support.close(da, u:matmul(b:matmul(v):transpose()), 0.01)
+    support.close(db, a:transpose():matmul(u):matmul(v:transpose()), 0.01)
+  end)
+end)
+
 describe("the trap for NaN", function()
   local function trapped(part, fn, ...)
     neap.trap_nan(true)

@@ -66,6 +66,7 @@ local function start_probes(session)
   if running.is_interactive then
     -- Ctrl-C cannot stop a compiled loop.
     jit.off()
+    host.insist_on_interrupts()
     errors.witness = require("neap.debug.frames").witness
   end
   if session.traps then

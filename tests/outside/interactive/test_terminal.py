@@ -134,13 +134,14 @@ class TerminalTest(unittest.TestCase):
         self.neap.send("continue\r")
         self.neap.expect("rate is 7")
 
-    def test_ctrl_c_in_a_scene_opens_a_prompt_at_its_last_frame(self):
-        (self.folder / "s.lua").write_text(SCENE.replace("MEASURE", 'if state.time == 0.2 then print "measured" end'))
-        self.start("s.lua", "frames=50000", "-i", waits=False)
-        self.neap.expect("measured")
+    def test_ctrl_c_in_a_stuck_scene_opens_a_prompt_there(self):
+        stuck = 'local why = "none" if state.time == 0.2 then print "stuck" while true do end end'
+        (self.folder / "s.lua").write_text(SCENE.replace("MEASURE", stuck))
+        self.start("s.lua", "-i", waits=False)
+        self.neap.expect("stuck")
         self.neap.sendintr()
-        self.assertIn("to go on", self.until_prompt())
-        self.assertEqual(self.enter("math.abs(state.time - (frame - 1) * world.dt) < 1e-9"), "true")
+        self.assertIn("at s.lua:9", self.until_prompt())
+        self.assertEqual(self.enter("why, frame, state.time, world.dt, p.lift").split(), "none 3 0.2 0.1 2".split())
         self.leave(130)
 
     def test_watch_reruns_a_saved_file_whatever_the_last_run_did(self):

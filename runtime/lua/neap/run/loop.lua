@@ -9,6 +9,7 @@ local host = require "neap.native.host"
 local json = require "neap.json"
 local probe = require "neap.debug.probe"
 local progress = require "neap.progress"
+local running = require "neap.debug.running"
 local seeding = require "neap.seeding"
 local snapshot = require "neap.run.snapshot"
 local system = require "neap.native.system"
@@ -93,7 +94,8 @@ function loop.enter(setting)
   end
   schedule(self, 0)
   self.leave_section = probe.enter(self.label)
-  self.was_deferred = host.defer_interrupts(true)
+  -- Whoever asked for a prompt wants it at once, in the step that is stuck.
+  self.was_deferred = host.defer_interrupts(not running.is_interactive)
   return self
 end
 

@@ -99,7 +99,10 @@ end
 ---The code with a `return` before its last statement, if that is an expression.
 local function with_result(code)
   local tokens, is_whole = lexer.tokens(code), load(code, "", "t")
-  local ending = tokens[#tokens] and tokens[#tokens].kind == "comment" and tokens[#tokens - 1] or tokens[#tokens]
+  if tokens[1] and tokens[#tokens].kind == "comment" then
+    table.remove(tokens)
+  end
+  local ending = tokens[#tokens]
   for i = #tokens, 1, -1 do
     local token, before = tokens[i], tokens[i - 1]
     local starts = not before or before.text == ";" or code:sub(before.last + 1, token.first):find "\n"

@@ -129,6 +129,9 @@ function blender.placement(grid, config)
   return volumes.shifted(grid.placement, corner, stretch / fine), stretch * native.voxel_size(grid.placement)
 end
 
+-- The emitter is more likely at the bottom of the smoke than at its top.
+local DOUBTS = { 1, 10 }
+
 ---The two ends of the smoke along an axis: a quarter of its length each.
 local function ends_of(smoke, axis)
   local box, ends = native.summary(smoke), {}
@@ -155,11 +158,11 @@ function blender.guess_corner(first, second, growth)
   end
   for pass = 0, 5 do
     local axis, best, least = pass % 3 + 1, 0, math.huge
-    for _, part in ipairs(axis == 3 and ends_of(first, axis) or { first }) do
+    for side, part in ipairs(axis == 3 and ends_of(first, axis) or { first }) do
       for shift = math.min(0, -growth[axis]), math.max(0, -growth[axis]) do
         corner[axis] = shift
         local moved = native.warp(native.placed(second, volumes.shifted(placement, corner)), part)
-        local mismatch = native.mismatch(part, moved) / native.summary(part).squares
+        local mismatch = DOUBTS[side] * native.mismatch(part, moved) / native.summary(part).squares
         best, least = mismatch < least and shift or best, mismatch < least and mismatch or least
       end
     end

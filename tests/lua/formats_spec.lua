@@ -221,18 +221,21 @@ describe("a damaged file", function()
     end
   end)
 
-  it("does not crash HDF5, whichever byte of an attribute is wrong", function()
+  -- HDF5 would take a file that is still open for any later one at its place.
+  it("is closed at once", function()
     space:run "neap convert a.h5 b.hdf5 --to well"
-    local whole = space:read "b.hdf5"
-    local name = whole:find "spatial_dims"
-    for place = name - 16, name + 24 do
+    local whole, list = space:read "b.hdf5", require("neap.native.system").list
+    collectgarbage()
+    collectgarbage "stop"
+    local before = #list "/proc/self/fd"
+    for _, name in ipairs { "dataset_name", "spatial_dims" } do
+      local place = whole:find(name) + 16
       local path = support.write(space:path "odd.hdf5", whole:sub(1, place - 1) .. "\255" .. whole:sub(place + 1))
-      local ok, found = pcall(neap.dataset, path)
-      assert(ok or found:find(path .. ": ", 1, true), found)
-      if ok then
-        found:close()
-      end
+      support.raises(path .. ": ", neap.dataset, path)
     end
+    local after = #list "/proc/self/fd"
+    collectgarbage "restart"
+    assert.equal(before, after)
   end)
 
   it("cannot claim a terabyte", function()

@@ -17,6 +17,7 @@ enum {
   LARGEST_CHUNK_BYTES = 16 << 20,
   LARGEST_COMPACT_BYTES = 1024,
   REASON_BYTES = 200,
+  DEEPEST_GROUP = 128, // a corrupt link can put a group inside itself, unknown to the library
 };
 
 static herr_t keep_innermost_reason(unsigned depth, const H5E_error2_t *error, void *reason) {
@@ -225,11 +226,21 @@ typedef struct {
   bool failed;
 } Listing;
 
+static bool check_depth(const char *path, const char *name) {
+  int depth = 0;
+  for (; *name; name++) depth += *name == '/';
+  NEAP_REQUIRE(depth <= DEEPEST_GROUP, "%s: the file is corrupt, or nests more than %d groups", path,
+               DEEPEST_GROUP);
+  return true;
+}
+
 static herr_t list_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
   (void)root;
   Listing *listing = context;
   NeapHdf5Entry entry = {.name = name};
   NeapType type;
+  listing->failed = !check_depth(listing->file->path, name);
+  if (listing->failed) return -1;
   hid_t object = hdf5_open_object(listing->file, name);
   // A soft or external link may lead nowhere in a sound file. A hard one may not.
   listing->failed = object < 0 && link->type == H5L_TYPE_HARD;

@@ -71,6 +71,11 @@ class FilesTest(Workspace):
             file.create_virtual_dataset("velocity", layout)
         self.assertIn("stored in other files", self.refusal())
 
+    def test_nesting_has_an_end(self):
+        with h5py.File(self.folder / "a.h5", "w") as file:
+            file.create_group("a/" * 200)
+        self.assertIn("nests more than 128 groups", self.refusal())
+
     def test_unreadable_arrays_are_named(self):
         with h5py.File(self.folder / "a.h5", "w") as file:
             file.create_dataset("velocity", VELOCITY.shape, "f4", compression=32001, allow_unknown_filter=True)

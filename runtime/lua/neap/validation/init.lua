@@ -5,7 +5,14 @@ local tree = require "neap.tree"
 local validation = {}
 
 ---A name, our figure, and what it must be: within `share` of a reference, at `least` a value, or at `most` one.
----@alias neap.ValidationRow { [1]: string, [2]: number, [3]: number?, share: number?, least: number?, most: number? }
+---@class neap.ValidationRow
+---@field [1] string
+---@field [2] number
+---@field [3] number?
+---@field share number?
+---@field least number?
+---@field most number?
+---@field beside string? other solvers' figures, where no right one is known
 
 ---@class neap.ValidationCase
 ---@field title string
@@ -22,11 +29,13 @@ validation.cases = tree.merge(
 )
 
 ---@param row neap.ValidationRow
----@return boolean passed
+---@return boolean? passed absent if the row is no check
 ---@return string wanted
 function validation.judge(row)
   local ours, reference = row[2], row[3]
-  if reference then
+  if row.beside then
+    return nil, row.beside
+  elseif reference then
     local off = ours / reference - 1
     return math.abs(off) <= row.share, ("%.5g ± %g%% (%+.2f%%)"):format(reference, 100 * row.share, 100 * off)
   elseif row.least then

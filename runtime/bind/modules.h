@@ -15,6 +15,7 @@
   X(object) \
   X(optim) \
   X(probe) \
+  X(process) \
   X(random) \
   X(render) \
   X(system) \

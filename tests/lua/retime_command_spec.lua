@@ -171,7 +171,7 @@ describe("neap retime", function()
       ["in 'o.#.vdb' --speed 1 --fps 24:48"] = "only one of --speed",
       ["in 'o.#.vdb' --speed slow"] = "--speed must be a number",
       ["in 'o.#.vdb' --speed 1e-9"] = "the most is",
-      ["in 'o.#.vdb' --speed 1 --shard 0/2"] = "counts from 1",
+      ["in 'o.#.vdb' --speed 1 --shard 0/2"] = "a part and their count, from 1",
       ["in 'o.#.vdb' --speed 1 --method flwo"] = "did you mean 'flow'",
       ["in 'o.#.vdb' --speed 1 --velocity vell"] = "did you mean 'vel'",
       ["in o.vdb --speed 1"] = "the output must be a pattern",

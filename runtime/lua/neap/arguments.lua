@@ -28,6 +28,7 @@ local arguments = {}
 ---@field flags table<string, any> by name, without dashes
 ---@field operands string[]
 ---@field settings table<string, string>
+---@field words string[] as they were typed
 
 ---@type neap.Flag
 arguments.THREADS = { "--threads", value = "N", help = "how many threads to use" }
@@ -87,7 +88,7 @@ end
 ---@param words string[]
 ---@return neap.Call
 function arguments.parse(command, words)
-  local call, i = { flags = {}, operands = {}, settings = {} }, 1
+  local call, i = { flags = {}, operands = {}, settings = {}, words = words }, 1
   while words[i] do
     local key, value = words[i]:match "^([%a_][%w_-]*)=(.*)$"
     if words[i]:find "^%-." then

@@ -22,6 +22,7 @@ local COMMANDS = {
   predict = "neap.commands.predict",
   render = "neap.commands.render",
   retime = "neap.commands.retime",
+  sweep = "neap.commands.sweep",
   validate = "neap.commands.validate",
 }
 

@@ -42,6 +42,7 @@ local EXPORTS = {
   show = { "neap.show", "show" },
   stack = { "neap.native.tensor", "stack" },
   stepper = { "neap.debug.stepper", "new" },
+  sweep = { "neap.sweep", "run" },
   tensor = { "neap.native.tensor", "tensor" },
   threads = { "neap.native.host", "threads" },
   trap_nan = { "neap.debug.probe", "trap_nan" },

@@ -13,6 +13,7 @@ local progress = require "neap.progress"
 local random = require "neap.native.random"
 local script = require "neap.script"
 local seeding = require "neap.seeding"
+local shards = require "neap.shards"
 local states = require "neap.state"
 local system = require "neap.native.system"
 local tensor = require "neap.native.tensor"
@@ -284,21 +285,45 @@ local function check_alike(take, layout, sequence)
   end
 end
 
-local function record_sequences(scene, plan, layout, output)
+---Fills a dataset that starts at sequence `first` of the plan. `found` are shards that hold some already.
+local function record_sequences(scene, plan, layout, output, first, found)
   local frames = layout.frames
   local skipped = math.floor(output.frames_done / frames)
-  local meter = progress.new("dataset", plan.sequences * frames, skipped * frames)
-  for sequence = skipped + 1, plan.sequences do
-    local take = record.take(scene, (sequence_params(scene, plan, sequence)))
-    check_alike(take, layout, sequence)
-    local key = seeding.key()
-    for frame = 1, frames do
-      seeding.restart(key, frame)
-      take:record(output, layout, sequence, frame)
-      meter:update(output.frames_done)
+  local meter = progress.new("dataset", layout.sequences * frames, skipped * frames)
+  for sequence = skipped + 1, layout.sequences do
+    if found[sequence] then
+      shards.copy(found[sequence], output, layout, sequence)
+    else
+      local take = record.take(scene, (sequence_params(scene, plan, first + sequence - 1)))
+      check_alike(take, layout, first + sequence - 1)
+      local key = seeding.key()
+      for frame = 1, frames do
+        seeding.restart(key, frame)
+        take:record(output, layout, sequence, frame)
+        meter:update(output.frames_done)
+      end
     end
   end
   meter:finish()
+end
+
+---Returns the file that it wrote, if any.
+local function write_dataset(scene, plan, layout)
+  local path, first, found = plan.out, 1, {}
+  if plan.shard then
+    path, layout, first = shards.part(plan.out, layout, plan.shard)
+  else
+    found = shards.find(plan.out, layout)
+  end
+  if path and layout then
+    writer.write(path, layout, function(output)
+      record_sequences(scene, plan, layout, output, first, found)
+    end)
+  end
+  if next(found) then
+    shards.remove(plan.out, found)
+  end
+  return path
 end
 
 local PLAN = {
@@ -324,7 +349,9 @@ local PLAN = {
 ---@param scene neap.Scene|string a scene, a bundled one's name, or a file
 ---@param given neap.RecordOptions
 ---@param announce fun(layout: neap.Layout)? called before anything is written
-function record.dataset(scene, given, announce)
+---@param shard integer[]? for the command line: only this part, of this many
+---@return string? path of the file
+function record.dataset(scene, given, announce, shard)
   local plan, key = options.read("neap.record", given, PLAN), seeding.key()
   scene = type(scene) == "string" and script.load(scene) or scene
   errors.check(script.kind(scene) == "scene", "neap.record: needs a scene, but got %s", errors.describe(scene))
@@ -343,10 +370,10 @@ function record.dataset(scene, given, announce)
     check_alike(record.take(scene, (sequence_params(scene, plan, sequence))), layout, sequence)
   end
   layout.params, layout.resume = params_by_sequence(scene, plan), plan.resume
-  writer.write(plan.out, layout, function(output)
-    record_sequences(scene, plan, layout, output)
-  end)
+  plan.shard = shard
+  local path = write_dataset(scene, plan, layout)
   random.seed(key)
+  return path
 end
 
 return record

@@ -2,6 +2,7 @@
 
 local arguments = require "neap.arguments"
 local failure = require "neap.failure"
+local farm = require "neap.commands.farm"
 local layouts = require "neap.layout"
 local output = require "neap.commands.output"
 local progress = require "neap.progress"
@@ -37,17 +38,22 @@ local function main(call)
     failure.refuse("%s", fault)
   end
   output.prepare(plan.out, inputs)
-  local problem = failure.catch(record.dataset, scene, plan, function(layout)
+  local shard, written = farm.shard(call), nil
+  local function announce(layout)
     local extent = ("%s of %s"):format(text.count(layout.sequences, "sequence"), text.count(layout.frames, "frame"))
     local size = text.bytes(layouts.bytes(layout)) .. (layout.compress and " before compression" or "")
-    progress.say("%s: recording %s, %s", plan.out, extent, size)
+    progress.say("%s: recording %s%s, %s", plan.out, shard and "a part of " or "", extent, size)
+    farm.spread("dataset", call, plan.out .. ".slurm", plan.sequences)
+  end
+  local problem = failure.catch(function()
+    written = record.dataset(scene, plan, announce, shard)
   end)
   if problem then
     local is_interrupted = problem.status == failure.INTERRUPTED
     problem.message = problem.message .. (is_interrupted and "; the same command with --resume goes on" or "")
     error(problem)
   end
-  print(require("neap.commands.info").headline(plan.out))
+  print(written and require("neap.commands.info").headline(written) or "this shard has no sequence")
 end
 
 ---@type neap.Command
@@ -62,6 +68,9 @@ return {
     { "--float16", help = "store the fields in half precision" },
     { "--compress", help = "compress without loss, by gzip" },
     { "--resume", help = "keep the whole sequences that the same command left in it" },
+    farm.SHARD,
+    farm.SLURM,
+    farm.JOBS,
     arguments.THREADS,
   },
   main = main,

@@ -1,8 +1,10 @@
 -- `neap retime`
 
 local arguments = require "neap.arguments"
+local disk = require "neap.disk"
 local errors = require "neap.errors"
 local failure = require "neap.failure"
+local farm = require "neap.commands.farm"
 local options = require "neap.options"
 local text = require "neap.text"
 
@@ -15,7 +17,9 @@ local FLAGS = {
   { "--hold", help = "beyond the input's ends, keep its first and last frames" },
   { "--cycle", help = "beyond the input's ends, start it again" },
   { "--frames", value = "A..B", help = "only these output frames" },
-  { "--shard", value = "I/N", help = "only the Ith of N parts, counting from 1" },
+  farm.SHARD,
+  farm.SLURM,
+  farm.JOBS,
   { "--method", value = "NAME", help = "flow (the default), paper, advect, blend or nearest" },
   { "--velocity", value = "NAME", help = "the velocity's grid, or none to go by the smoke alone" },
   { "--velocity-scale", value = "S", help = "world units moved in an input frame at a speed of 1, such as 1/24" },
@@ -48,7 +52,6 @@ local PARSERS = {
   diffusion = { number_of, "a number" },
   fps = { pair_of ":", "two rates, such as 24:60" },
   frames = { pair_of("%.%.", true), "a range, such as 1..100" },
-  shard = { pair_of "/", "a part and their count, such as 1/8" },
 }
 
 local function option_of(flag, word, name, rule)
@@ -71,9 +74,17 @@ local function main(call)
   for _, flag in ipairs(FLAGS) do
     local name, word = flag[1]:sub(3):gsub("-", "_"), call.flags[flag[1]:sub(3)]
     local rule = retime.OPTIONS[name]
-    o[name] = rule and (word and option_of(flag[1], word, name, rule) or rule.default)
+    o[name] = rule and flag ~= farm.SHARD and (word and option_of(flag[1], word, name, rule) or rule.default)
   end
+  o.shard = farm.shard(call)
   local input, out = unpack(call.operands)
+  if call.flags.slurm and (call.flags.check or not out) then
+    failure.refuse "--slurm needs OUT, and cannot go with --check"
+  end
+  if call.flags.slurm and not require("neap.sequence").pattern(out) then
+    failure.refuse "--slurm is for VDB sequences: a dataset is one file"
+  end
+  farm.spread("retime", call, disk.folder_of(out or ".") .. "/slurm")
   local result = retime.perform(input, out, o, function(format, ...)
     -- The library names its options in quotes.
     failure.refuse(format:gsub("'([%l_]+)'", "--%1"), ...)

@@ -20,7 +20,7 @@ local PLOT = {
   log = { "boolean", default = false },
   series = { "table", required = true },
 }
-local SERIES = { name = { "string" }, x = {}, y = { required = true }, dashed = { "boolean" } }
+local SERIES = { name = { "string" }, x = {}, y = { required = true }, dashed = { "boolean" }, low = {}, high = {} }
 
 local function numbers(what, values)
   values = tensor.is_tensor(values) and values:rank() == 1 and values:detach():totable() or values
@@ -40,11 +40,20 @@ local function read_series(given, log)
   local series = options.read(WHO, given, SERIES)
   local ys, xs = numbers("'y'", series.y), series.x and numbers("'x'", series.x)
   errors.check(not xs or #xs == #ys, "%s: 'x' has %d numbers, but 'y' has %d", WHO, xs and #xs, #ys)
-  series.x, series.y = {}, {}
+  local lows, highs = numbers("'low'", series.low or ys), numbers("'high'", series.high or ys)
+  errors.check(#lows == #ys and #highs == #ys, "%s: 'low' and 'high' must be as long as 'y'", WHO)
+  series.has_band = series.low ~= nil or series.high ~= nil
+  series.x, series.y, series.low, series.high = {}, {}, {}, {}
+  local function is_drawable(y)
+    return math.abs(y) < math.huge and (y > 0 or not log)
+  end
   for i, y in ipairs(ys) do
     local x = xs and xs[i] or i
-    if math.abs(x) < math.huge and math.abs(y) < math.huge and (y > 0 or not log) then
-      series.x[#series.x + 1], series.y[#series.y + 1] = x, y
+    if math.abs(x) < math.huge and is_drawable(y) then
+      local place = #series.x + 1
+      series.x[place], series.y[place] = x, y
+      series.low[place] = is_drawable(lows[i]) and math.min(lows[i], y) or y
+      series.high[place] = is_drawable(highs[i]) and math.max(highs[i], y) or y
     end
   end
   series.omitted = #ys - #series.y
@@ -83,11 +92,30 @@ local function stroke(index, dashed)
   return ('stroke="%s"%s'):format(plot.colour(index), dashed and ' stroke-dasharray="6 4"' or "")
 end
 
+local function position(frame, x, y)
+  return frame.left + frame.width * frame.x:place(x), TOP + frame.height * (1 - frame.y:place(y))
+end
+
+local function draw_band(parts, frame, series, index)
+  local points = {}
+  for _, i in ipairs(thin(series.high, frame.width)) do
+    points[#points + 1] = ("%.1f,%.1f"):format(position(frame, series.x[i], series.high[i]))
+  end
+  local lows = thin(series.low, frame.width)
+  for i = #lows, 1, -1 do
+    points[#points + 1] = ("%.1f,%.1f"):format(position(frame, series.x[lows[i]], series.low[lows[i]]))
+  end
+  local band = '<polygon fill="%s" fill-opacity="0.18" points="%s"/>'
+  parts[#parts + 1] = band:format(plot.colour(index), table.concat(points, " "))
+end
+
 local function draw_series(parts, frame, series, index)
   local points = {}
+  if series.has_band and #series.y > 0 then
+    draw_band(parts, frame, series, index)
+  end
   for _, i in ipairs(#series.y > 0 and thin(series.y, frame.width) or {}) do
-    local x = frame.left + frame.width * frame.x:place(series.x[i])
-    local y = TOP + frame.height * (1 - frame.y:place(series.y[i]))
+    local x, y = position(frame, series.x[i], series.y[i])
     points[#points + 1] = ("%.1f,%.1f"):format(x, y)
     if #series.y <= (series.dashed and 1 or MOST_MARKED_POINTS) then
       parts[#parts + 1] = ('<circle cx="%.1f" cy="%.1f" r="1.5" %s/>'):format(x, y, stroke(index))
@@ -117,7 +145,7 @@ end
 
 local function fit_frame(all, given, width, height)
   local x_low, x_high = extent(all, "x")
-  local y_low, y_high = extent(all, "y")
+  local y_low, y_high = extent(all, "low"), select(2, extent(all, "high"))
   local frame = { x = axis.fit(x_low, x_high, false, 0), y = axis.fit(y_low, y_high, given.log, 0.04) }
   local longest = 2
   for _, tick in ipairs(frame.y.ticks) do
@@ -147,6 +175,8 @@ end
 ---@field x (number[]|neap.Tensor)? 1, 2, 3, if absent
 ---@field name string?
 ---@field dashed boolean?
+---@field low (number[]|neap.Tensor)? with `high`, a band around the line
+---@field high (number[]|neap.Tensor)?
 
 ---@class neap.Plot
 ---@field series neap.Series[]

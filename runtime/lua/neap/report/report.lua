@@ -1,4 +1,4 @@
--- report.html: one page that needs no other file, and runs no script.
+-- report.html: one page that needs no other file. Only a sweep's runs a script, to sort its table.
 
 local disk = require "neap.disk"
 local errors = require "neap.errors"
@@ -62,8 +62,10 @@ end
 
 local function table_of(header, rows)
   local is_numeric = {}
-  for i, value in ipairs(rows[1] or {}) do
-    is_numeric[i] = type(value) == "number" or tensor.is_tensor(value)
+  for _, row in ipairs(rows) do
+    for i, value in ipairs(row) do
+      is_numeric[i] = is_numeric[i] or type(value) == "number" or tensor.is_tensor(value)
+    end
   end
   local lines = { #header > 0 and table_row("th", header, is_numeric) or "" }
   for i, row in ipairs(rows) do
@@ -162,14 +164,19 @@ function report.result_rows(result)
   return add_result_rows({}, result, "")
 end
 
-local function curves_section(rows)
-  local figures, plots = {}, require("neap.report.curves").of(rows)
+report.section, report.table = section, table_of
+
+---@param plots neap.Plot[]
+---@param note string?
+---@return string html
+function report.curves(plots, note)
+  local figures = {}
   for i = 1, math.min(#plots, MAX_CURVES) do
     figures[i] = html.format("<figure><h3>%s</h3>", plots[i].title) .. plot.draw(plots[i], 428, 250) .. "</figure>"
   end
   local rest = #plots > MAX_CURVES and ("<p>%d more are in metrics.csv.</p>"):format(#plots - MAX_CURVES) or ""
   local body = '<div class="curves">' .. table.concat(figures, "\n") .. "</div>" .. rest
-  return #plots > 0 and section("Curves", body) or ""
+  return #plots > 0 and section("Curves", body .. (note and html.format('<p class="faint">%s</p>', note) or "")) or ""
 end
 
 local function params_section(declared, p)
@@ -185,25 +192,36 @@ local HEAD = [[
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'%s">
 <title>%s</title>
 ]]
+
+---@param title string
+---@param source neap.Source
+---@param body string html
+---@param code string? JavaScript of our own
+---@return string html
+function report.document(title, source, body, code)
+  return table.concat {
+    HEAD:format(code and "; script-src 'unsafe-inline'" or "", html.escape(title)),
+    "<style>\n" .. require "neap.report.style" .. "</style>\n",
+    html.format('<h1>%s</h1>\n<p class="faint">%s</p>\n', title, script.summary(source)),
+    body,
+    code and "<script>\n" .. code .. "</script>\n" or "",
+    html.format("<footer>Neap %s, %s</footer>\n</html>\n", host.version, os.date "%Y-%m-%d %H:%M"),
+  }
+end
 
 ---@param self neap.Report
 ---@param about { script: neap.Script, p: table, result: table, metrics: neap.Metrics }
 ---@return string html
 function report.page(self, about)
   local source, results = assert(about.script.source), report.result_rows(about.result)
-  return table.concat {
-    html.format(HEAD, source.name),
-    "<style>\n" .. require "neap.report.style" .. "</style>\n",
-    html.format('<h1>%s</h1>\n<p class="faint">%s</p>\n', source.name, script.summary(source)),
-    table.concat(self._sections),
-    curves_section(about.metrics),
-    #results > 0 and section("Results", table_of({}, results)) or "",
-    params_section(about.script.params, about.p),
-    html.format("<footer>Neap %s, %s</footer>\n</html>\n", host.version, os.date "%Y-%m-%d %H:%M"),
-  }
+  local body = table.concat(self._sections)
+    .. report.curves(require("neap.report.curves").of(about.metrics))
+    .. (#results > 0 and section("Results", table_of({}, results)) or "")
+    .. params_section(about.script.params, about.p)
+  return report.document(source.name, source, body)
 end
 
 return report

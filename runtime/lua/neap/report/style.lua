@@ -19,6 +19,9 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 5px 28px 5px 0; border-bottom: 1px solid #eef0f4; text-align: left; vertical-align: top; }
 th { color: #606878; font-size: 13px; font-weight: 600; }
 td { max-width: 520px; overflow-wrap: break-word; }
+#trials th { cursor: pointer; white-space: nowrap; }
+th[aria-sort="ascending"]::after { content: " ▲"; }
+th[aria-sort="descending"]::after { content: " ▼"; }
 .number { text-align: right; }
 .curves { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(400px, 100%), 1fr)); gap: 24px; }
 .plot { display: block; width: 100%; fill: #606878; font-size: 12px; text-anchor: middle; }

@@ -3,6 +3,7 @@
 -- A resumed script logs again what it logged outside its loops, but not what it logged inside them. So each loop has
 -- a journal, a row of JSON to a line, whose length its checkpoints record; the CSV file is derived.
 
+local csv = require "neap.csv"
 local disk = require "neap.disk"
 local errors = require "neap.errors"
 local host = require "neap.native.host"
@@ -45,21 +46,12 @@ function metrics.new(path)
   return setmetatable(self, Metrics)
 end
 
----A spreadsheet runs text that starts like a formula, unless an apostrophe comes first.
-local function cell(value)
-  if type(value) ~= "string" then
-    return value == nil and "" or type(value) == "number" and text.exact(value) or tostring(value)
-  end
-  value = value:find "^[=+@\t\r-]" and "'" .. value or value
-  return value:find '[",;\r\n]' and '"' .. value:gsub('"', '""') .. '"' or value
-end
-
-local function line(columns, row)
-  local cells = {}
-  for i, name in ipairs(columns) do
-    cells[i] = cell(row[name])
-  end
-  return table.concat(cells, ",") .. "\n"
+---Rows that were read back, which no file follows.
+---@param columns string[]
+---@param rows table[]
+---@return neap.Metrics
+function metrics.from_rows(columns, rows)
+  return setmetatable({ stretches = { { rows = rows, bytes = 0 } }, columns = columns }, Metrics)
 end
 
 local function add_column(self, name)
@@ -114,15 +106,11 @@ local function write_journal(stretch)
 end
 
 local function rewrite(self)
-  local header = {}
-  for _, name in ipairs(self.columns) do
-    header[name] = name
-  end
   disk.replace(self.path, function(temporary)
     local file = disk.open(temporary, "wb")
-    disk.check(self.path, file:write(#self.columns > 0 and line(self.columns, header) or ""))
+    disk.check(self.path, file:write(#self.columns > 0 and csv.line(self.columns) or ""))
     self:each(function(row)
-      disk.check(self.path, file:write(line(self.columns, row)))
+      disk.check(self.path, file:write(csv.line(self.columns, row)))
     end)
     disk.check(self.path, file:close())
   end)
@@ -174,7 +162,7 @@ function Metrics:log(who, given)
   end
   self.last, stretch.rows[#stretch.rows + 1] = row, row
   if self.unwritten then
-    self.unwritten[#self.unwritten + 1] = line(self.columns, row)
+    self.unwritten[#self.unwritten + 1] = csv.line(self.columns, row)
   end
   -- Rows are not left to pile up, since every collection would have to walk them.
   if stretch.journal and #stretch.rows >= FLUSH_ROWS then

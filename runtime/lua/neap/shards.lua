@@ -34,7 +34,8 @@ end
 ---@return neap.Layout? layout
 ---@return integer? first
 function shards.part(out, layout, shard)
-  local first, last = math.floor((shard[1] - 1) * layout.sequences / shard[2]) + 1, math.floor(shard[1] * layout.sequences / shard[2])
+  local first, last =
+    math.floor((shard[1] - 1) * layout.sequences / shard[2]) + 1, math.floor(shard[1] * layout.sequences / shard[2])
   if first <= last then
     system.make_folder(shards.folder(out))
     return ("%s/%d-%d.h5"):format(shards.folder(out), first, last), part_of(layout, first, last), first

@@ -28,7 +28,9 @@ local function read_values(call, declared)
     local is_drawn = declared[name] and plan.is_distribution(declared[name], word)
     drawn[name], lists[name] = is_drawn and word or nil, not is_drawn and word or nil
   end
-  for name, values in pairs(arguments.values({ settings = lists, flags = {}, operands = {}, words = {} }, declared, "parse_list")) do
+  for name, values in
+    pairs(arguments.values({ settings = lists, flags = {}, operands = {}, words = {} }, declared, "parse_list"))
+  do
     drawn[name] = values
   end
   return drawn
@@ -70,7 +72,11 @@ return {
   settings = true,
   flags = {
     { "--out", value = "DIR", required = true, help = "the sweep's folder" },
-    { "--samples", value = "N", help = "draws from log:LOW:HIGH and uniform:LOW:HIGH; with neither, settings of the grid" },
+    {
+      "--samples",
+      value = "N",
+      help = "draws from log:LOW:HIGH and uniform:LOW:HIGH; with neither, settings of the grid",
+    },
     { "--minimize", value = "RESULT", help = "rank settings by this, averaged over seeds" },
     { "--maximize", value = "RESULT", help = "the same, where more is better" },
     { "--halving", value = "KEY", help = "take KEY's values as budgets, and give only the best settings the next one" },

@@ -130,7 +130,8 @@ end
 local function run_on_slurm(self, missing)
   local o, commands = self.o, {}
   for i, trial in ipairs(missing) do
-    commands[i] = { "sweep", self.name, "--out", o.out, "--shard=1/1", "--no-report", unpack(trials.words(trial.given)) }
+    commands[i] =
+      { "sweep", self.name, "--out", o.out, "--shard=1/1", "--no-report", unpack(trials.words(trial.given)) }
     commands[i][#commands[i] + 1] = o.timeout and "--timeout=" .. text.exact(o.timeout)
   end
   jobs.slurm(commands, o.out .. "/slurm", { jobs = o.jobs, threads = o.threads })
@@ -175,7 +176,9 @@ local function run_plan(self, plan)
     local round, current = {}, {}
     for i, setting in ipairs(settings) do
       current[i] = { setting = setting, rung = rung, trials = {} }
-      for j, given in ipairs(plans.cross({ tree.merge(setting, budget and { [o.halving] = budget } or nil) }, plan.seeds)) do
+      for j, given in
+        ipairs(plans.cross({ tree.merge(setting, budget and { [o.halving] = budget } or nil) }, plan.seeds))
+      do
         local trial = trials.new(o.out, self.script, self.fingerprint, given)
         current[i].trials[j], round[#round + 1], all[#all + 1] = trial, trial, trial
       end
@@ -220,10 +223,21 @@ local function conduct(self, plan)
   end
   local best = goal and found.ranked[1].score and found.ranked[1]
   if best and goal then
-    summary = ("%s\nbest: %s, with %s = %s"):format(summary, text.printable(page.label(best, plan.varied)), goal.name, text.rounded(best.score))
+    summary = ("%s\nbest: %s, with %s = %s"):format(
+      summary,
+      text.printable(page.label(best, plan.varied)),
+      goal.name,
+      text.rounded(best.score)
+    )
   end
   fault = failed == #all and "every trial failed; the first: " .. all[1].failure or fault
-  return { rows = found.rows, best = best and best.trials[1].given or nil, summary = summary, fault = fault, is_written = o.report }
+  return {
+    rows = found.rows,
+    best = best and best.trials[1].given or nil,
+    summary = summary,
+    fault = fault,
+    is_written = o.report,
+  }
 end
 
 ---As `neap.sweep`, given checked options and a way to refuse a wrong call.
@@ -259,7 +273,8 @@ function sweep.run(name, given)
   local function refuse(format, ...)
     errors.raise("neap.sweep: " .. format, ...)
   end
-  local outcome = sweep.perform(name, script.load(options.expect("neap.sweep", "the script", name, "string")), o, refuse)
+  local outcome =
+    sweep.perform(name, script.load(options.expect("neap.sweep", "the script", name, "string")), o, refuse)
   errors.check(not outcome.fault, "neap.sweep: %s", outcome.fault)
   return outcome.rows, outcome.best
 end

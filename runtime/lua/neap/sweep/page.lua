@@ -134,8 +134,13 @@ local function trials_section(columns, rows)
       cells[i][column] = rows[i][name] == nil and "" or rows[i][name]
     end
   end
-  local note = ("Click a heading to sort. results.csv has every parameter%s."):format(#rows > MOST_ROWS and " and trial" or "")
-  return report.section("Trials", '<div id="trials">' .. report.table(header, cells) .. '</div><p class="faint">' .. note .. "</p>")
+  local note = ("Click a heading to sort. results.csv has every parameter%s."):format(
+    #rows > MOST_ROWS and " and trial" or ""
+  )
+  return report.section(
+    "Trials",
+    '<div id="trials">' .. report.table(header, cells) .. '</div><p class="faint">' .. note .. "</p>"
+  )
 end
 
 ---@param source neap.Source

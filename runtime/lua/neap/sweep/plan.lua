@@ -137,7 +137,9 @@ function plan.make(declared, o, refuse)
     refuse("that makes %g trials, but a sweep has at most %d", count * samples, plan.MAX_TRIALS)
   end
   local self = { seeds = { seed = lists.seed }, budgets = o.halving and lists[o.halving], varied = varied }
-  if o.halving and not (self.budgets and #self.budgets > 1 and type(self.budgets[1]) == "number" and o.halving ~= "seed") then
+  if
+    o.halving and not (self.budgets and #self.budgets > 1 and type(self.budgets[1]) == "number" and o.halving ~= "seed")
+  then
     refuse("'halving' must name a parameter with a list of budgets, as in steps=100,300,900")
   end
   lists.seed, lists[o.halving or "seed"] = nil, nil

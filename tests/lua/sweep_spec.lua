@@ -19,7 +19,9 @@ return neap.experiment {
     while p.mode == "hang" do os.execute "sleep 5" end
     local x = { sum = 0 }
     for step in run:steps(p.steps, x) do
-      if os.getenv "AT" == p.lr .. " " .. step then io.popen("kill -" .. os.getenv "SIGNAL" .. " $(cat sweep.pid); sleep 0.3"):close() end
+      if os.getenv "AT" == p.lr .. " " .. step then
+        io.popen("kill -" .. os.getenv "SIGNAL" .. " $(cat sweep.pid); sleep 0.3"):close()
+      end
       x.sum = x.sum + math.random()
       run:log { step = step, loss = p.mode == "nan" and 0 / 0 or 1 / step + p.seed }
     end

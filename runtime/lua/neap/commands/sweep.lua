@@ -66,8 +66,8 @@ end
 
 ---@type neap.Command
 return {
-  usage = "neap sweep SCRIPT [key=a,b,c | key=1..5 | key=log:LOW:HIGH ...] --out DIR [--jobs N] [--shard I/N] [--slurm]",
-  summary = "runs a scene or an experiment over many settings; the same command again does only what is missing",
+  usage = "neap sweep SCRIPT [key=a,b,c | key=1..5 | key=log:LOW:HIGH ...] --out DIR [--jobs N] [--slurm]",
+  summary = "runs a scene or an experiment over many settings; run again, it does only what is missing",
   operands = { "SCRIPT" },
   settings = true,
   flags = {

@@ -1,4 +1,4 @@
--- A sweep's report.html: the best setting, the curves of the best few with their spread over seeds, and a sortable table.
+-- A sweep's report.html: the best setting, the best curves with their spread over seeds, and a sortable table.
 
 local csv = require "neap.csv"
 local curves = require "neap.report.curves"

@@ -1,5 +1,5 @@
--- A trial: one run of a sweep. It lives in trials/ID, where ID is a hash of the script's text and of every parameter, so
--- any sweep into that folder that needs it finds it. Beside it lie ID.log and, if it failed, ID.json.
+-- A trial: one run of a sweep. It lives in trials/ID, where ID is a hash of the script's text and of every parameter,
+-- so any sweep into that folder that needs it finds it. Beside it lie ID.log and, if it failed, ID.json.
 
 local disk = require "neap.disk"
 local folder = require "neap.run.folder"

@@ -68,6 +68,14 @@ describe("neap sweep", function()
     space:fails("neap sweep s.lua mode=error --out a", 1, "every trial failed")
   end)
 
+  it("passes --trap-nan and --profile on to its trials", function()
+    space:write("s.lua", (SCRIPT:gsub("0 / 0", "neap.tensor({ -1 }):sqrt():item()")))
+    local _, said = space:run "neap sweep s.lua mode=fine,nan --trap-nan --profile --out a"
+    assert.truthy(space:read("a/results.csv"):find ",failed,[^\n]*sqrt made NaN")
+    assert.equal("2\n", (space:run "grep -l 'forward ms' a/trials/*.log | wc -l"))
+    assert.falsy(said:find "forward ms")
+  end)
+
   for signal, status in pairs { KILL = 137, INT = 130 } do
     it("goes on after SIG" .. signal .. " with the same results, and repeats no finished trial", function()
       local line = "neap sweep s.lua lr=1,2,3,4 --jobs 1 --out "

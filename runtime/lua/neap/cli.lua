@@ -94,7 +94,9 @@ local SWITCHES = { ["--profile"] = "profiles", ["--trap-nan"] = "traps", ["--wat
 local function read_common_flags(words, session)
   for i = #words, 1, -1 do
     if SWITCHES[words[i]] and words[i - 1] ~= "-e" then
-      session[SWITCHES[table.remove(words, i)]] = true
+      local flag = table.remove(words, i)
+      session[SWITCHES[flag]] = true
+      running.inherited[#running.inherited + 1] = flag ~= "--watch" and flag or nil
     end
   end
   local first, i = nil, 1
@@ -127,6 +129,8 @@ local function dispatch(words, session)
   if session.watches and not is_script then
     failure.refuse "--watch goes with a script: neap SCRIPT --watch"
   elseif not is_script then
+    -- A sweep only waits. Its trials take the profiles.
+    session.profiles = session.profiles and first ~= "sweep"
     start_probes(session)
   end
   if not first then
@@ -158,11 +162,13 @@ function cli.main(words)
   local problem = failure.catch(dispatch, words, session)
   if problem then
     host.clear_interrupt()
-    failure.show(problem)
   end
   local is_wrong_call = problem and problem.status == failure.WRONG_CALL
   if session.end_profile and not is_wrong_call then
     session.end_profile()
+  end
+  if problem then
+    failure.show(problem)
   end
   if running.is_interactive and not (is_wrong_call or problem and problem.is_final) then
     require("neap.debug").prompt(problem)

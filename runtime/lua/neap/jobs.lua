@@ -3,6 +3,7 @@
 local disk = require "neap.disk"
 local errors = require "neap.errors"
 local host = require "neap.native.host"
+local inherited = require("neap.debug.running").inherited
 local process = require "neap.native.process"
 local progress = require "neap.progress"
 local system = require "neap.native.system"
@@ -23,7 +24,11 @@ local MOST_TASKS = 1000
 ---@param words string[]
 ---@return string[]
 local function command_of(words)
-  return { system.real_path "/proc/self/exe", unpack(words) }
+  local command = { system.real_path "/proc/self/exe", unpack(words) }
+  for _, flag in ipairs(inherited) do
+    command[#command + 1] = flag
+  end
+  return command
 end
 
 ---The line of a log that says what went wrong.
@@ -143,14 +148,14 @@ end
 function jobs.slurm(commands, folder, limits)
   system.make_folder(folder)
   folder = system.real_path(folder)
+  errors.check(not folder:find "\\", "Slurm cannot write its logs in %s, whose name has a backslash", folder)
   local tasks, log = math.min(#commands, MOST_TASKS), folder .. "/sbatch.log"
   disk.write(folder .. "/batch.sh", batch_script(commands, tasks))
   local words = {
     "sbatch",
     "--wait",
     "--job-name=neap",
-    "--chdir=" .. folder,
-    "--output=task-%a.log",
+    "--output=" .. folder:gsub("%%", "%%%%") .. "/task-%a.log",
     ("--array=1-%d%s"):format(tasks, limits.jobs and "%" .. limits.jobs or ""),
     "--cpus-per-task=" .. (limits.threads or 1),
     folder .. "/batch.sh",

@@ -84,6 +84,8 @@ return {
     { "--threads", value = "N", help = "for each trial (default: its share of the cores)" },
     { "--timeout", value = "SECONDS", help = "fail a trial that takes longer" },
     { "--retry", help = "run failed trials again" },
+    { "--trap-nan", help = "fail a trial at the first operation that makes NaN or infinity" },
+    { "--profile", help = "print each trial's profile in its log, DIR/trials/ID.log" },
     farm.SHARD,
     farm.SLURM,
     { "--no-report", help = "write neither results.csv nor report.html" },

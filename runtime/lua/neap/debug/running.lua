@@ -15,4 +15,8 @@ running.is_interactive = false
 
 running.skips_breakpoints = false
 
+---The flags that the runs which this one starts get too.
+---@type string[]
+running.inherited = {}
+
 return running

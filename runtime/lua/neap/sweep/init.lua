@@ -158,7 +158,7 @@ local function run_round(self, round)
   end
   for _, trial in ipairs(round) do
     if not trials.load(trial) and o.slurm then
-      trial.failure = "its Slurm task ended before it did"
+      trial.failure = ("its Slurm task ended before it did; see %s/slurm"):format(o.out)
     end
   end
   return #missing

@@ -170,7 +170,8 @@ def run_inside_blender() -> None:
         result = bake(args)
     else:
         job, cells = (smoke, args.target) if args.job == "smoke" else (dataset, "48x64")
-        result = job(Plume(*map(int, cells.split("x")), sphere=args.sphere), args)
+        plume = Plume(*map(int, cells.split("x")), sphere=args.sphere)  # It must live until the exit below.
+        result = job(plume, args)
     print("RESULT", result, flush=True)
     os._exit(0)  # A normal exit aborts in mantaflow's destructors.
 

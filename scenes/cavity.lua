@@ -2,7 +2,7 @@
 local neap = require "neap"
 
 return neap.scene {
-  params = { re = 1000, cells = { 128, 128 }, frames = 120, method = "finite_volume" },
+  params = { re = 1000, cells = neap.param { { 128, 128 }, length = 2 }, frames = 120, method = "finite_volume" },
   world = function(p)
     return neap.fluid {
       size = { p.cells[1] / p.cells[2], 1 },

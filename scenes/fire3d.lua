@@ -2,7 +2,13 @@
 local neap = require "neap"
 
 return neap.scene {
-  params = { cells = { 64, 96, 64 }, frames = 120, confinement = 3, burn_rate = 6, soot = 0.6 },
+  params = {
+    cells = neap.param { { 64, 96, 64 }, length = 3 },
+    frames = 120,
+    confinement = 3,
+    burn_rate = 6,
+    soot = 0.6,
+  },
   world = function(p)
     local width, depth = p.cells[1] / p.cells[2], p.cells[3] / p.cells[2] -- the box is a metre high
     local function center(t)

@@ -5,7 +5,7 @@ return neap.scene {
   params = {
     re = 100,
     viscosity = neap.param { type = "number", min = 0, help = "in place of 0.2 / re" },
-    cells = { 384, 160 },
+    cells = neap.param { { 384, 160 }, length = 2 },
     frames = 400,
     method = "finite_volume",
   },

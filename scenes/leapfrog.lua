@@ -3,7 +3,7 @@ local neap = require "neap"
 
 return neap.scene {
   params = {
-    cells = { 256, 256 },
+    cells = neap.param { { 256, 256 }, length = 2 },
     frames = 400,
     method = "flow_map",
     variation = neap.param {

@@ -2,7 +2,7 @@
 local neap = require "neap"
 
 return neap.scene {
-  params = { cells = { 128, 64, 64 }, frames = 100, method = "flow_map" },
+  params = { cells = neap.param { { 128, 64, 64 }, length = 3 }, frames = 100, method = "flow_map" },
   world = function(p)
     local dx = 1 / p.cells[2] -- the box is a metre high
     local core, radius, gap = math.max(0.013, 1.7 * dx), 0.2 + 0.02 * math.random(), 0.12 + 0.02 * math.random()

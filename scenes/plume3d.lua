@@ -1,8 +1,10 @@
 -- Smoke rises in 3D, and parts around a ball.
 local neap = require "neap"
 
+local cells = neap.param { { 64, 96, 64 }, length = 3 }
+
 return neap.scene {
-  params = { cells = { 64, 96, 64 }, frames = 90, method = "velocity", advection = "reflection", ball = true },
+  params = { cells = cells, frames = 90, method = "velocity", advection = "reflection", ball = true },
   world = function(p)
     local width, depth = p.cells[1] / p.cells[2], p.cells[3] / p.cells[2] -- the box is a metre high
     local center = { width * (0.47 + 0.06 * math.random()), 0.08, depth * (0.47 + 0.06 * math.random()) }

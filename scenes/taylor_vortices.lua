@@ -2,7 +2,7 @@
 local neap = require "neap"
 
 return neap.scene {
-  params = { cells = { 256, 256 }, frames = 300, method = "flow_map", spacing = 0.81 },
+  params = { cells = neap.param { { 256, 256 }, length = 2 }, frames = 300, method = "flow_map", spacing = 0.81 },
   world = function(p)
     local size = { 2 * math.pi * p.cells[1] / p.cells[2], 2 * math.pi }
     local angle, speed = math.pi * (math.random() - 0.5) / 2, 0.95 + 0.1 * math.random()

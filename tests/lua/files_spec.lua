@@ -60,7 +60,11 @@ describe("neap.save and neap.load", function()
     support.raises("1.5 cannot name a tensor", neap.save, path, { [1.5] = neap.ones { 2 } })
     support.raises("the attribute 'list' must be", neap.save, path, {}, { list = { 1 } })
     support.raises("must end in .h5", neap.save, folder .. "/a.txt", {})
-    support.raises("its folder does not exist", neap.save, folder .. "/no/a.h5", {})
+    for _, name in ipairs { "/new/a.h5", "/newer/still/a.npz" } do
+      neap.save(folder .. name, { a = neap.ones { 2 } })
+      assert.is_true(neap.load(folder .. name).a:equals(neap.ones { 2 }))
+    end
+    support.raises("cannot make the folder", neap.save, folder .. "/new/a.h5/b.h5", {})
     local cycle = {}
     cycle.self = cycle
     support.raises("contains itself", neap.save, path, cycle)

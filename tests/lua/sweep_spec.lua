@@ -114,6 +114,12 @@ describe("neap sweep", function()
     support.contains(space:run(line), "9 trials: 9 ok, 0 failed; 9 run now\nbest: lr=0.1 steps=6")
     local found = rows "a"
     assert.same({ 0.1, 3, 0.02, 3 }, { found[7].lr, found[7].steps, found[8].lr, found[8].steps })
+    support.contains(space:read "a/report.html", "The best 6 settings")
+  end)
+
+  it("names no best scene by its frame or time, and no setting of a wrong length runs", function()
+    assert.falsy(space:run("neap sweep cavity cells=8x8 re=1,2 frames=2 --out a"):find "best")
+    space:fails("neap sweep plume3d cells=8x8x8,8x8 --out b", 2, "'cells' must have 3 numbers, but is 8x8")
   end)
 
   it("gives the same table in shards", function()
@@ -158,6 +164,7 @@ describe("neap sweep", function()
     assert.same({ "full", "s.lua" }, space:list ".")
     space:fails("neap sweep s.lua --minimize eror --out a", 1, "did you mean 'error'?")
     space:fails("PATH=$(dirname $(which neap)) neap sweep s.lua lr=5 --slurm --out a", 1, "sbatch: No such file")
+    space:fails("neap retime absent 'b/#.vdb' --speed 2 --slurm", 2, "absent")
   end)
 end)
 

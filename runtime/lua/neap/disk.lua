@@ -67,9 +67,9 @@ function disk.read(path, limit)
   return table.concat(pieces)
 end
 
----Raises unless a file may be put at this path. Renaming would replace a device or pipe too.
+---Makes its folder, and raises unless a file may be put at this path. Renaming would replace a device or pipe too.
 ---@param path string
-function disk.check_target(path)
+function disk.prepare_target(path)
   local kind = system.kind(path)
   errors.check(
     kind == nil or kind == "file",
@@ -77,7 +77,7 @@ function disk.check_target(path)
     path,
     kind == "folder" and "a folder" or "special"
   )
-  errors.check(system.kind(disk.folder_of(path)) == "folder", "%s: its folder does not exist", path)
+  system.make_folder(disk.folder_of(path))
 end
 
 ---Raises if the disk has no room for a file.
@@ -105,7 +105,7 @@ end
 ---@param path string
 ---@param write fun(temporary: string)
 function disk.replace(path, write)
-  disk.check_target(path)
+  disk.prepare_target(path)
   local suffix = disk.temporary_suffix()
   local ok, problem = pcall(function()
     write(path .. suffix)

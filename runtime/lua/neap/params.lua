@@ -15,6 +15,7 @@ local params = {}
 ---@field help string?
 ---@field min number?
 ---@field max number?
+---@field length integer?
 local Param = { __name = "parameter" }
 Param.__index = Param
 
@@ -137,6 +138,9 @@ function Param:fault(value)
   if not allowed then
     return ("cannot be '%s' %s"):format(word, errors.suggestion(word, words))
   end
+  if self.length and #value ~= self.length then
+    return ("must have %s, but is %s"):format(text.count(self.length, "number"), word)
+  end
   for _, number in ipairs(type(value) == "table" and value or { value }) do
     if self.min and number < self.min then
       return ("must be at least %s, but is %s"):format(text.exact(self.min), word)
@@ -201,6 +205,7 @@ local DECLARATION = {
   help = { "string" },
   min = { "number" },
   max = { "number" },
+  length = { "count" },
 }
 
 local function declare(who, declaration)
@@ -215,16 +220,26 @@ local function declare(who, declaration)
   errors.check(TYPES[kind], "%s: the default cannot be %s", who, errors.describe(example))
   local is_numeric = kind == "number" or kind == "integer" or kind == "vector"
   errors.check(is_numeric or not (given.min or given.max), "%s: a %s has no 'min' or 'max'", who, kind)
+  errors.check(kind == "vector" or not given.length, "%s: a %s has no 'length'", who, kind)
   local param = setmetatable({ default = declaration[1], type = kind, help = given.help }, Param)
-  param.choices, param.min, param.max = given.choices, given.min, given.max
+  param.choices, param.min, param.max, param.length = given.choices, given.min, given.max, given.length
   local fault = param.default ~= nil and param:fault(param.default)
   errors.check(not fault, "%s: the default %s", who, fault)
   return param
 end
 
----Declares a parameter: `neap.param { default, type = ..., choices = ..., min = ..., max = ..., help = ... }`.
+---@class neap.Declaration
+---@field [1] any the default
+---@field type string?
+---@field choices any[]?
+---@field min number?
+---@field max number?
+---@field length integer? of a vector
+---@field help string?
+
+---Declares a parameter: `neap.param { default, help = ... }`.
 ---The default gives the type, unless one is named. With no default, the parameter is optional.
----@param declaration { [1]: any, type: string?, choices: any[]?, min: number?, max: number?, help: string? }
+---@param declaration neap.Declaration
 ---@return neap.Param
 function params.param(declaration)
   return declare("neap.param", declaration)

@@ -179,7 +179,7 @@ end
 ---@param layout neap.Layout
 ---@param fill fun(writer: neap.Writer)
 function segments.write(path, layout, fill)
-  disk.check_target(path)
+  disk.prepare_target(path)
   local folder = path .. ".segments"
   system.make_folder(folder)
   local lock = errors.check(system.lock(folder), "%s: another process is writing it", path)

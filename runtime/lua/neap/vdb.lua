@@ -48,7 +48,7 @@ end
 ---@param file neap.VdbFile
 ---@param path string
 function vdb.start_saving(file, path)
-  disk.check_target(path)
+  disk.prepare_target(path)
   file:start_saving(path .. disk.temporary_suffix(), path)
 end
 

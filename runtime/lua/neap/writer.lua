@@ -110,7 +110,7 @@ function writer.write(path, layout, fill)
   if layout.compress then
     return require("neap.segments").write(path, layout, fill)
   end
-  disk.check_target(path)
+  disk.prepare_target(path)
   local self = setmetatable({ path = path, frames_done = 0, due = 0 }, Writer)
   local ok, problem = pcall(produce, self, layout, fill)
   if not ok then

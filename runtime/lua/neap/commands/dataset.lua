@@ -37,6 +37,7 @@ local function main(call)
   if fault then
     failure.refuse("%s", fault)
   end
+  farm.check_jobs(call)
   output.prepare(plan.out, inputs)
   local shard, written = farm.shard(call), nil
   local function announce(layout)

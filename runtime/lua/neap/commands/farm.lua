@@ -34,18 +34,23 @@ function farm.shard(call)
   return { part, count }
 end
 
+---@param call neap.Call
+function farm.check_jobs(call)
+  if call.flags.jobs and not call.flags.slurm then
+    failure.refuse "--jobs goes with --slurm; here --threads says how many cores to use"
+  end
+end
+
 ---With --slurm, runs the command's shards as a job array. Running it whole afterwards gathers them.
 ---@param name string the command's
 ---@param call neap.Call
 ---@param folder string for the batch script and the logs
----@param most integer? parts that can have work
+---@param most integer parts that can have work
 function farm.spread(name, call, folder, most)
-  if call.flags.jobs and not call.flags.slurm then
-    failure.refuse "--jobs goes with --slurm; here --threads says how many cores to use"
-  elseif not call.flags.slurm then
+  if not call.flags.slurm then
     return
   end
-  local words, commands, count = { name }, {}, math.min(call.flags.jobs or PARTS, most or math.huge)
+  local words, commands, count = { name }, {}, math.min(call.flags.jobs or PARTS, most)
   for i, word in ipairs(call.words) do
     local flag = word:match "^%-%-(%l+)" or (call.words[i - 1] or ""):match "^%-%-(%l+)$"
     words[#words + 1] = not (word == "--slurm" or flag == "jobs" or flag == "threads") and word or nil

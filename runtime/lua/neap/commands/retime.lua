@@ -84,10 +84,13 @@ local function main(call)
   if call.flags.slurm and not require("neap.sequence").pattern(out) then
     failure.refuse "--slurm is for VDB sequences: a dataset is one file"
   end
-  farm.spread("retime", call, disk.folder_of(out or ".") .. "/slurm")
-  local result = retime.perform(input, out, o, function(format, ...)
+  farm.check_jobs(call)
+  local function refuse(format, ...)
     -- The library names its options in quotes.
     failure.refuse(format:gsub("'([%l_]+)'", "--%1"), ...)
+  end
+  local result = retime.perform(input, out, o, refuse, function(frames)
+    farm.spread("retime", call, disk.folder_of(out) .. "/slurm", frames)
   end)
   if result.written then
     local skipped = result.skipped > 0 and (", %d already finished"):format(result.skipped) or ""

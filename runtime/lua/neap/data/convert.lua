@@ -128,7 +128,7 @@ local function write_arrays(path, format, store)
   for _, array in pairs(store.arrays) do
     bytes = bytes + arrays.count(array.shape) * arrays.width(arrays.tensor_type(array.type))
   end
-  disk.check_target(path)
+  disk.prepare_target(path)
   disk.check_space(path, bytes)
   disk.replace(path, function(temporary)
     local root = store:nest(function(array)

@@ -135,10 +135,13 @@ local function open(input, o, refuse)
   return source
 end
 
-local function write(input, out, o, refuse)
+local function write(input, out, o, refuse, announce)
   if not is_dataset(input) then
     local pattern, cache = pattern_of(out, "output", refuse), open(input, o, refuse)
     local moments, whole = timing.moments(cache.range, o, refuse)
+    if announce then
+      announce(#moments)
+    end
     return require("neap.retime.output").write(cache, pattern, moments, whole, o, refuse)
   elseif not is_dataset(out) then
     refuse("the output of a dataset must end in .h5, but is '%s'; neap convert makes VDB files of one", out)
@@ -153,14 +156,15 @@ end
 ---@param out string?
 ---@param o neap.RetimeOptions checked one by one
 ---@param refuse fun(format: string, ...: any) raises for a wrong call
+---@param announce fun(frames: integer)? called before any VDB file is written
 ---@return neap.RetimeResult
-function retime.perform(input, out, o, refuse)
+function retime.perform(input, out, o, refuse, announce)
   local fault = fault_of(o) or has_map(o) and not out and "the output is missing"
   if fault then
     refuse(fault)
   end
   input = resolved(input, refuse)
-  local result = has_map(o) and write(input, out, o, refuse) or {} ---@type neap.RetimeResult
+  local result = has_map(o) and write(input, out, o, refuse, announce) or {} ---@type neap.RetimeResult
   if o.check then
     local is_file = out and (disk.extension(out) == ".vdb" or is_dataset(out))
     local folder = is_file and disk.folder_of(out --[[@as string]]) or out or "."

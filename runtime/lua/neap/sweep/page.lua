@@ -69,14 +69,27 @@ local function summarise(all, name)
   return series
 end
 
+---The best few, each setting at one budget only.
 ---@param ranked neap.Group[]
+---@return neap.Group[]
+local function leaders(ranked)
+  local groups, seen = {}, {}
+  for _, group in ipairs(ranked) do
+    if #groups < MOST_SETTINGS and not seen[group.setting] then
+      groups[#groups + 1], seen[group.setting] = group, true
+    end
+  end
+  return groups
+end
+
+---@param groups neap.Group[]
 ---@param varied string[]
 ---@return neap.Plot[]
-local function overlay(ranked, varied)
+local function overlay(groups, varied)
   local plots, by_title = {}, {}
-  for place = 1, math.min(#ranked, MOST_SETTINGS) do
+  for _, group in ipairs(groups) do
     local seeds = {}
-    for _, trial in ipairs(ranked[place].trials) do
+    for _, trial in ipairs(group.trials) do
       for _, plot in ipairs(plots_of(trial)) do
         if not by_title[plot.title] then
           by_title[plot.title] = tree.merge(plot, { series = {} })
@@ -87,7 +100,7 @@ local function overlay(ranked, varied)
       end
     end
     for title, all in pairs(seeds) do
-      table.insert(by_title[title].series, summarise(all, page.label(ranked[place], varied)))
+      table.insert(by_title[title].series, summarise(all, page.label(group, varied)))
     end
   end
   return plots
@@ -148,10 +161,10 @@ end
 ---@return string html
 function page.draw(source, found)
   local best, goal = found.ranked[1], found.goal
-  local plots = overlay(found.ranked, found.varied)
+  local shown = leaders(found.ranked)
   local note = "The best %s. A line is the mean over seeds, and its band their range."
   local body = (goal and best.score and best_section(best, found.varied, goal) or "")
-    .. report.curves(plots, note:format(text.count(math.min(#found.ranked, MOST_SETTINGS), "setting")))
+    .. report.curves(overlay(shown, found.varied), note:format(text.count(#shown, "setting")))
     .. trials_section(found.columns, found.rows)
   return report.document("Sweep of " .. source.name, source, body, SORTING)
 end

@@ -130,7 +130,7 @@ function plan.make(declared, o, refuse)
       refuse("'%s' %s", name, fault)
     end
     count = count * (lists[name] and #lists[name] or 1)
-    varied[#varied + 1] = name ~= "seed" and (drawn[name] or #lists[name] > 1) and name or nil
+    varied[#varied + 1] = (drawn[name] or name ~= "seed" and #lists[name] > 1) and name or nil
   end
   local samples = next(drawn) and (o.samples or refuse "a distribution needs 'samples'") or 1
   if count * samples > plan.MAX_TRIALS then

@@ -7,6 +7,9 @@ local tree = require "neap.tree"
 
 local results = {}
 
+-- Every scene's results have these, which say nothing of its merit.
+local CLOCKS = { frame = true, time = true }
+
 ---A setting's trials, one for each seed.
 ---@class neap.Group
 ---@field setting table<string, any>
@@ -48,7 +51,10 @@ function results.goal(trials, o)
   if asked and not known[asked] then
     return nil, ("no trial has a number '%s' among its results %s"):format(asked, errors.suggestion(asked, numeric))
   end
-  local name = asked or known.error or known.loss or numeric[1]
+  local name = asked or known.error or known.loss
+  for _, other in ipairs(numeric) do
+    name = name or not CLOCKS[other] and other or nil
+  end
   return name and { name = name, sign = o.maximize and -1 or 1 }
 end
 

@@ -54,17 +54,20 @@ describe("neap.save and neap.load", function()
     assert(support.read(path) == support.read(folder .. "/b.h5"))
   end)
 
+  it("make a file's folder", function()
+    for _, name in ipairs { "/new/a.h5", "/newer/still/a.npz" } do
+      neap.save(folder .. name, { a = neap.ones { 2 } })
+      assert.is_true(neap.load(folder .. name).a:equals(neap.ones { 2 }))
+    end
+    support.raises("cannot make the folder", neap.save, folder .. "/new/a.h5/b.h5", {})
+  end)
+
   it("refuse what they would lose", function()
     support.raises("'net/rate' is 0.1, not a tensor", neap.save, path, { net = { rate = 0.1 } })
     support.raises("needs a table of named tensors", neap.save, path, neap.ones { 2 })
     support.raises("1.5 cannot name a tensor", neap.save, path, { [1.5] = neap.ones { 2 } })
     support.raises("the attribute 'list' must be", neap.save, path, {}, { list = { 1 } })
     support.raises("must end in .h5", neap.save, folder .. "/a.txt", {})
-    for _, name in ipairs { "/new/a.h5", "/newer/still/a.npz" } do
-      neap.save(folder .. name, { a = neap.ones { 2 } })
-      assert.is_true(neap.load(folder .. name).a:equals(neap.ones { 2 }))
-    end
-    support.raises("cannot make the folder", neap.save, folder .. "/new/a.h5/b.h5", {})
     local cycle = {}
     cycle.self = cycle
     support.raises("contains itself", neap.save, path, cycle)

@@ -164,7 +164,7 @@ describe("neap sweep", function()
     assert.same({ "full", "s.lua" }, space:list ".")
     space:fails("neap sweep s.lua --minimize eror --out a", 1, "did you mean 'error'?")
     space:fails("PATH=$(dirname $(which neap)) neap sweep s.lua lr=5 --slurm --out a", 1, "sbatch: No such file")
-    space:fails("neap retime absent 'b/#.vdb' --speed 2 --slurm", 2, "absent")
+    space:fails("neap retime absent 'b/#.vdb' --speed 2 --slurm", 1, "absent: no such folder")
   end)
 end)
 

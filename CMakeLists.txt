@@ -26,6 +26,7 @@ include(cmake/Module.cmake)
 
 add_subdirectory(modules/core)
 add_subdirectory(modules/geometry)
+add_subdirectory(modules/bodies)
 add_subdirectory(modules/grid)
 add_subdirectory(modules/io)
 add_subdirectory(modules/render)

@@ -6,6 +6,7 @@
 // clang-format off
 #define BIND_MODULES(X) \
   X(binary) \
+  X(bodies) \
   X(field) \
   X(geometry) \
   X(grid) \

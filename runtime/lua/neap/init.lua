@@ -18,6 +18,7 @@ local EXPORTS = {
   help = { "neap.reference.help", "help" },
   is_tensor = { "neap.native.tensor", "is_tensor" },
   load = { "neap.files", "load" },
+  mechanism = { "neap.bodies", "new" },
   memory = { "neap.native.tensor", "memory" },
   model = { "neap.world_model.model", "load" },
   nn = { "neap.nn" },

@@ -1,0 +1,1 @@
+neap_module(bodies neap_core)

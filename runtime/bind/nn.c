@@ -7,6 +7,7 @@
 #include "nn/curl.h"
 #include "nn/dropout.h"
 #include "nn/upsample.h"
+#include "nn/warp.h"
 
 static int small_count(lua_State *L, int index, const char *what) {
   return (int)neap_max(0, neap_min(bind_integer(L, index, what), INT32_MAX));
@@ -35,6 +36,12 @@ static int curl(lua_State *L) {
   return bind_return(L, neap_curl(bind_push_tensor(L), potential, staggered), 1);
 }
 
+static int warp(lua_State *L) {
+  const NeapTensor *x = bind_tensor(L, 1, "warp: the input");
+  const NeapTensor *displacement = bind_tensor(L, 2, "warp: the displacement");
+  return bind_return(L, neap_warp(bind_push_tensor(L), x, displacement), 1);
+}
+
 static int batch_norm(lua_State *L) {
   const NeapTensor *x = bind_tensor(L, 1, "batch_norm: the input");
   const NeapTensor *weight = bind_tensor(L, 2, "batch_norm: the weight"),
@@ -60,6 +67,7 @@ int bind_open_nn(lua_State *L) {
   return bind_module(L, (luaL_Reg[]){{"convolve", convolve},
                                      {"upsample", upsample},
                                      {"curl", curl},
+{"warp", warp},
                                      {"batch_norm", batch_norm},
                                      {"dropout", dropout},
                                      {0}});

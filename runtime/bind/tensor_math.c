@@ -4,6 +4,7 @@
 #include "core/layout.h"
 #include "core/matmul.h"
 #include "core/search.h"
+#include "core/svd.h"
 
 static int upvalue(lua_State *L) {
   return (int)lua_tointeger(L, lua_upvalueindex(1));
@@ -97,6 +98,12 @@ static int matmul(lua_State *L) {
   return bind_return(L, neap_matmul(bind_push_tensor(L), a, b), 1);
 }
 
+static int svd(lua_State *L) {
+  const NeapTensor *matrix = bind_self(L);
+  NeapTensor *left = bind_push_tensor(L), *values = bind_push_tensor(L), *right = bind_push_tensor(L);
+  return bind_return(L, neap_svd(left, values, right, matrix), 3);
+}
+
 static int reshape(lua_State *L) {
   const NeapTensor *x = bind_self(L);
   NeapShape shape = bind_shape(L, 2, "reshape: the shape");
@@ -188,6 +195,7 @@ void bind_add_tensor_math(lua_State *L) {
                              {"all", all},
                              {"nonzero", nonzero},
                              {"matmul", matmul},
+{"svd", svd},
                              {"reshape", reshape},
                              {"expand", expand},
                              {"select", select_entry},

@@ -16,6 +16,7 @@
 #include "nn/curl.h"
 #include "nn/dropout.h"
 #include "nn/upsample.h"
+#include "nn/warp.h"
 
 enum { MAX_INPUTS = 3 };
 
@@ -88,6 +89,11 @@ static bool curl(NeapTensor *out, const NeapTensor *in, int variant) {
   return neap_curl(out, in, variant);
 }
 
+static bool warp(NeapTensor *out, const NeapTensor *in, int variant) {
+  (void)variant;
+  return neap_warp(out, &in[0], &in[1]);
+}
+
 static bool batch_norm(NeapTensor *out, const NeapTensor *in, int variant) {
   NeapTensor mean = {0}, variance = {0};
   bool ok = variant == 0 ? neap_batch_norm(out, &mean, &variance, &in[0], &in[1], &in[2], 1e-5F)
@@ -116,6 +122,8 @@ static const Operation OPERATIONS[] = {
     {"upsample 3D", upsample, 4, {{5, {2, 1, 3, 2, 5}}}},
     {"curl 2D", curl, 2, {{4, {5, 47, 53, 1}}}},
     {"curl 3D", curl, 2, {{5, {3, 2, 5, 4, 3}}}},
+    {"warp 2D", warp, 1, {{4, {5, 23, 19, 19}}, {4, {5, 23, 19, 2}}}},
+    {"warp 3D", warp, 1, {{5, {3, 6, 1, 7, 17}}, {5, {3, 6, 1, 7, 3}}}},
     {"batch norm", batch_norm, 2, {{3, {30, 20, 150}}, {1, {150}}, {1, {150}}}},
     {"dropout", dropout, 1, {{1, {270001}}}},
 };

@@ -1,7 +1,6 @@
 local Workspace = require "workspace"
 local neap = require "neap"
 local support = require "support"
-local survey = require "neap.world_model.survey"
 
 local close, raises = support.close, support.raises
 
@@ -55,7 +54,7 @@ describe("the world model", function()
       "the training mean at that frame",
       "nothing changes",
       "integrator_loss",
-      "ends in a curl",
+      "divergence-free on cell faces",
     } do
       support.contains(space:read "main/report.html", part)
     end
@@ -94,11 +93,9 @@ describe("the world model", function()
   end)
 
   it("predicts after loading what it did before saving", function()
-    local stages = neap.world_model
-    local autoencoder = stages.train_autoencoder(data, { steps = 5, filters = 4 })
-    local integrator = stages.train_integrator(autoencoder, data, { steps = 5, window = 3, hidden = 8 })
-    local trained = require("neap.world_model.model").new(autoencoder, integrator)
-    stages.save(space:path "again.h5", autoencoder, integrator)
+    local options = { autoencoder_steps = 5, filters = 4, integrator_steps = 5, window = 3, hidden = 8 }
+    local trained = neap.world_model.train(data, options)
+    trained:save(space:path "again.h5")
     space:run [[neap -e 'local m = neap.model "again.h5"
       neap.save("step.h5", { m:step(m:initial(), { 0.3 }).velocity })']]
     assert.is_true(
@@ -146,7 +143,7 @@ describe("the world model", function()
     refuses("'autoencoder/encoder/1/bias' holds NaN", function(layer)
       layer.bias[3] = 0 / 0
     end)
-    refuses("the architecture: the option 'autoencoder' is missing", function(_, attributes)
+    refuses("the architecture: the option 'data' is missing", function(_, attributes)
       attributes.architecture = "{}"
     end)
     raises("not a model", neap.model, data.path)
@@ -224,11 +221,14 @@ describe("the world model", function()
       local velocity = neap.nn.curl()(psi)
       return neap.concatenate({ velocity:slice(2, 1, 2) * 0, velocity:slice(2, 3, velocity:size(2)) }, 2)
     end
+    local function curl_of(flow)
+      return neap.world_model.train(flow, { model = "linear", modes = 1 }).schema.facts.curl
+    end
     local path = space:path "flow.h5"
-    assert.equal("face", survey.take(save_flow(path, { 13, 12 }, walled)).curl)
-    assert.equal("cell", survey.take(save_flow(path, { 13, 12 }, neap.nn.curl { location = "cell" })).curl)
-    assert.equal("face", survey.take(save_flow(path, { 5, 6, 7 }, neap.nn.curl())).curl)
-    assert.is_nil(survey.take(save_flow(path, { 13, 12 })).curl)
+    assert.equal("face", curl_of(save_flow(path, { 13, 12 }, walled)))
+    assert.equal("cell", curl_of(save_flow(path, { 13, 12 }, neap.nn.curl { location = "cell" })))
+    assert.equal("face", curl_of(save_flow(path, { 5, 6, 7 }, neap.nn.curl())))
+    assert.is_nil(curl_of(save_flow(path, { 13, 12 })))
   end)
 
   it("learns from a file with velocity alone, in 2D and 3D", function()

@@ -14,6 +14,7 @@ local cli = {}
 local COMMANDS = {
   convert = "neap.commands.convert",
   dataset = "neap.commands.dataset",
+  evaluate = "neap.commands.evaluate",
   help = "neap.commands.help",
   info = "neap.commands.info",
   kernel = "neap.commands.kernel",

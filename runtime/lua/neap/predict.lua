@@ -15,15 +15,15 @@ local predict = {}
 ---@param context integer
 ---@return neap.Layout
 local function layout_of(model, data, context)
-  local facts = model.autoencoder.facts
+  local facts, arrays = model.schema.facts, { actions = data.actions > 0 and tensor.zeros { data.actions } or nil }
+  for _, part in ipairs(model.schema.parts) do
+    arrays[part.name] = tensor.zeros(part.shape)
+  end
   return {
     sequences = data.sequences,
     frames = data.frames,
-    arrays = {
-      velocity = tensor.zeros(facts.shape),
-      actions = data.actions > 0 and tensor.zeros { data.actions } or nil,
-    },
-    locations = { velocity = data.location or facts.location },
+    arrays = arrays,
+    locations = { velocity = model.schema.has_velocity and (data.location or facts.location) or nil },
     time = data:time(),
     params = data:params(),
     attributes = {
@@ -36,7 +36,7 @@ local function layout_of(model, data, context)
   }
 end
 
----Writes each sequence's first `context` frames of velocity as they are, and the model's rollout from the last of
+---Writes each sequence's first `context` frames of the model's fields as they are, and its rollout from the last of
 ---those. No later frame is read.
 ---@param model_path string
 ---@param data_path string
@@ -44,7 +44,7 @@ end
 ---@param settings { context: integer }
 function predict.predict(model_path, data_path, out_path, settings)
   local model, data, context = models.load(model_path), datasets.open(data_path), settings.context
-  survey.check_match(model.autoencoder.facts, data)
+  survey.check_match(model.schema, data)
   errors.check(
     context <= data.frames,
     "%s: has %d frames, fewer than the context of %d",
@@ -54,14 +54,13 @@ function predict.predict(model_path, data_path, out_path, settings)
   )
   writer.write(out_path, layout_of(model, data, context), function(output)
     for sequence in progress.range(data.sequences, "predict") do
-      local next_frame = models.rollout(model, data, sequence, context)
+      local advance = models.rollout(model, data, sequence, context)
       for frame = 1, data.frames do
-        output:write(
-          "velocity",
-          sequence,
-          frame,
-          frame <= context and data:read("velocity", sequence, frame, frame) or next_frame()
-        )
+        local frames = frame <= context and model.schema:read(data, sequence, frame, frame)
+          or models.frames_of(model, advance())
+        for name, values in pairs(frames) do
+          output:write(name, sequence, frame, values)
+        end
       end
       if data.actions > 0 then
         output:write("actions", sequence, 1, data:read("actions", sequence))

@@ -6,13 +6,15 @@ local system = require "neap.native.system"
 
 local output = {}
 
----Refuses an output that is no HDF5 file's name, or is one of the inputs, and makes its folder.
+---Refuses an output that is no name for a file of its kind, or is one of the inputs, and makes its folder.
 ---@param path string
 ---@param inputs string[]
-function output.prepare(path, inputs)
+---@param extensions string[]? one or two; HDF5's, if absent
+function output.prepare(path, inputs, extensions)
+  extensions = extensions or { ".h5", ".hdf5" }
   local kind, extension = system.kind(path), disk.extension(path)
-  if kind and kind ~= "file" or extension ~= ".h5" and extension ~= ".hdf5" then
-    failure.refuse("--out must name a file that ends in .h5, but is '%s'", path)
+  if kind and kind ~= "file" or extension ~= extensions[1] and extension ~= extensions[2] then
+    failure.refuse("--out must name a file that ends in %s, but is '%s'", extensions[1], path)
   end
   -- First, since a path such as new/../data.h5 leads nowhere until then.
   system.make_folder(disk.folder_of(path))

@@ -23,6 +23,11 @@ function nn.upsample(input, factor, linear) end
 function nn.curl(potential, staggered) end
 
 ---@param input neap.Tensor
+---@param displacement neap.Tensor
+---@return neap.Tensor
+function nn.warp(input, displacement) end
+
+---@param input neap.Tensor
 ---@param weight neap.Tensor
 ---@param bias neap.Tensor
 ---@param epsilon number

@@ -116,6 +116,12 @@ function Tensor:transpose(first, second) end
 ---@return neap.Tensor
 function Tensor:matmul(other) end
 
+---The singular value decomposition of an [m, n] matrix, which is `(left * values):matmul(right)`. It has no adjoint.
+---@return neap.Tensor left [m, k], with k = min(m, n)
+---@return neap.Tensor values [k], descending
+---@return neap.Tensor right [k, n]
+function Tensor:svd() end
+
 ---The sum, taken in double precision.
 ---@param axis integer? all axes, if absent
 ---@return neap.Tensor

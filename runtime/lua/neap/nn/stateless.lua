@@ -120,6 +120,15 @@ function nn.curl(settings)
   }
 end
 
+---Moves the values of [batch, (z,) y, x, channel] by a displacement in cells, [batch, (z,) y, x, dim]: each cell takes
+---what lay that far behind it, by cubic interpolation. Gradients reach both.
+---@param x neap.Tensor
+---@param displacement neap.Tensor
+---@return neap.Tensor
+function nn.warp(x, displacement)
+  return native.warp(x, displacement)
+end
+
 local function reshaping(name, shape, details)
   return layer.new {
     name = name,

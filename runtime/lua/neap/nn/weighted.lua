@@ -51,6 +51,29 @@ function nn.linear(inputs, outputs, settings)
   }
 end
 
+---A gated recurrent unit. It takes [batch, inputs + memory], the input followed by the memory, and gives the next
+---memory.
+---@param inputs integer
+---@param memory integer
+---@return neap.Layer
+function nn.gru(inputs, memory)
+  options.expect("neap.nn.gru", "the number of inputs", inputs, "count")
+  options.expect("neap.nn.gru", "the size of the memory", memory, "count")
+  local gates, fresh, recalled = nn.linear(inputs + memory, 2 * memory), nn.linear(inputs, memory), nn.linear(memory, memory)
+  return layer.new {
+    name = "gru",
+    details = ("%d, %d"):format(inputs, memory),
+    children = { gates, fresh, recalled },
+    forward = function(joined)
+      layer.expect_channels("gru", joined, inputs + memory)
+      local x, held = joined:slice(-1, 1, inputs), joined:slice(-1, inputs + 1, inputs + memory)
+      local open = gates(joined):sigmoid()
+      local candidate = (fresh(x) + open:slice(-1, 1, memory) * recalled(held)):tanh()
+      return candidate + open:slice(-1, memory + 1, 2 * memory) * (held - candidate)
+    end,
+  }
+end
+
 ---@alias neap.ConvolutionOptions { kernel: integer?, stride: integer?, bias: boolean?, gain: number? }
 
 local function convolution(dimensions, inputs, outputs, settings)

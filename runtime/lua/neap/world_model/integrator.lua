@@ -1,138 +1,129 @@
--- The integrator, which steps the code: z′ = z + T(z, p, p′ − p), where p′ is the next action. T is three linear layers
--- with batch norm and dropout between them.
---
--- It trains on windows of w steps, fed its own predictions ẑ, by either of
+-- Models that step an autoencoder's code by an integrator: z′ = z + T(z, p′, p′ − p), where p′ is the next conditions.
+-- The kind of model gives the network T. It trains on windows of w steps, fed its own predictions ẑ, by either of
 --
 --   delta     (1/w) Σ |(ẑᵢ − ẑᵢ₋₁) − (zᵢ − zᵢ₋₁)|²
 --   rollout   (1/w) Σ |ẑᵢ − zᵢ|²
 
 local autoencoders = require "neap.world_model.autoencoder"
+local axes = require "neap.world_model.axes"
 local errors = require "neap.errors"
 local nn = require "neap.nn"
+local options = require "neap.options"
 local progress = require "neap.progress"
+local random = require "neap.native.random"
 local survey = require "neap.world_model.survey"
 local tensor = require "neap.native.tensor"
 local training = require "neap.world_model.training"
+local tree = require "neap.tree"
 
 local integrator = {}
 
--- Batch norm sees each step of a window as a batch, and so takes out the drift that the batch's members share: the
--- network would never learn it. So its statistics are gathered over this fraction of the steps, and then held.
-local GATHERING = 0.05
+local BATCH, LR = 48, 5e-3
 
----Predicts an autoencoder's next code.
----@class neap.Integrator
----@field architecture { hidden: integer }
----@field scales { mean: neap.Tensor, code: neap.Tensor, change: neap.Tensor, action_change: neap.Tensor }
+-- Of the time for training, when both networks need it.
+local AUTOENCODER_SHARE = 0.6
+
+-- A bounded code stays within its training range, widened at each end by this fraction.
+local MARGIN = 0.1
+
+-- The most true frames that a network with a memory is shown before a window.
+local CONTEXT = 8
+
+---@class neap.Transition
+---@field defaults table<string, number> of `window`, `hidden`, `integrator_steps` and perhaps `curriculum`
+---@field OPTIONS table<string, neap.Rule>?
+---@field build fun(inputs: integer, outputs: integer, architecture: table): neap.Layer
+---@field apply fun(network: neap.Layer, input: neap.Tensor, memory: neap.Tensor?): neap.Tensor, neap.Tensor?
+---@field prepare (fun(network: neap.Layer, done: number))? before a step, with the fraction of training that is done
+---@field remembers boolean?
+---@field is_bounded boolean?
+
+---@class neap.CodeCore: neap.Core
+---@field autoencoder neap.Autoencoder
+---@field transition neap.Transition
 ---@field network neap.Layer
-local Integrator = { __name = "integrator" }
-Integrator.__index = Integrator
+---@field scales table<string, neap.Tensor>
+local Core = {}
+Core.__index = Core
 
----An untrained integrator, with scales of zero.
----@param autoencoder neap.Autoencoder
----@param architecture { hidden: integer }
----@param dropout number?
----@return neap.Integrator
-function integrator.new(autoencoder, architecture, dropout)
-  local free, actions = autoencoder.architecture.free, autoencoder.facts.actions
-  local function hidden(inputs, outputs)
-    local linear = nn.linear(inputs, outputs, { bias = false })
-    return nn.sequential { linear, nn.batch_norm(outputs), nn.silu(), nn.dropout(dropout or 0) }
-  end
-  local first, second = architecture.hidden, math.ceil(architecture.hidden / 2)
-  local network =
-    nn.sequential { hidden(free + 2 * actions, first), hidden(first, second), nn.linear(second, free, { gain = 0.1 }) }
-  local scales = { mean = tensor.zeros { free }, code = tensor.zeros {}, change = tensor.zeros {} }
-  scales.action_change = tensor.zeros { actions }
-  return setmetatable({ architecture = architecture, scales = scales, network = network:eval() }, Integrator)
+function Core:__tree()
+  return { autoencoder = self.autoencoder, integrator = { network = self.network, scales = self.scales } }
 end
 
-function Integrator:__tree()
-  return { network = self.network, scales = self.scales }
+---@param self neap.CodeCore
+---@return neap.Latent
+local function latent_of(self, z, p, memory)
+  return { z = z, p = p, memory = memory, vector = z:slice(2, self.autoencoder.free + 1, self.autoencoder.size) }
 end
 
----The next z.
----@param z neap.Tensor [batch, free]
----@param p neap.Tensor [batch, k]
----@param next_p neap.Tensor [batch, k]
----@return neap.Tensor
-function Integrator:step(z, p, next_p)
+function Core:encode(seen)
+  return latent_of(self, (self.autoencoder:encode(seen)), seen.conditions, seen.previous and seen.previous.memory)
+end
+
+---@param self neap.CodeCore
+---@return neap.Tensor z
+---@return neap.Tensor? memory
+local function advance(self, z, memory, p, next_p)
   local scales = self.scales
-  local input = tensor.concatenate({ (z - scales.mean) / scales.code, next_p, (next_p - p) / scales.action_change }, 2)
-  return z + self.network(input) * scales.change
+  local input = tensor.concatenate({ (z - scales.mean) / scales.code, next_p, (next_p - p) / scales.p_change }, 2)
+  local change, next_memory = self.transition.apply(self.network, input, memory)
+  z = z + change * scales.change
+  return self.transition.is_bounded and z:minimum(scales.high):maximum(scales.low) or z, next_memory
 end
 
----The z of every training frame, as [sequence × frame, free].
----@param autoencoder neap.Autoencoder
----@param data neap.Dataset
----@return neap.Tensor
-function integrator.training_codes(autoencoder, data)
-  local codes = {}
-  for sequence in progress.range(autoencoder.facts.training, "encoding") do
-    for _, frames in survey.blocks(data, sequence) do
-      codes[#codes + 1] = autoencoder:encode(frames)
-    end
-  end
-  return tensor.concatenate(codes)
+function Core:step(latent, conditions)
+  local z, memory = advance(self, latent.z, latent.memory, latent.p, conditions)
+  return latent_of(self, z, conditions, memory)
 end
 
----The root mean square along the first axis or of everything, and 1 where that is 0.
-local function scale_of(values, axis)
-  local scale = (values ^ 2):mean(axis):sqrt()
-  return scale + (1 - scale:greater(0))
+function Core:decode(latent)
+  return self.autoencoder:decode(latent.z, latent.p)
 end
 
-local function changes(values, sequences)
-  local size, frames = values:size(2), values:size(1) / sequences
-  values = values:reshape { sequences, frames, size }
-  return (values:slice(2, 2, frames) - values:slice(2, 1, frames - 1)):reshape { sequences * (frames - 1), size }
-end
-
-integrator.OPTIONS = {
-  loss = { default = "rollout" },
-  window = { "count", default = 30 },
-  hidden = { "count", default = 256 },
-  dropout = { "fraction", default = 0.02 },
-  steps = { "count", default = 1200 },
-  batch = { "count", default = 48 },
-  lr = { "positive", default = 5e-3 },
-  seed = { "integer", default = 0 },
-}
-
----@class neap.IntegratorOptions
----@field loss "delta"|"rollout"|(fun(predicted: neap.Tensor, truth: neap.Tensor): neap.Tensor)|nil
----@field window integer?
----@field hidden integer? the first hidden layer's width; the second has half
----@field dropout number?
----@field steps integer?
----@field batch integer?
----@field lr number?
----@field seed integer?
-
----The true z and p at each step of a batch of windows.
+---@param self neap.CodeCore
+---@param corpus neap.Corpus
 ---@param codes neap.Tensor
----@param supervised neap.Tensor
----@param sizes { sequences: integer, frames: integer, window: integer, batch: integer }
----@return neap.Tensor z [window + 1, batch, free]
----@return neap.Tensor p [window + 1, batch, k]
-local function draw_windows(codes, supervised, sizes)
-  local rows, length, batch = {}, sizes.window + 1, sizes.batch
-  for i = 1, batch do
-    -- Every rollout starts at the first frame, which few windows would hold if all starts were equally likely.
-    local start = math.max(1, math.random(2 - sizes.window, sizes.frames - sizes.window))
-    rows[i] = (math.random(sizes.sequences) - 1) * sizes.frames + start
+local function measure(self, corpus, codes)
+  local scales, free, count = self.scales, self.autoencoder.free, #corpus.training
+  local function changes(values)
+    local size, frames = values:size(2), corpus.frames
+    values = values:slice(1, 1, count * frames):reshape { count, frames, size }
+    return (values:slice(2, 2, frames) - values:slice(2, 1, frames - 1)):reshape { count * (frames - 1), size }
   end
-  for i = batch + 1, length * batch do
-    rows[i] = rows[i - batch] + 1
+  -- The free part shares one scale, so that a direction in which the flow hardly varies stays unimportant.
+  local function scale_of(values)
+    local shared = free > 0 and survey.scale_of(values:slice(2, 1, free)):expand { free } or tensor.zeros { 0 }
+    return tensor.concatenate { shared, survey.scale_of(values:slice(2, free + 1, values:size(2)), 1) }
   end
-  local indices = tensor.tensor(rows, "int64")
-  return codes:take(1, indices):reshape { length, batch, codes:size(2) },
-    supervised:take(1, indices):reshape { length, batch, supervised:size(2) }
+  codes = codes:slice(1, 1, count * corpus.frames)
+  local low, high = codes:min(1), codes:max(1)
+  scales.mean, scales.low, scales.high = codes:mean(1), low - (high - low) * MARGIN, high + (high - low) * MARGIN
+  scales.code, scales.change = scale_of(codes - scales.mean), scale_of(changes(codes))
+  scales.p_change = survey.scale_of(changes(corpus.all_conditions), 1)
 end
 
----What a loss compares, as [batch, window, free] of about unit size: the codes after each step, or their changes.
----@param self neap.Integrator
----@param z neap.Tensor [window + 1, batch, free]
+---The true z and p at each of `steps` + 1 frames in a row, for a batch.
+---@param corpus neap.Corpus
+---@return neap.Tensor z [steps + 1, batch, size]
+---@return neap.Tensor p [steps + 1, batch, conditions]
+local function draw_windows(corpus, codes, among, steps)
+  local sequences, frames = corpus:draw(among, BATCH)
+  for i = 1, BATCH do
+    -- Every rollout starts at the first frame, which few windows would hold if all starts were equally likely.
+    frames[i] = math.max(1, math.random(2 - math.min(steps, math.ceil(corpus.frames / 4)), corpus.frames - steps))
+  end
+  local first = corpus:rows(sequences, frames)
+  for i = BATCH + 1, (steps + 1) * BATCH do
+    first[i] = first[i - BATCH] + 1
+  end
+  local rows, conditions = tensor.tensor(first, "int64"), corpus.all_conditions
+  return codes:take(1, rows):reshape { steps + 1, BATCH, codes:size(2) },
+    conditions:take(1, rows):reshape { steps + 1, BATCH, conditions:size(2) }
+end
+
+---What a loss compares, as [batch, window, size] of about unit size: the codes after each step, or their changes.
+---@param self neap.CodeCore
+---@param z neap.Tensor [window + 1, batch, size]
 ---@param as_changes boolean
 ---@return neap.Tensor
 local function compared(self, z, as_changes)
@@ -141,38 +132,112 @@ local function compared(self, z, as_changes)
   return values:transpose(1, 2)
 end
 
----A new integrator for these codes, and the plan that trains it.
----@param autoencoder neap.Autoencoder
----@param data neap.Dataset
----@param codes neap.Tensor
----@param o table checked options
----@return neap.Integrator
----@return neap.TrainingPlan
-function integrator.plan(autoencoder, data, codes, o)
-  training.seed(o.seed, "integrator")
-  local self = integrator.new(autoencoder, { hidden = o.hidden }, o.dropout)
-  local sequences, scales = autoencoder.facts.training, self.scales
-  local supervised = autoencoders.training_actions(autoencoder, data)
-  scales.mean = codes:mean(1)
-  scales.code, scales.change = scale_of(codes - scales.mean), scale_of(changes(codes, sequences))
-  scales.action_change = scale_of(changes(supervised, sequences), 1)
-
-  local sizes =
-    { sequences = sequences, frames = data.frames, window = math.min(o.window, data.frames - 1), batch = o.batch }
-  local measure, as_changes = type(o.loss) == "function" and o.loss or nn.mse, o.loss == "delta"
-  local function loss(step)
-    if step > math.ceil(GATHERING * o.steps) then
-      self.network[1][2]:eval()
-      self.network[2][2]:eval()
-    end
-    local truth, p = draw_windows(codes, supervised, sizes)
-    local predicted = { truth[1] }
-    for i = 1, sizes.window do
-      predicted[i + 1] = self:step(predicted[i], p[i], p[i + 1])
-    end
-    return errors.call(measure, compared(self, tensor.stack(predicted), as_changes), compared(self, truth, as_changes))
+---The loss that an option stands for: a name, or a function.
+---@param loss any
+---@return string|function
+local function load_loss(loss)
+  local known = { "delta", "rollout", "FILE.lua" }
+  if type(loss) == "function" or loss == known[1] or loss == known[2] then
+    return loss
+  elseif not options.expect("neap.world_model", "'loss'", loss, "string"):find "%.lua$" then
+    require("neap.failure").refuse("there is no loss '%s' %s", loss, errors.suggestion(loss, known))
   end
-  return self, { name = "integrator", steps = o.steps, lr = o.lr, networks = { self.network }, loss = loss }
+  return options.expect(loss, "what it returns", require("neap.script").load(loss), "function")
+end
+
+---@param self neap.CodeCore
+---@param corpus neap.Corpus
+---@param codes neap.Tensor
+---@param o table
+---@return neap.TrainingPlan
+local function plan(self, corpus, codes, o)
+  measure(self, corpus, codes)
+  local chosen, steps, transition = load_loss(o.loss), o.integrator_steps, self.transition
+  local distance, as_changes = type(chosen) == "function" and chosen or nn.mse, chosen == "delta"
+  local function loss(step, among)
+    if transition.prepare then
+      transition.prepare(self.network, (step - 1) / steps)
+    end
+    local growth, room = training.growth(o.curriculum, step, steps), corpus.frames - 1
+    local window = math.ceil(math.min(o.window, room) * growth)
+    local shown = transition.remembers and math.min(math.max(0, math.random(-CONTEXT, CONTEXT)), room - window) or 0
+    local lead = math.min(shown + math.floor(math.random() * (2 * growth * o.pushforward + 1)), room - window)
+    local truth, p = draw_windows(corpus, codes, among, lead + window)
+    local z, memory = truth[1], nil
+    for i = 1, lead do
+      z, memory = advance(self, z, memory, p[i], p[i + 1])
+      z, memory = i <= shown and truth[i + 1] or z:detach(), memory and memory:detach()
+    end
+    local is_noisy = o.noise > 0 and among == corpus.training
+    local predicted = { is_noisy and z + random.randn(z:shape()) * self.scales.code * o.noise or z }
+    for i = 1, window do
+      predicted[i + 1], memory = advance(self, predicted[i], memory, p[lead + i], p[lead + i + 1])
+    end
+    truth = truth:slice(1, lead + 1, #truth)
+    return errors.call(distance, compared(self, tensor.stack(predicted), as_changes), compared(self, truth, as_changes))
+  end
+  local effort = 1 - o.curriculum / 2
+  return { name = "integrator", steps = steps, lr = LR, networks = { self.network }, loss = loss, effort = effort }
+end
+
+---@param self neap.CodeCore
+local function train(self, corpus, o, run)
+  if self.autoencoder.encoder and not o.autoencoder then
+    training.seed(o.seed, "autoencoder")
+    training.fit(self.autoencoder:plan(corpus, o), corpus, o.patience, run)
+  end
+  if o.window >= corpus.frames then
+    progress.say("the window is cut from %d steps to the %d that a sequence has", o.window, corpus.frames - 1)
+  end
+  training.seed(o.seed, "integrator")
+  training.fit(plan(self, corpus, self.autoencoder:codes(corpus), o), corpus, o.patience, run)
+end
+
+---@param self neap.CodeCore
+---@param corpus neap.Corpus
+local function size(self, corpus, o, seconds)
+  local autoencoder, rows = self.autoencoder, #corpus.sequences * corpus.frames
+  local sequences, frames = corpus:blocks(1)()
+  local encoding = training.time(function()
+    autoencoder:encode(corpus:read(sequences --[[@as table]], frames))
+  end, seconds / 400)
+  local left = math.max(seconds / 4, seconds - encoding / #frames * rows)
+  local share = autoencoder.encoder and not o.autoencoder and AUTOENCODER_SHARE or 0
+  local codes = random.randn { rows, autoencoder.size }
+  return {
+    autoencoder_steps = share > 0 and training.steps_within(autoencoder:plan(corpus, o), corpus, share * left) or nil,
+    integrator_steps = training.steps_within(plan(self, corpus, codes, o), corpus, (1 - share) * left),
+  }
+end
+
+---The kind of model whose integrator has this network.
+---@param transition neap.Transition
+---@return neap.ModelKind
+function integrator.kind(transition)
+  local defaults, own = transition.defaults, transition.OPTIONS or {}
+  local aids = { batch = 8, lr = 2e-3, window = defaults.window, pushforward = 0, noise = 0 }
+  aids.curriculum = defaults.curriculum or 0
+  local kind = { train = train, size = size }
+  kind.ARCHITECTURE = axes.extended(autoencoders.ARCHITECTURE, "hidden", unpack(tree.keys(own)))
+  kind.OPTIONS = tree.merge(autoencoders.OPTIONS, training.options(aids), own, {
+    loss = { default = "rollout", help = "delta, rollout, or a FILE.lua that returns function(predicted, truth)" },
+    hidden = { "count", default = defaults.hidden, help = "the width of the network that steps the code" },
+    integrator_steps = { "count", default = defaults.integrator_steps, help = "unless minutes chooses" },
+  })
+  function kind.check(o)
+    load_loss(o.loss)
+  end
+  function kind.new(schema, architecture)
+    local self = { transition = transition, autoencoder = autoencoders.new(schema, architecture) }
+    self.network = transition.build(self.autoencoder.size + 2 * schema.conditions, self.autoencoder.size, architecture)
+    self.network:eval()
+    self.scales = { p_change = tensor.zeros { schema.conditions } }
+    for _, name in ipairs { "mean", "code", "change", "low", "high" } do
+      self.scales[name] = tensor.zeros { self.autoencoder.size }
+    end
+    return setmetatable(self, Core)
+  end
+  return kind
 end
 
 return integrator

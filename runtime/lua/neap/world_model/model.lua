@@ -1,43 +1,87 @@
--- A trained model as a world. Its states hold the code, and decode their velocity when it is first read.
+-- A trained model as a world. Its states hold the latent state, and decode their fields when one is first read.
 
 local errors = require "neap.errors"
 local field = require "neap.field"
 local file = require "neap.world_model.file"
 local options = require "neap.options"
 local states = require "neap.state"
-local survey = require "neap.world_model.survey"
 local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
 local worlds = require "neap.world"
 
 local model = {}
 
 ---A trained model as a world.
----@class neap.Model: neap.World
----@field autoencoder neap.Autoencoder
----@field integrator neap.Integrator
+---@class neap.Model: neap.World, neap.ModelParts
+---@field package params table<string, neap.Tensor>
 ---@field package derived table<string, function>
+---@field package grids table<neap.State, neap.Tensor> those that were decoded, by latent state
 local Model = { __name = "model" }
 Model.__index = Model
 
----@param self neap.Model
----@param frame neap.Tensor
----@return neap.Field
-local function velocity_field(self, frame)
-  local facts = self.autoencoder.facts
-  return field.from_frame(frame, { dx = facts.dx or 1, location = facts.location, vector = true })
+---The entry that a path such as "bodies/ball/position" leads to, in a state or in plain tables.
+local function follow(root, path)
+  for name in path:gmatch "[^/]+" do
+    root = type(root) == "table" and root[name] or nil
+  end
+  return root
 end
 
----@param autoencoder neap.Autoencoder
----@param integrator neap.Integrator
+local function put(root, path, value)
+  for name in path:gmatch "([^/]+)/" do
+    root[name] = root[name] or {}
+    root = root[name]
+  end
+  root[path:match "[^/]+$"] = value
+end
+
+local function top_of(part)
+  return part.name:match "^[^/]+"
+end
+
+---A frame as a state holds it: a field, if it is a scalar or a vector on the grid.
+---@param self neap.Model
+---@param part neap.Part
+---@param frame neap.Tensor
+---@return neap.Field|neap.Tensor
+local function entry_of(self, part, frame)
+  local facts = self.schema.facts
+  local is_vector = #part.shape == #facts.grid + 1 and part.shape[#part.shape] == #facts.grid
+  if not part.on_grid or not (is_vector or #part.shape == #facts.grid) then
+    return frame
+  end
+  local location = part.name == "velocity" and facts.location or nil
+  return field.from_frame(frame, { dx = facts.dx or 1, location = location, vector = is_vector })
+end
+
+---@param self neap.Model
+---@param top string
+---@param latent neap.State
+local function decoded(self, top, latent)
+  local entries = {}
+  for _, part in ipairs(self.schema.parts) do
+    if top_of(part) == top then
+      self.grids[latent] = self.grids[latent] or part.on_grid and self.core:decode(latent) or nil
+      local frame = self.schema:unpack(part, part.on_grid and self.grids[latent] or latent.vector)
+      put(entries, part.name, entry_of(self, part, frame:select(1, 1)))
+    end
+  end
+  return states.new(entries)[top]
+end
+
+---@param parts neap.ModelParts
+---@param params table<string, neap.Tensor>?
 ---@return neap.Model
-function model.new(autoencoder, integrator)
-  local facts = autoencoder.facts
-  local self = { autoencoder = autoencoder, integrator = integrator, dt = facts.dt or 1, actions = facts.actions }
-  self.derived = {
-    velocity = function(state)
-      return velocity_field(self, autoencoder:decode(state._z, state._p):select(1, 1))
-    end,
-  }
+function model.new(parts, params)
+  local facts = parts.schema.facts
+  local self = { kind = parts.kind, architecture = parts.architecture, schema = parts.schema, core = parts.core }
+  self.dt, self.actions, self.params = facts.dt or 1, facts.actions, params or parts.schema:usual_params()
+  self.derived, self.grids = {}, setmetatable({}, { __mode = "k" })
+  for _, part in ipairs(parts.schema.parts) do
+    self.derived[top_of(part)] = function(state)
+      return decoded(self, top_of(part), state._latent)
+    end
+  end
   return setmetatable(self, Model)
 end
 
@@ -55,31 +99,63 @@ end
 
 ---@param self neap.Model
 ---@param who string
----@param velocity any
+---@param part neap.Part
+---@param given any
 ---@return neap.Tensor
-local function checked_frame(self, who, velocity)
-  local frame, usual =
-    field.is_field(velocity) and velocity:tensor() or velocity, self.autoencoder.normalisation.first_frame
-  if not (tensor.is_tensor(frame) and frame:same_shape(usual)) then
-    errors.raise("%s: the velocity must be %s, but is %s", who, errors.describe(usual), errors.describe(frame))
+local function checked_frame(self, who, part, given)
+  local usual, frame = self.schema.normalisation.first[part.name], field.is_field(given) and given:tensor() or given
+  if not part.on_grid and (type(frame) == "number" or type(frame) == "table" and not getmetatable(frame)) then
+    frame = tensor.tensor(frame)
   end
-  errors.check(frame:is_finite(), "%s: the velocity holds NaN or infinity", who)
+  if not (tensor.is_tensor(frame) and frame:same_shape(usual)) then
+    errors.raise("%s: the %s must be %s, but is %s", who, part.name, errors.describe(usual), errors.describe(frame))
+  end
+  errors.check(frame:is_finite(), "%s: the %s holds NaN or infinity", who, part.name)
   return frame:to "float32"
 end
 
--- A solver's density is accepted, so that one script starts either; the model has no use for it.
-local INITIAL = { velocity = {}, density = {}, action = {}, time = { "number", default = 0 } }
+-- A solver's fields and bodies are accepted even if the model has no use for them, so that one script starts either.
+local INITIAL = { velocity = {}, density = {}, bodies = {}, action = {}, time = { "number", default = 0 } }
 
----A state with this velocity, or else with the mean of the training set's first frames. `action` is the one that led
----to it; without that, the first step takes its own action as unchanged.
----@param values { velocity: (neap.Tensor|neap.Field)?, action: any, time: number? }?
+---A state with these fields, in a frame's layout; any other is the mean of the training set's first frames. `action`
+---is the one that led to it; without that, the first step takes its own action as unchanged.
+---@param values { velocity: (neap.Tensor|neap.Field)?, bodies: table?, action: any, time: number? }?
 ---@return neap.State
 function Model:initial(values)
-  local who, autoencoder = check_self(self, "initial"), self.autoencoder
-  local given = options.read(who, values, INITIAL)
-  local velocity = checked_frame(self, who, given.velocity or autoencoder.normalisation.first_frame)
-  local p = given.action and autoencoder:supervised(worlds.action(who, given.action, self.actions)):unsqueeze(1)
-  return states.new { time = given.time, velocity = velocity_field(self, velocity), _p = p }
+  local who, rules = check_self(self, "initial"), tree.merge(INITIAL)
+  for top in pairs(self.derived) do
+    rules[top] = rules[top] or {}
+  end
+  local given = options.read(who, values, rules)
+  local entries = { time = given.time, _action = given.action and worlds.action(who, given.action, self.actions) }
+  for _, part in ipairs(self.schema.parts) do
+    local frame = follow(given, part.name) or self.schema.normalisation.first[part.name]
+    put(entries, part.name, entry_of(self, part, checked_frame(self, who, part, frame)))
+  end
+  return states.new(entries)
+end
+
+---The latent state. Fields that were given, at the start or by `state:with`, overrule the one that the state has.
+---@param self neap.Model
+---@param who string
+---@param state neap.State
+---@param action neap.Tensor
+---@return neap.Latent
+local function latent_of(self, who, state, action)
+  local is_overruled, frames = not state._latent, {}
+  for top in pairs(self.derived) do
+    is_overruled = is_overruled or states.given(state, top) ~= nil
+  end
+  if not is_overruled then
+    return state._latent
+  end
+  for _, part in ipairs(self.schema.parts) do
+    local given = errors.check(follow(state, part.name), "%s: the state has no %s", who, part.name)
+    frames[part.name] = checked_frame(self, who, part, given):unsqueeze(1)
+  end
+  local conditions = self.schema:condition((state._action or action):unsqueeze(1), self.params)
+  local about = { conditions = conditions, age = state.time / self.dt, previous = state._latent }
+  return self.core:encode(tree.merge(self.schema:pack(frames), about))
 end
 
 ---The state `dt` seconds later.
@@ -87,48 +163,86 @@ end
 ---@param action (neap.Tensor|number[])?
 ---@return neap.State
 function Model:step(state, action)
-  local who, autoencoder = check_self(self, "step"), self.autoencoder
+  local who = check_self(self, "step")
   errors.check(states.is_state(state), "%s: needs a state, but got %s", who, errors.describe(state))
-  local p = autoencoder:supervised(worlds.action(who, action, self.actions)):unsqueeze(1)
-  -- A velocity that was given, at the start or by state:with, overrules the code.
-  local given, z = states.given(state, "velocity"), state._z
-  errors.check(given or z, "%s: the state has no velocity", who)
-  if given then
-    z = autoencoder:encode(checked_frame(self, who, given):unsqueeze(1))
+  action = worlds.action(who, action, self.actions)
+  local conditions = self.schema:condition(action:unsqueeze(1), self.params)
+  local latent = self.core:step(latent_of(self, who, state, action), conditions)
+  for _, values in pairs(latent) do
+    errors.check(values:is_finite(), "%s: the prediction is NaN or infinite after t = %g", who, state.time)
   end
-  z = self.integrator:step(z, state._p or p, p)
-  errors.check(z:is_finite(), "%s: the prediction is NaN or infinite after t = %g", who, state.time)
-  return states.new({ time = state.time + self.dt, _z = z, _p = p }, self.derived)
+  tensor.release_temporaries()
+  return states.new({ time = state.time + self.dt, _latent = latent, _action = action }, self.derived)
 end
 
----A copy. A model has no options to change.
----@param changes table?
+---A copy with other values of the parameters that varied in its dataset. At first each is the training set's mean.
+---@param changes table<string, number|number[]|neap.Tensor>?
 ---@return neap.Model
 function Model:with(changes)
-  options.read(check_self(self, "with"), changes, {})
-  return model.new(self.autoencoder, self.integrator)
+  local who, rules, params = check_self(self, "with"), {}, tree.merge(self.params)
+  for name in pairs(params) do
+    rules[name] = {}
+  end
+  for name, value in pairs(options.read(who, changes, rules)) do
+    local what, size = ("'%s'"):format(name), #params[name]
+    params[name] = size == 1 and worlds.scalar(who, what, value):unsqueeze(1) or worlds.vector(who, what, value, size)
+  end
+  return model.new(self, params)
+end
+
+---Writes all that `neap.model` needs to one file.
+---@param path string
+function Model:save(path)
+  file.write(options.expect(check_self(self, "save"), "the path", path, "string"), self)
 end
 
 function Model:__tostring()
-  local shape = table.concat(self.autoencoder.facts.shape, "x")
-  return ("model of velocity %s, code of %d + %d"):format(shape, self.autoencoder.architecture.free, self.actions)
+  local names = {}
+  for i, part in ipairs(self.schema.parts) do
+    names[i] = ("%s %s"):format(part.name, table.concat(part.shape, "x"))
+  end
+  return ("%s model of %s"):format(self.kind, table.concat(names, ", "))
 end
 
----A function that gives the model's velocity at each next frame of a sequence, having seen it up to frame `known`.
+---A state's predicted arrays, each as a batch of one frame.
+---@param self neap.Model
+---@param state neap.State
+---@return neap.Arrays
+function model.frames_of(self, state)
+  local frames = {}
+  for _, part in ipairs(self.schema.parts) do
+    local entry = follow(state, part.name)
+    frames[part.name] = (field.is_field(entry) and entry:tensor() or tensor.tensor(entry)):unsqueeze(1)
+  end
+  return frames
+end
+
+---A function that gives the model's state at each next frame of a sequence, having been shown it up to frame `known`.
 ---@param self neap.Model
 ---@param data neap.Dataset
 ---@param sequence integer
 ---@param known integer
----@return fun(): neap.Tensor
+---@return fun(): neap.State
 function model.rollout(self, data, sequence, known)
-  local actions, frame = survey.actions(data, sequence), known
-  local velocity = data:read("velocity", sequence, known, known):select(1, 1)
-  local state = self:initial { velocity = velocity, action = actions:select(1, known) }
-  return function()
-    frame = frame + 1
-    state = self:step(state, actions:select(1, frame))
-    return state.velocity:tensor()
+  local actions, params = self.schema:inputs(data, sequence)
+  local world, frame = model.new(self, params), 1
+  local function truth()
+    local entries = {}
+    for name, values in pairs(self.schema:read(data, sequence, frame, frame)) do
+      put(entries, name, values:select(1, 1))
+    end
+    return entries
   end
+  local state = world:initial(tree.merge(truth(), { action = actions:select(1, 1) }))
+  local function advance()
+    frame = frame + 1
+    state = world:step(state, actions:select(1, frame))
+    return state
+  end
+  while frame < known do
+    state = advance():with(truth())
+  end
+  return advance
 end
 
 return model

@@ -63,16 +63,16 @@ end
 
 ---@param data neap.Dataset
 ---@param sequence integer
----@param autoencoder neap.Autoencoder
+---@param schema neap.Schema
 ---@return neap.Tracer
-function smoke.tracer(data, sequence, autoencoder)
+function smoke.tracer(data, sequence, schema)
   local self = {
     data = data,
     sequence = sequence,
-    location = autoencoder.facts.location or "cell",
+    location = schema.facts.location or "cell",
     from_data = data:has "density",
   }
-  local half_a_cell = 0.5 / autoencoder.normalisation.speed:item()
+  local half_a_cell = 0.5 / schema.normalisation.scale.velocity:item()
   self.pace = data.dx and data.dt and data.dt / data.dx or self.from_data and fit_pace(self, half_a_cell) or half_a_cell
   return setmetatable(self, Tracer)
 end

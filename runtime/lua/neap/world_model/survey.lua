@@ -1,157 +1,214 @@
--- What a model needs to know of its data: the split, the scales, and whether the flow is divergence-free.
--- Everything but the check for NaN comes from the training sequences alone.
+-- Making a schema for a dataset, and checking a dataset against one. Everything but the check for NaN comes from the
+-- training sequences alone.
 
+local arrays = require "neap.data.arrays"
 local errors = require "neap.errors"
+local incompressible = require "neap.world_model.incompressible"
+local schemas = require "neap.world_model.schema"
 local system = require "neap.native.system"
 local tensor = require "neap.native.tensor"
+local text = require "neap.text"
+local tree = require "neap.tree"
 
 local survey = {}
 
--- Reads are at most this many numbers, so that data may be larger than memory.
-local BLOCK_NUMBERS = 2 ^ 18
+-- A sample of the data has this many frames, or as many as have this many numbers.
+local SAMPLED_FRAMES, SAMPLED_NUMBERS = 32, 2 ^ 19
 
--- Walls and outflows leave odd cells this deep at the border.
-local BORDER = 3
+-- A parameter whose values differ by more than this factor is given to networks as its logarithm.
+local WIDE = 10
 
--- Divergence counts as none below this fraction of the size of its terms. A solver leaves about 1e-4, float16
--- rounding 1e-2, and reading samples at the wrong places 1e-1.
-local DIVERGENCE_FREE = 0.02
+survey.OPTIONS = {
+  fields = { "string", default = "velocity", help = "the arrays to predict, as in velocity+density+bodies, or all" },
+  inputs = { "string", default = "all", help = "the actions and parameters that it is given: as in actions+re, or none" },
+  held_out = { "count", help = "how many sequences, at the end, are for testing; a tenth, if absent" },
+  validation = { "count", help = "how many before those are for checking on training; with patience, a tenth" },
+  training = { "count", help = "how many, from the first, are trained on; all the rest, if absent" },
+}
 
-local SAMPLED_FRAMES = 32
-
----@class neap.Survey
----@field path string of the dataset, absolute
----@field shape integer[] of one frame of velocity
----@field actions integer
----@field training integer how many sequences, from the first, were trained on
----@field curl "face"|"cell"|nil where the samples lie, if the velocity is divergence-free there
----@field location "face"|"cell"|nil
----@field dx number?
----@field dt number?
-
----@class neap.Normalisation
----@field speed neap.Tensor the root mean square of the velocity's components
----@field action_mean neap.Tensor
----@field action_deviation neap.Tensor
----@field first_frame neap.Tensor the mean of the first frames
-
----How many frames of this shape make one read.
----@param shape integer[]
----@return integer
-function survey.block_length(shape)
-  local numbers = 1
-  for _, size in ipairs(shape) do
-    numbers = numbers * size
-  end
-  return math.max(1, math.floor(BLOCK_NUMBERS / numbers))
-end
-
----Walks a sequence's velocity in blocks: `for first, frames in survey.blocks(data, sequence) do`.
----@param data neap.Dataset
----@param sequence integer
----@return fun(): integer?, neap.Tensor
-function survey.blocks(data, sequence)
-  local length = survey.block_length(data:shape "velocity")
-  local first = 1 - length
-  return function()
-    first = first + length
-    if first > data.frames then
-      return ---@diagnostic disable-line: missing-return-value
-    end
-    return first, data:read("velocity", sequence, first, math.min(first + length - 1, data.frames))
-  end
-end
-
----The mean velocity of the first `count` sequences at one frame.
----@param data neap.Dataset
----@param count integer
----@param frame integer
----@return neap.Tensor
-function survey.mean_frame(data, count, frame)
-  local length, total = survey.block_length(data:shape "velocity"), tensor.tensor(0)
-  for first = 1, count, length do
-    local sequences, frames = {}, {}
-    for i = 1, math.min(length, count - first + 1) do
-      sequences[i], frames[i] = first + i - 1, frame
-    end
-    total = total + data:gather("velocity", sequences, frames):sum(1)
-  end
-  return total / count
-end
-
----The actions of a sequence, as [frame, k]. No step made the first frame, so whatever a file has for it is not
----trusted: it takes the second's.
----@param data neap.Dataset
----@param sequence integer
----@return neap.Tensor
-function survey.actions(data, sequence)
-  if data.actions == 0 then
-    return tensor.zeros { data.frames, 0 }
-  end
-  local actions = data:read("actions", sequence)
-  actions[1] = actions:select(1, math.min(2, data.frames))
-  return actions
-end
-
----The sum of the squares of the divergence in the interior of a frame, and that of its terms.
----@param frame neap.Tensor [(z,) y, x, dim]
----@param location "face"|"cell"
----@return number divergence
----@return number terms
-local function divergence_squares(frame, location)
-  local dimensions = frame:rank() - 1
-  local divergence, terms = tensor.tensor(0), 0
-  for component = 1, dimensions do
-    local function interior(shift)
-      local values = frame:select(-1, component)
-      for axis = 1, dimensions do
-        local size, moved = frame:size(axis), axis == dimensions + 1 - component and shift or 0
-        local border = math.max(1, math.min(BORDER, math.floor(size / 4)))
-        values = values:slice(axis, 1 + border + moved, size - border + moved)
+---The names that a list such as "a+b" picks, in the order of `known`. A group's name picks all that it holds.
+local function pick(path, noun, list, known)
+  local picked, names = {}, {}
+  for word in list:gmatch "[^+,%s]+" do
+    local is_found = word == "all" or word == "none"
+    for _, name in ipairs(known) do
+      if word == "all" or name == word or name:sub(1, #word + 1) == word .. "/" then
+        picked[name], is_found = true, true
       end
-      return values
     end
-    local term = interior(1) - interior(location == "face" and 0 or -1)
-    divergence, terms = divergence + term, terms + tensor.sum_of_squares(term)
+    errors.check(is_found, "%s: there is no %s '%s' %s", path, noun, word, errors.suggestion(word, known))
   end
-  return tensor.sum_of_squares(divergence), terms
+  for _, name in ipairs(known) do
+    names[#names + 1] = picked[name] and name or nil
+  end
+  return names
 end
 
----Where the velocity's samples lie if it is divergence-free there, by measuring frames from all over the training set.
----@param data neap.Dataset
----@param training integer
----@param speed number
----@return "face"|"cell"|nil
-local function divergence_free_location(data, training, speed)
-  local shape = data:shape "velocity"
-  if math.min(unpack(shape, 1, #shape - 1)) < 3 then
-    return nil
-  end
-  local best, least = nil, DIVERGENCE_FREE ^ 2
-  for _, location in ipairs(data.location and { data.location } or { "face", "cell" }) do
-    local divergence, terms = 0, 0
-    for i = 1, SAMPLED_FRAMES do
-      local frame = math.ceil(i / SAMPLED_FRAMES * data.frames)
-      local values = data:read("velocity", 1 + i % training, frame, frame)[1] / speed
-      local frame_divergence, frame_terms = divergence_squares(values, location)
-      divergence, terms = divergence + frame_divergence, terms + frame_terms
-    end
-    if divergence < least * terms then
-      best, least = location, divergence / terms
+---@return { name: string, shape: integer[] }[] fields
+---@return integer[] grid
+local function choose_fields(data, list)
+  local known, fields, grid = {}, {}, {}
+  for _, name in ipairs(data.names) do
+    if name ~= "actions" then
+      table.insert(known, name == "velocity" and 1 or #known + 1, name)
     end
   end
-  return best
+  for i, name in ipairs(pick(data.path, "array", list, known)) do
+    local shape = data:shape(name)
+    local is_vector = (#shape == 3 or #shape == 4) and shape[#shape] == #shape - 1
+    if name == "velocity" and #shape > 1 and not is_vector then
+      errors.raise("%s: 'velocity' is no 2D or 3D field: a frame has shape %s", data.path, table.concat(shape, "x"))
+    end
+    errors.check(arrays.count(shape) > 0, "%s: '%s' is empty", data.path, name)
+    fields[i] = { name = name, shape = shape }
+    grid = #grid == 0 and #shape >= 2 and { unpack(shape, 1, is_vector and #shape - 1 or math.min(#shape, 3)) } or grid
+  end
+  errors.check(#fields > 0, "%s: fields=%s leaves nothing to predict", data.path, list)
+  return fields, grid
 end
 
----Raises unless a dataset is a flow with enough in it to train on and to hold out.
----@param data neap.Dataset
-function survey.check(data)
-  local shape = data:shape "velocity"
-  if #shape < 3 or #shape > 4 or shape[#shape] ~= #shape - 1 then
-    errors.raise("%s: 'velocity' is no 2D or 3D field: a frame has shape %s", data.path, table.concat(shape, "x"))
+---How many numbers of action the model is given, and which parameters: never one that is the same throughout training.
+local function choose_inputs(data, list, training)
+  local stored, known, actions, params = data:params(), { data.actions > 0 and "actions" or nil }, 0, {}
+  for _, name in ipairs(tree.keys(stored)) do
+    known[#known + 1] = name ~= "seed" and name or nil
   end
+  for _, name in ipairs(pick(data.path, "input", list, known)) do
+    local values = stored[name] and stored[name]:slice(1, 1, training):to "float32"
+    if not values then
+      actions = data.actions
+    elseif values:not_equal(values:slice(1, 1, 1)):any() then
+      local low, high = values:min():item(), values:max():item()
+      params[#params + 1] = { name = name, size = values:size() / training, logarithmic = low > 0 and high > WIDE * low }
+    end
+  end
+  return actions, params
+end
+
+local function split(data, o)
   errors.check(data.sequences >= 2, "%s: a model needs two sequences or more, so that one can be held out", data.path)
   errors.check(data.frames >= 2, "%s: a model needs two frames or more in each sequence", data.path)
+  local held_out = o.held_out or math.max(1, math.floor(data.sequences / 10))
+  local seen = data.sequences - held_out
+  local validation = o.validation or o.patience and math.max(1, math.floor(seen / 10)) or 0
+  local training = o.training or math.max(1, seen - validation)
+  if training + validation > seen then
+    local format = "%s: has %s, too few to train on %d, validate on %d and hold out %d"
+    errors.raise(format, data.path, text.count(data.sequences, "sequence"), training, validation, held_out)
+  end
+  return { training = training, validation = validation, seen = seen }
+end
+
+---The mean of the training sequences at each of some consecutive frames.
+---@param schema neap.Schema
+---@param data neap.Dataset
+---@param first integer
+---@param last integer
+---@return neap.Arrays
+function survey.mean_frames(schema, data, first, last)
+  local means = {}
+  for _, part in ipairs(schema.parts) do
+    local total = data:read(part.name, 1, first, last)
+    for sequence = 2, schema.facts.training do
+      total = total + data:read(part.name, sequence, first, last)
+    end
+    means[part.name] = total / schema.facts.training
+  end
+  return means
+end
+
+---Places all over the training set, few enough to read at once. None is a sequence's last frame.
+---@param schema neap.Schema
+---@return integer[] sequences
+---@return integer[] frames
+function survey.sample(schema)
+  local facts, sequences, frames = schema.facts, {}, {}
+  local count = math.min(SAMPLED_FRAMES, SAMPLED_NUMBERS / (arrays.count(facts.grid) * math.max(1, schema.channels)))
+  count = math.max(3, math.floor(count))
+  for i = 1, count do
+    sequences[i], frames[i] = 1 + i % facts.training, math.ceil(i / count * (facts.frames - 1))
+  end
+  return sequences, frames
+end
+
+---A number that tells a sequence from others.
+---@param schema neap.Schema
+---@param data neap.Dataset
+---@param sequence integer
+---@return number
+function survey.fingerprint(schema, data, sequence)
+  local name, last = schema.parts[1].name, math.min(schema.facts.frames, data.frames)
+  local frames = data:gather(name, { sequence, sequence }, { math.ceil(last / 2), last })
+  return tensor.tensor(math.sqrt(tensor.sum_of_squares(frames))):item()
+end
+
+---The root mean square along an axis or of everything, and 1 where that is 0.
+---@param values neap.Tensor
+---@param axis integer?
+---@return neap.Tensor
+function survey.scale_of(values, axis)
+  local scale = (values ^ 2):mean(axis):sqrt()
+  return scale + (1 - scale:greater(0))
+end
+
+---Reads every frame of an array, which finds NaN before training does, and measures those of the training set. A
+---velocity keeps its zero. Sums are of differences from a rough mean, so that a large one does not swamp them.
+---@param schema neap.Schema
+---@param data neap.Dataset
+---@param part neap.Part
+local function measure(schema, data, part)
+  local name, scales, training = part.name, schema.normalisation, schema.facts.training
+  local is_centred, axis = not (name == "velocity" and part.on_grid), not part.on_grid and 1 or nil
+  local rough, mean, square = is_centred and scales.first[name] or tensor.tensor(0), 0, 0
+  rough = axis and rough or rough:mean()
+  for sequence = 1, data.sequences do
+    for first, last in schema:blocks(1, data.frames) do
+      local frames, share = data:read(name, sequence, first, last), (last - first + 1) / (training * data.frames)
+      if sequence <= training then
+        frames = is_centred and frames - rough or frames
+        mean = is_centred and frames:mean(axis) * share + mean or rough
+        square = (axis and (frames ^ 2):mean(1) or tensor.sum_of_squares(frames) / frames:size()) * share + square
+      end
+    end
+  end
+  errors.check(is_centred or square > 0, "%s: the velocity is zero throughout the training sequences", data.path)
+  local scale = axis and (square - mean ^ 2):relu():sqrt()
+    or tensor.tensor(math.sqrt(math.max(0, square - mean:item() ^ 2)))
+  errors.check(scale:is_finite(), "%s: '%s' is too large for float32 to square", data.path, name)
+  scales.mean[name], scales.scale[name] = rough + mean, scale + (1 - scale:greater(0))
+end
+
+---Splits the sequences, and measures those for training.
+---@param data neap.Dataset
+---@param o table checked options
+---@return neap.Schema
+function survey.take(data, o)
+  local facts = tree.merge(split(data, o), { frames = data.frames, dx = data.dx, dt = data.dt })
+  facts.path, facts.fields, facts.grid = system.real_path(data.path), choose_fields(data, o.fields)
+  facts.actions, facts.params = choose_inputs(data, o.inputs, facts.training)
+  local schema = schemas.new(facts)
+  local scales, firsts, conditions = schema.normalisation, survey.mean_frames(schema, data, 1, 1), {}
+  for _, part in ipairs(schema.parts) do
+    data:cache(part.name)
+    scales.first[part.name] = firsts[part.name]:select(1, 1)
+    measure(schema, data, part)
+  end
+  for sequence = 1, data.sequences do
+    local joined = schema:join(schema:inputs(data, sequence))
+    conditions[sequence] = sequence <= facts.training and joined or nil
+  end
+  for sequence = 1, facts.seen do
+    scales.fingerprints[sequence] = survey.fingerprint(schema, data, sequence)
+  end
+  local all = tensor.concatenate(conditions)
+  scales.condition_mean = all:mean(1)
+  scales.condition_scale = survey.scale_of(all - scales.condition_mean, 1)
+  if schema.has_velocity then
+    local sample = data:gather("velocity", survey.sample(schema)) / scales.scale.velocity
+    facts.curl = incompressible.location(sample, data.location)
+  end
+  facts.location = data.location or facts.curl
+  return schema
 end
 
 ---Raises unless a dataset has whichever of these sizes are given.
@@ -159,23 +216,33 @@ end
 ---@param cells integer[]? along x, y and z
 ---@param frames integer?
 function survey.check_sizes(data, cells, frames)
-  local shape, sides = data:shape "velocity", {}
-  for axis = 1, #shape - 1 do
-    sides[axis] = shape[#shape - axis]
+  if cells then
+    local sides = {}
+    for _, size in ipairs(select(2, choose_fields(data, "all"))) do
+      table.insert(sides, 1, size)
+    end
+    local has, needs = table.concat(sides, "x"), table.concat(cells, "x")
+    errors.check(has == needs, "%s: has cells=%s, not %s", data.path, has, needs)
   end
-  local has, needs = table.concat(sides, "x"), table.concat(cells or sides, "x")
-  errors.check(has == needs, "%s: has cells=%s, not %s", data.path, has, needs)
   errors.check(data.frames == (frames or data.frames), "%s: has frames=%d, not %s", data.path, data.frames, frames)
 end
 
----Raises unless a dataset has the grid and the actions that a model was made for.
----@param facts neap.Survey
+---Raises unless a dataset has the arrays, the actions and the parameters that a model was made for.
+---@param schema neap.Schema
 ---@param data neap.Dataset
-function survey.check_match(facts, data)
-  local has, needs = table.concat(data:shape "velocity", "x"), table.concat(facts.shape, "x")
-  errors.check(has == needs, "%s: a frame of velocity has shape %s, but the model takes %s", data.path, has, needs)
-  if data.actions ~= facts.actions then
+function survey.check_match(schema, data)
+  local facts, stored = schema.facts, data:params()
+  for _, part in ipairs(schema.parts) do
+    local has, needs = arrays.shape_text(data:shape(part.name)), arrays.shape_text(part.shape)
+    errors.check(has == needs, "%s: a frame of %s has shape %s, but the model takes %s", data.path, part.name, has, needs)
+  end
+  if facts.actions > 0 and data.actions ~= facts.actions then
     errors.raise("%s: an action has %d numbers, but the model takes %d", data.path, data.actions, facts.actions)
+  end
+  for _, param in ipairs(facts.params) do
+    local size = stored[param.name] and stored[param.name]:size() / data.sequences or 0
+    local format = "%s: the parameter '%s' has %s, but the model takes %d"
+    errors.check(size == param.size, format, data.path, param.name, text.count(size, "number"), param.size)
   end
   for _, scale in ipairs { "dx", "dt" } do
     if data[scale] and facts[scale] and math.abs(data[scale] / facts[scale] - 1) > 1e-4 then
@@ -184,84 +251,21 @@ function survey.check_match(facts, data)
   end
 end
 
----Raises unless a dataset can be split as a model's was.
----@param facts neap.Survey
+---How a dataset of the right shapes differs from the one that a schema was made for, if it does.
+---@param schema neap.Schema
 ---@param data neap.Dataset
-function survey.check_split(facts, data)
-  survey.check(data)
-  survey.check_match(facts, data)
-  if data.sequences <= facts.training then
-    local format = "%s: has %d sequences, but the model's split trains on %d and holds out the rest"
-    errors.raise(format, data.path, data.sequences, facts.training)
+---@return string?
+function survey.difference(schema, data)
+  local facts = schema.facts
+  if data.sequences < facts.seen or data.frames < facts.frames then
+    return ("it has less than %d sequences of %d frames"):format(facts.seen, facts.frames)
   end
-end
-
----Reads every frame, which finds NaN before training does, and gives the training set's root mean square.
----@param data neap.Dataset
----@param training integer
----@return number
-function survey.scan(data, training)
-  data:cache "velocity"
-  local squares, count = 0, 0
-  for sequence = 1, data.sequences do
-    survey.actions(data, sequence)
-    for _, frames in survey.blocks(data, sequence) do
-      if sequence <= training then
-        squares, count = squares + tensor.sum_of_squares(frames), count + frames:size()
-      end
+  for sequence = 1, facts.seen do
+    local expected = schema.normalisation.fingerprints[sequence]
+    if math.abs(survey.fingerprint(schema, data, sequence) - expected) > 1e-6 * expected then
+      return ("sequence %d differs"):format(sequence)
     end
   end
-  errors.check(squares > 0, "%s: the velocity is zero throughout the training sequences", data.path)
-  return math.sqrt(squares / count)
-end
-
----Raises unless a dataset's training sequences are those that an autoencoder learnt from, without which its split and
----its normalisation mean nothing. Their root mean square serves as a fingerprint.
----@param autoencoder neap.Autoencoder
----@param data neap.Dataset
-function survey.check_same(autoencoder, data)
-  local facts, expected = autoencoder.facts, autoencoder.normalisation.speed:item()
-  survey.check_split(facts, data)
-  local found = survey.scan(data, facts.training)
-  if math.abs(found / expected - 1) > 1e-6 then
-    local format = "%s: not the data that the autoencoder was trained on: "
-      .. "the first %d sequences have a root mean square of %.7g, not %.7g"
-    errors.raise(format, data.path, facts.training, found, expected)
-  end
-end
-
----Holds out the last tenth of the sequences, and measures the rest.
----@param data neap.Dataset
----@return neap.Survey
----@return neap.Normalisation
-function survey.take(data)
-  survey.check(data)
-  local training = data.sequences - math.max(1, math.floor(data.sequences / 10))
-  local speed, actions = survey.scan(data, training), {}
-  for sequence = 1, training do
-    actions[sequence] = survey.actions(data, sequence)
-  end
-  local all = tensor.concatenate(actions)
-  local mean = all:mean(1)
-  local deviation = ((all - mean) ^ 2):mean(1):sqrt()
-  local curl = divergence_free_location(data, training, speed)
-  local facts = {
-    path = system.real_path(data.path),
-    shape = data:shape "velocity",
-    actions = data.actions,
-    training = training,
-    curl = curl,
-    location = data.location or curl,
-    dx = data.dx,
-    dt = data.dt,
-  }
-  return facts,
-    {
-      speed = tensor.tensor(speed),
-      action_mean = mean,
-      action_deviation = deviation + (1 - deviation:greater(0)), -- a constant action stays unscaled
-      first_frame = survey.mean_frame(data, training, 1),
-    }
 end
 
 return survey

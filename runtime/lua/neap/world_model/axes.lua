@@ -1,0 +1,130 @@
+-- Operations along the axes of a batch of grids, [batch, (z,) y, x, ...]. A grid's sizes are listed in that order.
+
+local arrays = require "neap.data.arrays"
+local tensor = require "neap.native.tensor"
+
+local axes = {}
+
+---A list with more entries at its end.
+---@generic T
+---@param list T[]
+---@param ... T
+---@return T[]
+function axes.extended(list, ...)
+  local longer = { unpack(list) }
+  for _, item in ipairs { ... } do
+    longer[#longer + 1] = item
+  end
+  return longer
+end
+
+---0, 1, ... count − 1.
+---@param count integer
+---@return neap.Tensor
+function axes.range(count)
+  local values = {}
+  for i = 1, count do
+    values[i] = i - 1
+  end
+  return tensor.tensor(values)
+end
+
+---The matrix with ones where the column is the row plus an offset.
+---@param size integer
+---@param offset integer
+---@return neap.Tensor
+function axes.diagonal(size, offset)
+  return (axes.range(size):unsqueeze(2) + offset):equal(axes.range(size))
+end
+
+---A vector, shaped to broadcast along one axis of a grid.
+---@param values neap.Tensor
+---@param axis integer
+---@param dimensions integer
+---@return neap.Tensor
+function axes.lying(values, axis, dimensions)
+  for _ = axis + 1, dimensions do
+    values = values:unsqueeze(values:rank() + 1)
+  end
+  return values
+end
+
+---Multiplies each line along an axis by a matrix, [from, to].
+---@param x neap.Tensor
+---@param axis integer of the grid
+---@param matrix neap.Tensor
+---@return neap.Tensor
+function axes.along(x, axis, matrix)
+  if axis + 1 == x:rank() then
+    return x:matmul(matrix)
+  end
+  return x:transpose(axis + 1, -1):matmul(matrix):transpose(axis + 1, -1)
+end
+
+---The sums over all but one axis of a grid.
+---@param x neap.Tensor [batch, (z,) y, x]
+---@param axis integer
+---@return neap.Tensor
+function axes.layer_sums(x, axis)
+  return x:transpose(1, axis + 1):reshape({ x:size(axis + 1), -1 }):sum(2)
+end
+
+---The sizes of a grid whose cells are blocks of another's.
+---@param grid integer[]
+---@param factor integer
+---@return integer[]
+function axes.coarsened(grid, factor)
+  local coarse = {}
+  for axis, size in ipairs(grid) do
+    coarse[axis] = math.ceil(size / factor)
+  end
+  return coarse
+end
+
+---Drops the cells past a grid's far sides.
+---@param x neap.Tensor
+---@param grid integer[]
+---@return neap.Tensor
+function axes.crop(x, grid)
+  for axis, size in ipairs(grid) do
+    x = x:slice(axis + 1, 1, size)
+  end
+  return x
+end
+
+---Makes each block of factor × factor (× factor) cells one cell, whose channels are [(z,) y, x, channel]. Zeros fill
+---the blocks that overhang.
+---@param x neap.Tensor [batch, (z,) y, x, channel]
+---@param factor integer
+---@return neap.Tensor
+function axes.fold(x, factor)
+  local batch, dimensions, block = #x, x:rank() - 2, x:size(-1) * factor
+  local coarse = axes.coarsened({ unpack(x:shape(), 2, dimensions + 1) }, factor)
+  for axis, size in ipairs(coarse) do
+    local missing = x:shape()
+    missing[axis + 1] = size * factor - missing[axis + 1]
+    x = missing[axis + 1] > 0 and tensor.concatenate({ x, tensor.zeros(missing) }, axis + 1) or x
+  end
+  for axis = dimensions - 1, 1, -1 do
+    x = x:reshape({ -1, factor, arrays.count { unpack(coarse, axis + 1) }, block }):transpose(2, 3)
+    block = block * factor
+  end
+  return x:reshape(axes.extended({ batch, unpack(coarse) }, block))
+end
+
+---Undoes `fold`.
+---@param x neap.Tensor
+---@param factor integer
+---@param grid integer[]
+---@return neap.Tensor
+function axes.unfold(x, factor, grid)
+  local shape, block, coarse = x:shape(), x:size(-1), axes.coarsened(grid, factor)
+  for axis, size in ipairs(coarse) do
+    block, shape[axis + 1] = block / factor, size * factor
+    x = axis < #grid and x:reshape({ -1, arrays.count { unpack(coarse, axis + 1) }, factor, block }):transpose(2, 3) or x
+  end
+  shape[#shape] = block
+  return axes.crop(x:reshape(shape), grid)
+end
+
+return axes

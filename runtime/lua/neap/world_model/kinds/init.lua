@@ -1,0 +1,41 @@
+-- The kinds of model. A new one is a file in this folder, and its name in this list.
+
+local options = require "neap.options"
+
+local kinds = { NAMES = { "latent", "recurrent", "generator", "grid", "linear" } }
+
+---What a model has been shown of one moment, for a batch.
+---@class neap.Observation: neap.Packed
+---@field conditions neap.Tensor [batch, conditions], in force during the step that led here
+---@field age number steps since a sequence's first frame
+---@field previous neap.Latent? what the model expected, if it has been running
+
+---A model's own state, for a batch: named tensors, among which `vector` is the packed vector.
+---@alias neap.Latent table<string, neap.Tensor>
+
+---A model's networks. Its metatable's `__tree` gives every tensor that its file must hold.
+---@class neap.Core
+---@field encode fun(self: neap.Core, seen: neap.Observation): neap.Latent
+---@field step fun(self: neap.Core, latent: neap.Latent, conditions: neap.Tensor): neap.Latent
+---@field decode fun(self: neap.Core, latent: neap.Latent): neap.Tensor the packed grid
+---@field autoencoder neap.Autoencoder? one that other models may reuse
+
+---A kind with one network to train gives a `plan`, and has the options of `training.options`, with `steps` among
+---them. Any other gives `train`, and `size` if it has steps to count.
+---@class neap.ModelKind
+---@field OPTIONS table<string, neap.Rule> each with its `help`; `neap world_model` offers them as parameters
+---@field ARCHITECTURE string[] the options that `new` needs, which the model's file keeps
+---@field check (fun(o: table))? raises if the options are wrong, before any work is done
+---@field new fun(schema: neap.Schema, architecture: table): neap.Core untrained, with every tensor in its final shape
+---@field plan (fun(core: any, corpus: neap.Corpus, o: table): neap.TrainingPlan)?
+---@field train (fun(core: any, corpus: neap.Corpus, o: table, run: neap.Run?))?
+---@field size (fun(core: any, corpus: neap.Corpus, o: table, seconds: number): table<string, integer>)? options
+
+---@param who string
+---@param name any
+---@return neap.ModelKind
+function kinds.get(who, name)
+  return require("neap.world_model.kinds." .. options.choose(who, "the kind of model", name, kinds.NAMES))
+end
+
+return kinds

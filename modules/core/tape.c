@@ -25,11 +25,17 @@ typedef struct Node {
   NeapShape *shapes; // of the inputs, then of the outputs
   NeapTensor *saved;
   void *options;
+  // A node with a ticket stands for a forgotten stretch. Its inputs are that stretch's results, and its
+  // options are their ids in the replay, or zeros.
+  int64_t ticket;
+  bool is_restored;
 } Node;
 
+// Small, because a long rollout keeps these when it has forgotten all else.
 typedef struct {
   uint32_t tapes;
-  NeapTensor gradient;
+  bool is_gone;         // its node is no longer on the tape
+  NeapTensor *gradient; // a block, or NULL
 } Value;
 
 typedef struct {
@@ -55,6 +61,14 @@ static uint32_t recording; // the tapes that are open and not paused
 static Node *last_node;
 static List values, variables;
 static uint64_t first_id = 1; // of values[0]
+
+static struct {
+  Node *mark;
+  uint64_t first_id; // since the mark
+  List nodes;        // by ticket
+  NeapReplayer *replayer;
+  void *context;
+} stretches;
 
 static bool reserve(List *list, size_t more, size_t item_size) {
   if (list->count + more <= list->capacity) return true;
@@ -170,14 +184,33 @@ bool neap_tape_watch(NeapTensor *variable) {
   return true;
 }
 
+static void drop_gradient(Value *value) {
+  if (value->gradient) neap_release(value->gradient);
+  neap_free(value->gradient);
+  value->gradient = NULL;
+}
+
 // Takes a value's gradient off the tape.
 static bool take_gradient(NeapTensor *out, uint64_t id, NeapShape shape) {
   Value *value = value_of(id);
-  if (!value->gradient.storage) return neap_zeros(out, shape);
-  *out = value->gradient;
+  if (!value->gradient) return neap_zeros(out, shape);
+  *out = neap_share(value->gradient);
   out->shape = shape;
-  value->gradient = (NeapTensor){0};
+  drop_gradient(value);
   return true;
+}
+
+static bool add_gradient(uint64_t id, const NeapTensor *addend) {
+  Value *value = value_of(id);
+  NEAP_REQUIRE(!value->is_gone,
+               "a tensor that was computed inside a step left it other than in the state; a long "
+               "rollout recomputes its steps, so compute that tensor from the state instead");
+  if (!value->gradient) {
+    value->gradient = neap_allocate(sizeof(NeapTensor));
+    if (!value->gradient) return false;
+    *value->gradient = (NeapTensor){0};
+  }
+  return neap_accumulate(value->gradient, addend);
 }
 
 static bool pass_gradients_on(const Node *node, const NeapBackward *pass) {
@@ -187,7 +220,7 @@ static bool pass_gradients_on(const Node *node, const NeapBackward *pass) {
     NEAP_REQUIRE(gradient->storage && neap_count(gradient) == neap_shape_count(node->shapes[i]),
                  "%s: its adjoint gave no gradient of shape %s", node->name,
                  neap_shape_text(node->shapes[i]).text);
-    if (!neap_accumulate(&value_of(node->input_ids[i])->gradient, gradient)) return false;
+    if (!add_gradient(node->input_ids[i], gradient)) return false;
   }
   return true;
 }
@@ -198,7 +231,7 @@ static bool run_probed(const Node *node, const NeapBackward *pass) {
   bool ok = node->adjoint(pass) && pass_gradients_on(node, pass);
   for (int i = 0; ok && i < node->input_count; i++) {
     neap_release(&pass->gradients[i]);
-    if (pass->wanted[i]) pass->gradients[i] = neap_share(&value_of(node->input_ids[i])->gradient);
+    if (pass->wanted[i]) pass->gradients[i] = neap_share(value_of(node->input_ids[i])->gradient);
   }
   return neap_probe_end_backward(node->origin, node->name, ok ? pass : NULL) && ok;
 }
@@ -227,19 +260,115 @@ static bool run_adjoint(const Node *node) {
 static bool carries_gradient(const Node *node) {
   bool seeded = false, wanted = false;
   for (int i = 0; i < node->output_count; i++)
-    seeded |= value_of(node->first_output + (uint64_t)i)->gradient.storage != NULL;
+    seeded |= value_of(node->first_output + (uint64_t)i)->gradient != NULL;
   for (int i = 0; i < node->input_count; i++) wanted |= (tapes_of(node->input_ids[i]) & innermost()) != 0;
   return seeded && wanted;
 }
 
+// Its outputs can take no more gradient.
+static void pop_node(void) {
+  Node *node = last_node;
+  for (int i = 0; i < node->output_count; i++) value_of(node->first_output + (uint64_t)i)->is_gone = true;
+  last_node = node->previous;
+  release_saved(node);
+  neap_free(node);
+}
+
+bool neap_tape_can_forget(void) {
+  return depth == 1 && recording;
+}
+
+void neap_tape_mark(void) {
+  stretches.mark = last_node;
+  stretches.first_id = first_id + values.count;
+}
+
+int64_t neap_tape_forget(const NeapTensor *const *results, int count) {
+  NEAP_REQUIRE(neap_tape_can_forget() && stretches.first_id, "no stretch of the tape was begun");
+  size_t ids = 2 * (size_t)count * sizeof(uint64_t);
+  Node *node = reserve(&stretches.nodes, 1, sizeof(void *)) ? neap_allocate(sizeof(Node) + ids) : NULL;
+  if (!node) return 0;
+  while (last_node != stretches.mark) pop_node();
+  ((Node **)stretches.nodes.items)[stretches.nodes.count++] = node;
+  *node = (Node){.previous = last_node,
+                 .input_count = count,
+                 .input_ids = memset(node + 1, 0, ids),
+                 .options = (uint64_t *)(node + 1) + count,
+                 .ticket = (int64_t)stretches.nodes.count};
+  for (int i = 0; i < count; i++) {
+    if (results[i]->value_id < stretches.first_id) continue;
+    node->input_ids[i] = results[i]->value_id;
+    value_of(results[i]->value_id)->is_gone = false;
+  }
+  last_node = node;
+  stretches.first_id = 0;
+  return node->ticket;
+}
+
+// The new nodes move to just before the one that stands for them.
+bool neap_tape_restore(int64_t ticket, const NeapTensor *const *results, int count) {
+  NEAP_REQUIRE(neap_tape_can_forget() && stretches.first_id && ticket > 0 &&
+                   ticket <= (int64_t)stretches.nodes.count,
+               "no stretch of the tape was begun");
+  Node *node = ((Node **)stretches.nodes.items)[ticket - 1], *newest = last_node, *oldest = last_node;
+  bool is_same = node && !node->is_restored && count == node->input_count;
+  for (int i = 0; is_same && i < count; i++) is_same = !node->input_ids[i] || neap_is_tracked(results[i]);
+  NEAP_REQUIRE(is_same, "a step that was recomputed gave another kind of state than it had at first");
+  for (int i = 0; i < count; i++) ((uint64_t *)node->options)[i] = results[i]->value_id;
+  node->is_restored = true;
+  stretches.first_id = 0;
+  if (newest == stretches.mark) return true;
+  while (oldest->previous != stretches.mark) oldest = oldest->previous;
+  last_node = stretches.mark;
+  oldest->previous = node->previous;
+  node->previous = newest;
+  return true;
+}
+
+void neap_tape_set_replayer(NeapReplayer *replayer, void *context) {
+  stretches.replayer = replayer;
+  stretches.context = context;
+}
+
+static bool replay(const Node *node) {
+  NEAP_REQUIRE(stretches.replayer, "a part of the tape was forgotten, and nothing can recompute it");
+  recording = innermost();
+  bool ok = stretches.replayer(stretches.context, node->ticket);
+  recording = 0;
+  NEAP_REQUIRE(!ok || node->is_restored, "a part of the tape was forgotten, and was not recomputed");
+  return ok;
+}
+
+// Hands the gradients of a forgotten stretch's results to those of its replay.
+static bool pass_to_replay(const Node *node) {
+  for (int i = 0; i < node->input_count; i++) {
+    uint64_t id = node->input_ids[i];
+    if (id && value_of(id)->gradient) {
+      if (!node->is_restored && !replay(node)) return false;
+      if (!add_gradient(((uint64_t *)node->options)[i], value_of(id)->gradient)) return false;
+      drop_gradient(value_of(id));
+    }
+    if (id) value_of(id)->is_gone = true;
+  }
+  ((Node **)stretches.nodes.items)[node->ticket - 1] = NULL;
+  return true;
+}
+
 static bool sweep(const Tape *tape, const NeapTensor *value) {
   if (!(tapes_of(value->value_id) & innermost())) return true;
-  if (!neap_full(&value_of(value->value_id)->gradient, value->shape, 1)) return false;
-  for (Node *node = last_node; node != tape->watched; node = node->previous) {
-    if (!neap_proceed() || (carries_gradient(node) && !run_adjoint(node))) return false;
-    if (tapes_of(node->first_output) == innermost()) release_saved(node);
+  NeapTensor one = {0};
+  bool ok = neap_full(&one, value->shape, 1) && add_gradient(value->value_id, &one);
+  neap_release(&one);
+  for (Node *node = last_node, *next; ok && node != tape->watched; node = next) {
+    ok = neap_proceed() &&
+         (node->ticket ? pass_to_replay(node) : !carries_gradient(node) || run_adjoint(node));
+    next = node->previous;
+    if (ok && depth == 1)
+      pop_node();
+    else if (tapes_of(node->first_output) == innermost())
+      release_saved(node);
   }
-  return true;
+  return ok;
 }
 
 bool neap_tape_backward(const NeapTensor *value, NeapTensor *const *gradients) {
@@ -268,7 +397,7 @@ void neap_tape_end(void) {
   for (size_t i = tape->first_value; i < values.count; i++) {
     Value *value = (Value *)values.items + i;
     value->tapes &= ~innermost();
-    neap_release(&value->gradient);
+    drop_gradient(value);
   }
   for (Node **link = &last_node; *link != tape->before;) {
     Node *node = *link;
@@ -283,6 +412,6 @@ void neap_tape_end(void) {
   recording = tape->outer_recording;
   if (--depth == 0) {
     first_id += values.count;
-    values.count = 0;
+    values.count = stretches.nodes.count = stretches.first_id = 0;
   }
 }

@@ -61,3 +61,23 @@ bool neap_tape_watch(NeapTensor *variable);
 bool neap_tape_backward(const NeapTensor *value, NeapTensor *const *gradients);
 
 void neap_tape_end(void);
+
+// Recomputation. A stretch of operations can be forgotten, with all that it saved, if its caller can run it
+// again. When a gradient reaches its results, the replayer is called with recording on. It runs the stretch,
+// and any before it that it likes, and hands each to neap_tape_restore. A gradient that reaches any other
+// forgotten value is an error.
+
+// Whether exactly one tape is open, and it is recording. The rest needs that.
+bool neap_tape_can_forget(void);
+
+// Starts a stretch.
+void neap_tape_mark(void);
+
+// Ends it, and returns its ticket, counted from 1, or 0 on failure.
+int64_t neap_tape_forget(const NeapTensor *const *results, int count);
+
+// Ends a stretch that repeats a forgotten one, and has the same results in the same order.
+bool neap_tape_restore(int64_t ticket, const NeapTensor *const *results, int count);
+
+typedef bool NeapReplayer(void *context, int64_t ticket);
+void neap_tape_set_replayer(NeapReplayer *replayer, void *context);

@@ -1,4 +1,6 @@
 // The program's stream of random numbers.
+#include <string.h>
+
 #include "bind/bind.h"
 #include "bind/modules.h"
 
@@ -42,6 +44,15 @@ static int aside(lua_State *L) {
   return 1;
 }
 
+static int position(lua_State *L) {
+  NeapRandom *stream = bind_random_stream(L);
+  size_t size = 0;
+  const char *given = luaL_optlstring(L, 1, NULL, &size);
+  lua_pushlstring(L, (const char *)stream, sizeof *stream);
+  if (size == sizeof *stream) memcpy(stream, given, size);
+  return 1;
+}
+
 static int uniform(lua_State *L) {
   NeapShape shape = bind_shape(L, 1, "neap.rand: the shape");
   return bind_return(L, neap_random_uniform(bind_push_tensor(L), bind_random_stream(L), shape), 1);
@@ -64,6 +75,7 @@ int bind_open_random(lua_State *L) {
   return bind_module(L, (luaL_Reg[]){{"seed", seed},
                                      {"hash", hash},
                                      {"aside", aside},
+                                     {"position", position},
                                      {"rand", uniform},
                                      {"randn", normal},
                                      {"randint", integers},

@@ -9,6 +9,7 @@ local neap = {}
 local EXPORTS = {
   breakpoint = { "neap.debug", "breakpoint" },
   concatenate = { "neap.native.tensor", "concatenate" },
+  control = { "neap.control" },
   dataset = { "neap.dataset", "open" },
   experiment = { "neap.script", "experiment" },
   fluid = { "neap.fluid", "new" },

@@ -40,6 +40,29 @@ function state.rebuild(model, entries)
   return state.new(entries, model[DERIVED] or nil)
 end
 
+---Makes a state derive its entries afresh.
+---@param self neap.State
+function state.forget_derived(self)
+  self[CACHE] = self[DERIVED] and {}
+end
+
+---A copy of a state, or of anything that a state can hold, through which no gradient passes.
+---@generic T
+---@param value T
+---@return T
+function state.detach(value)
+  if tensor.is_tensor(value) then
+    return value:detach()
+  elseif type(value) ~= "table" or getmetatable(value) and not getmetatable(value).__tree then
+    return value
+  end
+  local is_state, copy = state.is_state(value), {}
+  for name, entry in next, is_state and value[ENTRIES] or value do
+    copy[name] = (is_state or not getmetatable(value) or tensor.is_tensor(entry)) and state.detach(entry) or entry
+  end
+  return is_state and state.rebuild(value, copy) or setmetatable(copy, getmetatable(value))
+end
+
 ---An entry that was given rather than derived, or nil.
 ---@param self neap.State
 ---@param name string

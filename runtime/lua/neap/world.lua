@@ -4,7 +4,8 @@ local errors = require "neap.errors"
 local options = require "neap.options"
 local tensor = require "neap.native.tensor"
 
-local world = {}
+-- `World.step = world.checkpointed(World.step)` keeps a long gradient's memory small.
+local world = { checkpointed = require("neap.checkpoints").wrap }
 
 ---Anything that moves by `state = world:step(state, action)`.
 ---@class neap.World

@@ -150,8 +150,10 @@ function Mechanism:step(state, action)
   local q, u = mechanics:coordinates(state.bodies)
   action = world.action("world:step", action, self.actions)
   q, u = mechanics:step(q, u, state.time, action, self.dt / self.substeps, self.substeps)
-  errors.check(u:is_finite(), "world:step: the bodies blew up at %g s; try more 'substeps'", time)
+  errors.check(u:is_finite(), "world:step: the bodies have blown up at %g s; try more 'substeps'", time)
   return states.new { time = time, bodies = mechanics:describe(q, u, time, action) }
 end
+
+Mechanism.step = world.checkpointed(Mechanism.step)
 
 return bodies

@@ -17,6 +17,11 @@ function random.hash(...) end
 ---@return T
 function random.aside(fn) end
 
+---Where the stream of random tensors stands. Given such a position, it then goes there.
+---@param earlier string?
+---@return string
+function random.position(earlier) end
+
 ---Random numbers, uniform in [0, 1).
 ---@param shape integer[]
 ---@return neap.Tensor

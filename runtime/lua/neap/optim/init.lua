@@ -2,4 +2,4 @@
 
 local tree = require "neap.tree"
 
-return tree.merge(require "neap.optim.optimizers", require "neap.optim.schedules")
+return tree.merge(require "neap.optim.optimizers", require "neap.optim.lbfgs", require "neap.optim.schedules")

@@ -4,9 +4,9 @@ local errors = require "neap.errors"
 local native = require "neap.native.optim"
 local object = require "neap.native.object"
 local options = require "neap.options"
-local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
+local variables = require "neap.optim.variables"
 
 local optim = {}
 
@@ -32,19 +32,6 @@ local ADAMW = tree.merge(ADAM, { weight_decay = { "nonnegative", default = 0.01 
 
 ---@param who string
 ---@param parameters any
----@return neap.Tensor[]
-local function distinct_tensors(who, parameters)
-  local list, seen = {}, {}
-  for _, parameter in ipairs(select(2, tree.flatten(parameters))) do
-    errors.check(parameter:type() == "float32", "%s: a parameter is %s, not float32", who, parameter:type())
-    list[#list + 1], seen[parameter] = not seen[parameter] and parameter or nil, true
-  end
-  errors.check(#list > 0, "%s: the parameters must hold tensors, but are %s", who, errors.describe(parameters))
-  return list
-end
-
----@param who string
----@param parameters any
 ---@param o table checked options
 ---@param rule { apply: function, moments: integer, update: table<string, number> }
 ---@return neap.Optimizer
@@ -52,7 +39,7 @@ local function new(who, parameters, o, rule)
   if type(o.lr) ~= "function" then
     options.expect(who, "'lr'", o.lr, "nonnegative")
   end
-  local list, moments = distinct_tensors(who, parameters), {}
+  local list, moments = variables.list(who, parameters), {}
   for i, parameter in ipairs(list) do
     moments[i] = {}
     for k = 1, rule.moments do
@@ -109,14 +96,7 @@ function Optimizer:step(fn)
   local who, state, rule = fields.who, fields.state, fields.rule
   options.expect(who, "the argument of step", fn, "function")
   local step = state.steps[1] + 1
-  local value, gradients = tape.differentiate(who, function()
-    local loss = errors.call(fn)
-    if tensor.is_tensor(loss) and not tape.is_tracked(loss) then
-      errors.raise("%s: the loss depends on no parameter; compute it inside the function given to step", who)
-    end
-    return loss
-  end, state.parameters)
-
+  local value, gradients = variables.differentiate(who, fn, state.parameters)
   local loss, squares = value:item(), 0
   errors.check(value:is_finite(), "%s: the loss is %s at step %d", who, loss ~= loss and "NaN" or "infinite", step)
   for i, gradient in ipairs(gradients) do

@@ -59,6 +59,14 @@ class TerminalTest(unittest.TestCase):
         self.neap.close()
         self.assertEqual(self.neap.exitstatus, status)
 
+    def test_reads_plain_lines_if_the_editor_does_not_load(self):
+        (self.folder / "libneap_editor.so").write_text("")
+        self.start(waits=False, LD_LIBRARY_PATH=str(self.folder))
+        self.neap.expect("lines cannot be edited: .*libneap_editor.so")
+        self.neap.sendline("6 * 7")
+        self.neap.expect(r"42\s+> ")
+        self.leave()
+
     def test_edits_lines_and_recalls_them_in_the_next_session(self):
         self.start()
         self.assertEqual(self.enter(f"1 + 3{LEFT}2{CTRL_A}4"), "64")

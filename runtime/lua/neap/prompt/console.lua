@@ -20,6 +20,7 @@ console.notebook = nil
 
 ---@type neap.Editor?
 local editor
+local has_tried_editor = false
 
 ---Whether someone is typing.
 ---@return boolean
@@ -94,13 +95,23 @@ local function complete_line(session, earlier, before)
   return words[1]:sub(#prefix + 1, shared), shared == #prefix and listing(words) or nil
 end
 
-local function read_edited(prompt, session, earlier)
-  if not editor then
-    editor = host.extension "editor" --[[@as neap.Editor]]
-    -- A prompt is of use without a history.
-    pcall(load_history, history_path())
+---A prompt is of use without an editor, or without a history.
+local function has_editor()
+  if not has_tried_editor then
+    has_tried_editor = true
+    local ok, loaded = pcall(host.extension, "editor")
+    if ok then
+      editor = loaded
+      pcall(load_history, history_path())
+    else
+      progress.say("lines cannot be edited: %s", tostring(loaded))
+    end
   end
-  local line, is_cancelled = editor.read(prompt, function(before)
+  return editor ~= nil
+end
+
+local function read_edited(prompt, session, earlier)
+  local line, is_cancelled = assert(editor).read(prompt, function(before)
     return complete_line(session, earlier, before)
   end)
   io.stdout:write(line and "" or is_cancelled and "^C\n" or "\n")
@@ -118,7 +129,7 @@ function console.read(prompt, session, earlier)
   io.stdout:flush()
   if console.notebook then
     return console.notebook.read(prompt)
-  elseif system.terminal_width(0) and system.terminal_width(1) then
+  elseif system.terminal_width(0) and system.terminal_width(1) and has_editor() then
     return read_edited(prompt, session, earlier)
   end
   io.stderr:write(console.is_interactive() and prompt or "")

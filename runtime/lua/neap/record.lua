@@ -309,7 +309,7 @@ end
 
 ---Returns the file that it wrote, if any.
 local function write_dataset(scene, plan, layout)
-  local path, first, found = plan.out, 1, {}
+  local path, first, found = plan.out, 1, {} ---@type string?, integer?, table
   if plan.shard then
     path, layout, first = shards.part(plan.out, layout, plan.shard)
   else

@@ -53,7 +53,7 @@ sweep.OPTIONS = {
   report = { "boolean", default = true },
 }
 
----@class neap.Sweep
+---@class neap.RunningSweep
 ---@field name string the script's, as typed
 ---@field script neap.Script
 ---@field fingerprint string
@@ -74,7 +74,7 @@ local function conflict(o)
   end
 end
 
----@param self neap.Sweep
+---@param self neap.RunningSweep
 ---@param refuse fun(format: string, ...: any)
 local function mark_folder(self, refuse)
   local out, source = self.o.out, assert(self.script.source)
@@ -101,7 +101,7 @@ local function mark_folder(self, refuse)
   disk.write(out .. "/sweep.json", json.pretty(marker, "sweep"))
 end
 
----@param self neap.Sweep
+---@param self neap.RunningSweep
 ---@param missing neap.Trial[]
 ---@param total integer the trials of the round, so that the cores' shares do not depend on how many are left
 local function run_here(self, missing, total)
@@ -125,7 +125,7 @@ local function run_here(self, missing, total)
 end
 
 ---Each task is a sweep of one trial into the same folder.
----@param self neap.Sweep
+---@param self neap.RunningSweep
 ---@param missing neap.Trial[]
 local function run_on_slurm(self, missing)
   local o, commands = self.o, {}
@@ -138,7 +138,7 @@ local function run_on_slurm(self, missing)
 end
 
 ---Runs those of the trials that have not ended, and are this shard's.
----@param self neap.Sweep
+---@param self neap.RunningSweep
 ---@param round neap.Trial[]
 ---@return integer ran
 local function run_round(self, round)
@@ -165,7 +165,7 @@ local function run_round(self, round)
 end
 
 ---Runs the plan, rung by rung. Of the settings at one budget, the share that goes on is that budget over the next.
----@param self neap.Sweep
+---@param self neap.RunningSweep
 ---@param plan neap.SweepPlan
 ---@return neap.Group[] groups
 ---@return neap.Trial[] all
@@ -202,7 +202,7 @@ end
 ---@field is_written boolean? whether results.csv and the report are
 ---@field fault string? why it cannot count as a success
 
----@param self neap.Sweep
+---@param self neap.RunningSweep
 ---@param plan neap.SweepPlan
 ---@return neap.SweepOutcome
 local function conduct(self, plan)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 // The number at a place on a file's first line; infinite where there is none, as for "max" and "-1".
@@ -62,7 +63,14 @@ int neap_machine_cores(void) {
   return (int)fmax(1, fmin((double)cores, ceil(tightest("cpu", core_limit))));
 }
 
+static double resource_limit(int resource) {
+  struct rlimit limit;
+  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? (double)limit.rlim_cur
+                                                                             : INFINITY;
+}
+
 size_t neap_machine_memory(void) {
   double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-  return (size_t)fmin(physical, tightest("memory", memory_limit));
+  double allowed = fmin(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
+  return (size_t)fmin(fmin(physical, allowed), tightest("memory", memory_limit));
 }

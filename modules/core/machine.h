@@ -1,4 +1,4 @@
-// What the machine and its control groups allow this process.
+// What the machine, its control groups and its resource limits allow this process.
 #pragma once
 
 #include <stddef.h>

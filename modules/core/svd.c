@@ -18,7 +18,8 @@ enum { MATRIX, LEFT, VALUES, RIGHT, WORK, INTEGER_WORK, BUFFERS };
 
 // A work count of -1 asks how much is needed.
 static int call_lapack(NeapTensor *buffers, double *work, int work_count) {
-  int m = (int)buffers[MATRIX].shape.size[0], n = (int)buffers[MATRIX].shape.size[1], k = m < n ? m : n, status;
+  int m = (int)buffers[MATRIX].shape.size[0], n = (int)buffers[MATRIX].shape.size[1], k = m < n ? m : n,
+      status;
   omp_set_num_threads(1); // OpenBLAS follows OpenMP's count, and its bits would too
   dgesdd_("S", &n, &m, buffers[MATRIX].doubles, &n, buffers[VALUES].doubles, buffers[RIGHT].doubles, &n,
           buffers[LEFT].doubles, &k, work, &work_count, buffers[INTEGER_WORK].data, &status, 1);
@@ -51,7 +52,9 @@ bool neap_svd(NeapTensor *left, NeapTensor *values, NeapTensor *right, const Nea
   for (int64_t i = 0; i < count; i++)
     NEAP_REQUIRE(isfinite(matrix->floats[i]), "svd: the matrix holds NaN or infinity");
   NeapTensor buffers[BUFFERS] = {{0}};
-  bool ok = decompose(buffers, matrix) && neap_convert(left, &buffers[LEFT], NEAP_FLOAT32) &&
+  NeapTensor constant = *matrix;
+  constant.value_id = 0;
+  bool ok = decompose(buffers, &constant) && neap_convert(left, &buffers[LEFT], NEAP_FLOAT32) &&
             neap_convert(values, &buffers[VALUES], NEAP_FLOAT32) &&
             neap_convert(right, &buffers[RIGHT], NEAP_FLOAT32);
   for (int i = 0; i < BUFFERS; i++) neap_release(&buffers[i]);

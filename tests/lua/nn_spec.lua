@@ -36,6 +36,7 @@ end
 describe("each layer's gradient matches differences:", function()
   local plane, space = { 2, 6, 5, 3 }, { 2, 4, 3, 5, 3 }
   local cases = {
+    { "nn.gru(2, 3)", { 4, 5 } },
     { "nn.linear(3, 4)", plane },
     { "nn.linear(3, 4, { bias = false })", { 3 } },
     { "nn.conv2d(3, 4)", plane },
@@ -199,5 +200,45 @@ describe("a layer", function()
     raises("training needs two samples", nn.batch_norm(2), neap.zeros { 1, 2 })
     raises("curl: the input has shape 1x4x4x2", nn.curl(), neap.zeros { 1, 4, 4, 2 })
     raises("the input must be a tensor", nn.tanh(), { 1, 2 })
+  end)
+end)
+
+describe("nn.warp", function()
+  it("moves a quadratic exactly, in 2D and 3D, and holds the outermost cells beyond the grid", function()
+    local range = require("neap.world_model.axes").range
+    local x, y, z = range(9):reshape { 9, 1 }, range(8):reshape { 8, 1, 1 }, range(7):reshape { 7, 1, 1, 1 }
+    local function quadratic(dx, dy, dz)
+      return (((x - dx) * (y - dy) + (x - dx) ^ 2 + (z - dz) ^ 2 * (y - dy)) * (range(11) + 1) / 100):unsqueeze(1)
+    end
+    local function inside(values)
+      return values:slice(-2, 4, 6):slice(-3, 3, 5)
+    end
+    local moved = nn.warp(quadratic(0, 0, 0), tensor({ 1.3, -0.6, 0.25 }):expand { 1, 7, 8, 9, 3 })
+    close(inside(moved):slice(2, 3, 5), inside(quadratic(1.3, -0.6, 0.25)):slice(2, 3, 5), 1e-4)
+    local plane = quadratic(0, 0, 0):select(2, 3)
+    moved = nn.warp(plane, tensor({ 1.3, -0.6 }):expand { 1, 8, 9, 2 })
+    close(inside(moved), inside(quadratic(1.3, -0.6, 0):select(2, 3)), 1e-4)
+    moved = nn.warp(plane, tensor({ -1e30, 20 }):expand { 1, 8, 9, 2 })
+    close(moved, plane[1][1][9]:expand(plane:shape()), 1e-6)
+    assert.is_true(nn.warp(plane, neap.zeros { 1, 8, 9, 2 } / 0):isnan():all())
+    raises("needs 1x8x9x2", nn.warp, plane, neap.zeros { 1, 8, 9, 3 })
+  end)
+end)
+
+describe("tensor:svd", function()
+  it("finds known singular values, and orthonormal vectors that rebuild the matrix", function()
+    local matrix = tensor { { 3, 2, 2 }, { 2, 3, -2 } }
+    for _, given in ipairs { matrix, matrix:transpose() } do
+      local left, values, right = given:svd()
+      close(values, tensor { 5, 3 }, 1e-6)
+      close((left * values):matmul(right), given, 1e-5)
+      close(left:transpose():matmul(left), tensor { { 1, 0 }, { 0, 1 } }, 1e-6)
+      close(right:matmul(right:transpose()), tensor { { 1, 0 }, { 0, 1 } }, 1e-6)
+    end
+    raises("holds NaN", matrix.svd, matrix / 0)
+    raises("must be a matrix", matrix.svd, neap.zeros { 0, 2 })
+    raises("svd", neap.grad, function(m)
+      return select(2, m:svd()):sum()
+    end, matrix)
   end)
 end)

@@ -42,9 +42,10 @@ function page.label(group, varied)
   return #words > 0 and table.concat(words, " ") or "the one setting"
 end
 
----@param trial neap.Trial
+---The curves that a trial logged.
+---@param trial { path: string, results: table? }
 ---@return neap.Plot[]
-local function plots_of(trial)
+function page.plots_of(trial)
   local path = trial.path .. "/metrics.csv"
   local columns, rows = csv.numbers(trial.results and system.kind(path) and disk.read(path) or "")
   return curves.of(metrics.from_rows(columns, rows))
@@ -54,7 +55,7 @@ end
 ---@param all neap.Series[]
 ---@param name string
 ---@return neap.Series
-local function summarise(all, name)
+function page.summarise(all, name)
   local series, count = { name = name, x = {}, y = {}, low = {}, high = {} }, math.huge
   for _, one in ipairs(all) do
     count = math.min(count, #one.y)
@@ -90,7 +91,7 @@ local function overlay(groups, varied)
   for _, group in ipairs(groups) do
     local seeds = {}
     for _, trial in ipairs(group.trials) do
-      for _, plot in ipairs(plots_of(trial)) do
+      for _, plot in ipairs(page.plots_of(trial)) do
         if not by_title[plot.title] then
           by_title[plot.title] = tree.merge(plot, { series = {} })
           plots[#plots + 1] = by_title[plot.title]
@@ -100,7 +101,7 @@ local function overlay(groups, varied)
       end
     end
     for title, all in pairs(seeds) do
-      table.insert(by_title[title].series, summarise(all, page.label(group, varied)))
+      table.insert(by_title[title].series, page.summarise(all, page.label(group, varied)))
     end
   end
   return plots

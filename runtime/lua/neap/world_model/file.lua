@@ -19,10 +19,11 @@ local file = {}
 ---@field kind string
 ---@field architecture table
 ---@field schema neap.Schema
----@field core neap.Core
+---@field core neap.ModelCore
 
 local COUNT, WHOLE = { "count", required = true }, { "nonnegative", required = true }
-local NAME, LIST, LOCATION = { "string", required = true }, { "table", required = true }, { choices = { "face", "cell" } }
+local NAME, LIST, LOCATION =
+  { "string", required = true }, { "table", required = true }, { choices = { "face", "cell" } }
 
 local FACTS = {
   path = NAME,

@@ -87,14 +87,16 @@ end
 ---@return number[][]
 function incompressible.layers(velocity, location)
   local total, squares = divergence(velocity, location)
-  local layers = {}
+  local layers, terms = {}, interior(squares):mean():item()
+  -- A faint outflow may be under the usual limit, but stands out against what the solver leaves inside.
+  local limit = math.min(DIVERGENCE_FREE ^ 2 * terms, 100 * (interior(total) ^ 2):mean():item() + 1e-10 * terms)
   for axis = 1, velocity:size(-1) do
-    local size, found = total:size(axis + 1), axes.layer_sums(interior(total, axis) ^ 2, axis)
-    local usual = axes.layer_sums(interior(squares), axis):mean():item()
+    local size, inside = total:size(axis + 1), interior(total, axis)
+    local found = axes.layer_sums(inside ^ 2, axis) * (size / inside:size())
     layers[axis] = {}
     for i = 1, size do
       local is_inside = i > border(size) and i <= size - border(size)
-      layers[axis][i] = (is_inside or found[i] < DIVERGENCE_FREE ^ 2 * usual) and 1 or 0
+      layers[axis][i] = (is_inside or found[i] < limit) and 1 or 0
     end
   end
   return layers

@@ -18,7 +18,7 @@ local tree = require "neap.tree"
 
 local integrator = {}
 
-local BATCH, LR = 48, 5e-3
+local LR = 5e-3
 
 -- Of the time for training, when both networks need it.
 local AUTOENCODER_SHARE = 0.6
@@ -38,7 +38,7 @@ local CONTEXT = 8
 ---@field remembers boolean?
 ---@field is_bounded boolean?
 
----@class neap.CodeCore: neap.Core
+---@class neap.CodeCore: neap.ModelCore
 ---@field autoencoder neap.Autoencoder
 ---@field transition neap.Transition
 ---@field network neap.Layer
@@ -106,19 +106,20 @@ end
 ---@param corpus neap.Corpus
 ---@return neap.Tensor z [steps + 1, batch, size]
 ---@return neap.Tensor p [steps + 1, batch, conditions]
-local function draw_windows(corpus, codes, among, steps)
-  local sequences, frames = corpus:draw(among, BATCH)
-  for i = 1, BATCH do
+local function draw_windows(corpus, codes, among, batch, steps)
+  local sequences, frames = {}, {}
+  for i = 1, batch do
+    sequences[i] = among[math.random(#among)]
     -- Every rollout starts at the first frame, which few windows would hold if all starts were equally likely.
     frames[i] = math.max(1, math.random(2 - math.min(steps, math.ceil(corpus.frames / 4)), corpus.frames - steps))
   end
   local first = corpus:rows(sequences, frames)
-  for i = BATCH + 1, (steps + 1) * BATCH do
-    first[i] = first[i - BATCH] + 1
+  for i = batch + 1, (steps + 1) * batch do
+    first[i] = first[i - batch] + 1
   end
   local rows, conditions = tensor.tensor(first, "int64"), corpus.all_conditions
-  return codes:take(1, rows):reshape { steps + 1, BATCH, codes:size(2) },
-    conditions:take(1, rows):reshape { steps + 1, BATCH, conditions:size(2) }
+  return codes:take(1, rows):reshape { steps + 1, batch, codes:size(2) },
+    conditions:take(1, rows):reshape { steps + 1, batch, conditions:size(2) }
 end
 
 ---What a loss compares, as [batch, window, size] of about unit size: the codes after each step, or their changes.
@@ -162,7 +163,7 @@ local function plan(self, corpus, codes, o)
     local window = math.ceil(math.min(o.window, room) * growth)
     local shown = transition.remembers and math.min(math.max(0, math.random(-CONTEXT, CONTEXT)), room - window) or 0
     local lead = math.min(shown + math.floor(math.random() * (2 * growth * o.pushforward + 1)), room - window)
-    local truth, p = draw_windows(corpus, codes, among, lead + window)
+    local truth, p = draw_windows(corpus, codes, among, o.integrator_batch, lead + window)
     local z, memory = truth[1], nil
     for i = 1, lead do
       z, memory = advance(self, z, memory, p[i], p[i + 1])
@@ -222,10 +223,12 @@ function integrator.kind(transition)
   kind.OPTIONS = tree.merge(autoencoders.OPTIONS, training.options(aids), own, {
     loss = { default = "rollout", help = "delta, rollout, or a FILE.lua that returns function(predicted, truth)" },
     hidden = { "count", default = defaults.hidden, help = "the width of the network that steps the code" },
+    integrator_batch = { "count", default = 48, help = "windows in each of the integrator's steps" },
     integrator_steps = { "count", default = defaults.integrator_steps, help = "unless minutes chooses" },
   })
   function kind.check(o)
     load_loss(o.loss)
+    errors.check(o.integrator_batch >= 2, "neap.world_model: 'integrator_batch' must be at least 2")
   end
   function kind.new(schema, architecture)
     local self = { transition = transition, autoencoder = autoencoders.new(schema, architecture) }

@@ -146,6 +146,8 @@ function Schema:usual_params()
   return params
 end
 
+local stored_params = setmetatable({}, { __mode = "k" })
+
 ---The actions of a sequence, as [frame, k], and its parameters. No step made the first frame, so whatever action a
 ---file has for it is not trusted: it takes the second's.
 ---@param data neap.Dataset
@@ -158,9 +160,9 @@ function Schema:inputs(data, sequence)
     actions = data:read("actions", sequence)
     actions[1] = actions:select(1, math.min(2, data.frames))
   end
-  local stored = #self.facts.params > 0 and data:params() or {}
   for _, param in ipairs(self.facts.params) do
-    params[param.name] = stored[param.name]:select(1, sequence)
+    stored_params[data] = stored_params[data] or data:params()
+    params[param.name] = stored_params[data][param.name]:select(1, sequence)
   end
   return actions, params
 end

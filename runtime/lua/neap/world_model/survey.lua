@@ -18,9 +18,16 @@ local SAMPLED_FRAMES, SAMPLED_NUMBERS = 32, 2 ^ 19
 -- A parameter whose values differ by more than this factor is given to networks as its logarithm.
 local WIDE = 10
 
+-- A parameter with more numbers than this, such as a whole field, is an input only if it is named.
+local LONGEST_PARAM = 16
+
 survey.OPTIONS = {
-  fields = { "string", default = "velocity", help = "the arrays to predict, as in velocity+density+bodies, or all" },
-  inputs = { "string", default = "all", help = "the actions and parameters that it is given: as in actions+re, or none" },
+  fields = { "string", help = "the arrays to predict, as in velocity+density+bodies, or all; the velocity, if absent" },
+  inputs = {
+    "string",
+    default = "all",
+    help = "the actions and parameters that it is given: as in actions+re, or none",
+  },
   held_out = { "count", help = "how many sequences, at the end, are for testing; a tenth, if absent" },
   validation = { "count", help = "how many before those are for checking on training; with patience, a tenth" },
   training = { "count", help = "how many, from the first, are trained on; all the rest, if absent" },
@@ -71,7 +78,8 @@ end
 local function choose_inputs(data, list, training)
   local stored, known, actions, params = data:params(), { data.actions > 0 and "actions" or nil }, 0, {}
   for _, name in ipairs(tree.keys(stored)) do
-    known[#known + 1] = name ~= "seed" and name or nil
+    local is_usual = name ~= "seed" and stored[name]:size() <= LONGEST_PARAM * data.sequences
+    known[#known + 1] = (is_usual or list ~= "all") and name or nil
   end
   for _, name in ipairs(pick(data.path, "input", list, known)) do
     local values = stored[name] and stored[name]:slice(1, 1, training):to "float32"
@@ -79,7 +87,8 @@ local function choose_inputs(data, list, training)
       actions = data.actions
     elseif values:not_equal(values:slice(1, 1, 1)):any() then
       local low, high = values:min():item(), values:max():item()
-      params[#params + 1] = { name = name, size = values:size() / training, logarithmic = low > 0 and high > WIDE * low }
+      params[#params + 1] =
+        { name = name, size = values:size() / training, logarithmic = low > 0 and high > WIDE * low }
     end
   end
   return actions, params
@@ -184,7 +193,8 @@ end
 ---@return neap.Schema
 function survey.take(data, o)
   local facts = tree.merge(split(data, o), { frames = data.frames, dx = data.dx, dt = data.dt })
-  facts.path, facts.fields, facts.grid = system.real_path(data.path), choose_fields(data, o.fields)
+  facts.path, facts.fields, facts.grid =
+    system.real_path(data.path), choose_fields(data, o.fields or data:has "velocity" and "velocity" or "all")
   facts.actions, facts.params = choose_inputs(data, o.inputs, facts.training)
   local schema = schemas.new(facts)
   local scales, firsts, conditions = schema.normalisation, survey.mean_frames(schema, data, 1, 1), {}
@@ -234,7 +244,14 @@ function survey.check_match(schema, data)
   local facts, stored = schema.facts, data:params()
   for _, part in ipairs(schema.parts) do
     local has, needs = arrays.shape_text(data:shape(part.name)), arrays.shape_text(part.shape)
-    errors.check(has == needs, "%s: a frame of %s has shape %s, but the model takes %s", data.path, part.name, has, needs)
+    errors.check(
+      has == needs,
+      "%s: a frame of %s has shape %s, but the model takes %s",
+      data.path,
+      part.name,
+      has,
+      needs
+    )
   end
   if facts.actions > 0 and data.actions ~= facts.actions then
     errors.raise("%s: an action has %d numbers, but the model takes %d", data.path, data.actions, facts.actions)

@@ -5,7 +5,6 @@ local optim = require "neap.optim"
 local progress = require "neap.progress"
 local random = require "neap.native.random"
 local seeding = require "neap.seeding"
-local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 
 local training = {}
@@ -31,7 +30,8 @@ local RULES = { lr = "positive", pushforward = "nonnegative", noise = "nonnegati
 ---@param defaults table<string, number>
 ---@return table<string, neap.Rule>
 function training.options(defaults)
-  local rules = { patience = { "count", help = "stops after this many checks, of 20, bring no better validation loss" } }
+  local rules =
+    { patience = { "count", help = "stops after this many checks, of 20, bring no better validation loss" } }
   for name, default in pairs(defaults) do
     rules[name] = { RULES[name] or "count", default = default, help = HELP[name] }
   end
@@ -93,7 +93,8 @@ local function stepper(plan, corpus)
     return opt:step(function()
       return (plan.loss(step, corpus.training))
     end)
-  end, opt
+  end,
+    opt
 end
 
 ---The validation loss and its parts, under the names that they are logged by.
@@ -149,7 +150,10 @@ function training.fit(plan, corpus, patience, run)
       local loss = row[plan.name .. "_validation_loss"]
       tally.stale = tally.stale + 1
       if loss < (tally.least or math.huge) then
-        tally.least, tally.stale, tally.step, tally.weights = loss, 0, step, tree.map(plan.networks, tensor.tensor)
+        tally.least, tally.stale, tally.step = loss, 0, step
+        tally.weights = tree.map(plan.networks, function(weight)
+          return weight:clone()
+        end)
       elseif tally.stale >= patience then
         progress.say("%s: stopping after step %d, and going back to step %d", plan.name, step, tally.step)
         break

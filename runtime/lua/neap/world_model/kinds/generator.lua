@@ -20,7 +20,7 @@ kind.OPTIONS = tree.merge(training.options { steps = 5000, batch = 8, lr = 2e-3 
 -- The frame's number is also given as this many sines and cosines, each half again as quick as the one before.
 local WAVES = 10
 
----@class neap.GeneratorCore: neap.Core
+---@class neap.GeneratorCore: neap.ModelCore
 ---@field last integer the age of a training sequence's last frame
 ---@field free integer
 ---@field rates neap.Tensor

@@ -44,7 +44,7 @@ local POOLED, FROM_THE_START, SCORED_EVERY = 8, 0.75, 4
 
 local VALIDATED_FRAMES = 50
 
----@class neap.GridCore: neap.Core
+---@class neap.GridCore: neap.ModelCore
 ---@field schema neap.Schema
 ---@field factor integer
 ---@field cells integer[] the latent grid's sizes
@@ -109,7 +109,10 @@ function kind.new(schema, architecture)
     },
     flow = flow_network(schema, convolution, channels),
     waves = nn.linear(inputs, WAVES, { gain = 3 }),
-    maps = nn.sequential { nn.linear(WAVES, arrays.count(cells) * MAPS, { gain = GENTLE }), nn.reshape(axes.extended(cells, MAPS)) },
+    maps = nn.sequential {
+      nn.linear(WAVES, arrays.count(cells) * MAPS, { gain = GENTLE }),
+      nn.reshape(axes.extended(cells, MAPS)),
+    },
     from_maps = convolution(MAPS, filters, { bias = false }),
     from_state = convolution(channels, filters),
     change = nn.sequential(axes.extended(blocks, convolution(filters, channels, { gain = GENTLE }))),
@@ -190,7 +193,10 @@ function Grid:step(latent, conditions)
 end
 
 function Grid:decode(latent)
-  return project(self.measured.fine, axes.unfold(folded_fields(self, latent.cells), self.factor, self.schema.facts.grid))
+  return project(
+    self.measured.fine,
+    axes.unfold(folded_fields(self, latent.cells), self.factor, self.schema.facts.grid)
+  )
 end
 
 local function later(frames, steps)
@@ -223,7 +229,12 @@ local function measure(self, corpus)
       end
     end
     incompressible.fit(measured.fine, velocity, curl, layers)
-    incompressible.fit(measured.coarse, tensor.concatenate { before, after }:slice(-1, 1, dimensions), curl, coarse_layers)
+    incompressible.fit(
+      measured.coarse,
+      tensor.concatenate { before, after }:slice(-1, 1, dimensions),
+      curl,
+      coarse_layers
+    )
   end
   local best, least = 1, math.huge
   for power = -32, self.schema.has_velocity and 8 or -33 do
@@ -271,7 +282,8 @@ local function draw(self, corpus, pool, window, chance)
       local is_first = slot.frame and math.random() < FROM_THE_START
       slot.sequence = corpus.training[math.random(#corpus.training)]
       slot.frame = is_first and 1 or math.random(corpus.frames - window)
-      slot.cells, slot.vector = tensor.zeros(axes.extended(self.cells, self.channels)), tensor.zeros { self.schema.vector }
+      slot.cells, slot.vector =
+        tensor.zeros(axes.extended(self.cells, self.channels)), tensor.zeros { self.schema.vector }
     end
     where.slots[i], where.sequences[i], where.frames[i] = slot, slot.sequence, slot.frame
     cells[i], vectors[i] = slot.cells, slot.vector
@@ -318,7 +330,8 @@ function kind.plan(self, corpus, o)
     for _, sequence in ipairs(corpus.validation) do
       local where = { sequences = { sequence }, frames = { 1 } }
       local seen = tree.merge(corpus:read({ sequence }, { 1 }), { conditions = corpus:conditions({ sequence }, { 1 }) })
-      total = total + unroll(self, corpus, self:encode(seen), where, math.min(VALIDATED_FRAMES, corpus.frames - 1)):item()
+      total = total
+        + unroll(self, corpus, self:encode(seen), where, math.min(VALIDATED_FRAMES, corpus.frames - 1)):item()
     end
     return total / #corpus.validation
   end

@@ -14,10 +14,10 @@ local kinds = { NAMES = { "latent", "recurrent", "generator", "grid", "linear" }
 ---@alias neap.Latent table<string, neap.Tensor>
 
 ---A model's networks. Its metatable's `__tree` gives every tensor that its file must hold.
----@class neap.Core
----@field encode fun(self: neap.Core, seen: neap.Observation): neap.Latent
----@field step fun(self: neap.Core, latent: neap.Latent, conditions: neap.Tensor): neap.Latent
----@field decode fun(self: neap.Core, latent: neap.Latent): neap.Tensor the packed grid
+---@class neap.ModelCore
+---@field encode fun(self: neap.ModelCore, seen: neap.Observation): neap.Latent
+---@field step fun(self: neap.ModelCore, latent: neap.Latent, conditions: neap.Tensor): neap.Latent
+---@field decode fun(self: neap.ModelCore, latent: neap.Latent): neap.Tensor the packed grid
 ---@field autoencoder neap.Autoencoder? one that other models may reuse
 
 ---A kind with one network to train gives a `plan`, and has the options of `training.options`, with `steps` among
@@ -26,7 +26,7 @@ local kinds = { NAMES = { "latent", "recurrent", "generator", "grid", "linear" }
 ---@field OPTIONS table<string, neap.Rule> each with its `help`; `neap world_model` offers them as parameters
 ---@field ARCHITECTURE string[] the options that `new` needs, which the model's file keeps
 ---@field check (fun(o: table))? raises if the options are wrong, before any work is done
----@field new fun(schema: neap.Schema, architecture: table): neap.Core untrained, with every tensor in its final shape
+---@field new fun(schema: neap.Schema, architecture: table): neap.ModelCore untrained, with every tensor in its final shape
 ---@field plan (fun(core: any, corpus: neap.Corpus, o: table): neap.TrainingPlan)?
 ---@field train (fun(core: any, corpus: neap.Corpus, o: table, run: neap.Run?))?
 ---@field size (fun(core: any, corpus: neap.Corpus, o: table, seconds: number): table<string, integer>)? options

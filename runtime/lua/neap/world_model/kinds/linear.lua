@@ -22,7 +22,7 @@ local PASSES, SPARE_MODES = 3, 16
 -- Directions that are weaker than this, relative to the strongest, are left out of the least squares.
 local CUTOFF = 1e-4
 
----@class neap.LinearCore: neap.Core
+---@class neap.LinearCore: neap.ModelCore
 ---@field shape integer[] of the packed grid
 ---@field mean neap.Tensor [numbers]
 ---@field modes neap.Tensor [numbers, mode]
@@ -58,7 +58,10 @@ end
 ---The modes' amplitudes, in units of the root mean square over cells, and then the vector.
 local function amplitudes_of(self, frames)
   return frames.grid
-      and tensor.concatenate({ centred(self, frames.grid):matmul(self.modes) / math.sqrt(#self.mean), frames.vector }, 2)
+      and tensor.concatenate(
+        { centred(self, frames.grid):matmul(self.modes) / math.sqrt(#self.mean), frames.vector },
+        2
+      )
     or frames.vector
 end
 
@@ -96,9 +99,11 @@ local function find_modes(self, corpus)
   local basis = random.randn { numbers, math.min(numbers, count + SPARE_MODES) }
   for pass = 1, PASSES do
     basis = total_over(corpus, "modes " .. pass, function(grid)
-      local rows = centred(self, grid)
-      return rows:matmul(basis):transpose():matmul(rows)
-    end):transpose():svd()
+        local rows = centred(self, grid)
+        return rows:matmul(basis):transpose():matmul(rows)
+      end)
+      :transpose()
+      :svd()
   end
   self.modes = basis:slice(2, 1, count)
 end

@@ -1,0 +1,270 @@
+-- What every kind of world model must do, and what each does of its own.
+local Workspace = require "workspace"
+local axes = require "neap.world_model.axes"
+local incompressible = require "neap.world_model.incompressible"
+local kinds = require "neap.world_model.kinds"
+local neap = require "neap"
+local support = require "support"
+local tree = require "neap.tree"
+
+local close, raises, stages = support.close, support.raises, neap.world_model
+
+local SMALL = { filters = 4, code = 4, hidden = 8, channels = 8, modes = 4, window = 3, batch = 2 }
+SMALL.steps, SMALL.autoencoder_steps, SMALL.integrator_steps, SMALL.integrator_batch = 6, 6, 6, 4
+
+local AIDS = { noise = 0.01, pushforward = 2, curriculum = 0.5, patience = 3 }
+
+-- Options for a kind, from any that it takes.
+local function options(kind, ...)
+  local taken, chosen = kinds.get("the test", kind).OPTIONS, { model = kind }
+  for name, value in pairs(tree.merge(SMALL, ...)) do
+    if taken[name] or not (SMALL[name] or AIDS[name]) then
+      chosen[name] = value
+    end
+  end
+  return chosen
+end
+
+local function assert_same_tensors(expected, found)
+  expected, found = tree.flatten(expected), tree.flatten(found)
+  assert.same(tree.keys(expected), tree.keys(found))
+  for name, values in pairs(expected) do
+    assert(values:equals(found[name]), name)
+  end
+end
+
+local space, smoke
+
+local function dataset(name, arrays)
+  neap.save(space:path(name), arrays)
+  return neap.dataset(space:path(name))
+end
+
+local function prepare()
+  space = Workspace.new()
+  neap.seed(1)
+  local params = { cells = { 12, 15 }, frames = 30 }
+  smoke = stages.make_dataset("moving_source", space:path "smoke.h5", { sequences = 20, params = params })
+end
+
+-- A compressible flow as PDEBench stores it.
+local function pdebench(name, cells)
+  local shape, arrays = { 3, 5, unpack(cells) }, { ["t-coordinate"] = axes.range(5) }
+  for i, size in ipairs(cells) do
+    local axis = ("xyz"):sub(i, i)
+    arrays["V" .. axis], arrays[axis .. "-coordinate"] = neap.randn(shape), axes.range(size)
+  end
+  arrays.density, arrays.pressure = neap.rand(shape), neap.rand(shape) + 1e5
+  return dataset(name, arrays)
+end
+
+for _, kind in ipairs { "latent", "recurrent", "generator", "grid", "linear" } do
+  describe("model=" .. kind, function()
+    lazy_setup(prepare)
+
+    it("trains, saves and predicts several fields in 2D and 3D, in The Well's and PDEBench's layouts", function()
+      local cube = neap.nn.curl()(neap.randn { 15, 5, 6, 7, 3 }):reshape { 3, 5, 5, 6, 7, 3 }
+      dataset("cube.h5", { velocity = cube, density = neap.rand { 3, 5, 5, 6, 7 } })
+      space:run "neap convert cube.h5 well3 --location cell && neap convert smoke.h5 well2 --sequences 1..3 --frames 1..5"
+      local all = { pdebench("pde2.hdf5", { 9, 6 }), pdebench("pde3.hdf5", { 4, 6, 5 }) }
+      for i, name in ipairs { "cube.h5", "well2", "well3" } do
+        all[2 + i] = neap.dataset(space:path(name))
+      end
+      for _, data in ipairs(all) do
+        local trained = stages.train(data, options(kind, { fields = "all" }))
+        trained:save(space:path "model.h5")
+        require("neap.predict").predict(space:path "model.h5", data.path, space:path "out.h5", { context = 1 })
+        local predicted, advance =
+          neap.load(space:path "out.h5"), require("neap.world_model.model").rollout(trained, data, 3, 1)
+        advance()
+        local state = advance()
+        for _, name in ipairs { "velocity", "density", data:has "pressure" and "pressure" or nil } do
+          assert(state[name]:tensor():equals(predicted[name][3][3]), data.path .. ": " .. name)
+        end
+      end
+    end)
+
+    it("resumes after kill -9 to the same weights, with every aid", function()
+      local given = options(kind, AIDS, { mirror = "x", mirror_actions = { 0.4 }, patience = 9 })
+      space:write("options.json", require("neap.json").encode(given))
+      space:write("train.lua", Workspace.SIGNALS .. [[
+        local neap = require "neap"
+        return neap.experiment { run = function(_, run)
+          local data, reads = neap.dataset "smoke.h5", 0
+          local log, options = run.log, require("neap.json").decode(io.open("options.json"):read "*a")
+          function run.log(...) reads = reads + 1; signal_at(reads); return log(...) end
+          neap.world_model.train(data, options, run):save(run:path "model.h5")
+          signal_at(4)
+        end }]])
+      space:run "neap train.lua --out whole --threads 1"
+      space:run("NEAP_CHECKPOINT_SECONDS=0 SIGNAL=9 AT=4 neap train.lua --out killed --threads 1", 137)
+      local said = select(2, space:run "neap train.lua --out killed --threads 1 --resume")
+      support.contains(said, kind == "linear" and "" or "resuming after step 3 of 6")
+      assert_same_tensors(neap.load(space:path "whole/model.h5"), neap.load(space:path "killed/model.h5"))
+      space:same("whole", "killed", { "metrics.csv" })
+    end)
+
+    it("gives the same relative error for data times 128, and learns nothing from the held-out sequences", function()
+      local arrays, given = neap.load(smoke.path), options(kind, AIDS, { fields = "velocity+density" })
+      local function trained(name, factor)
+        local scaled = { velocity = arrays.velocity * factor, density = arrays.density * factor }
+        local data = dataset(name, tree.merge(scaled, { actions = arrays.actions * factor }))
+        local model = stages.train(data, given)
+        model:save(space:path("model_" .. name))
+        return stages.evaluate(model, data):summary(), (neap.load(space:path("model_" .. name)))
+      end
+      local plain, weights = trained("plain.h5", 1)
+      local scaled = trained("scaled.h5", 128)
+      close(scaled.error, plain.error, 1e-5 * plain.error)
+      close(scaled.density_error, plain.density_error, 1e-5 * plain.density_error)
+      for _, name in ipairs { "velocity", "density", "actions" } do
+        arrays[name][19], arrays[name][20] = 7, neap.randn(arrays[name][20]:shape())
+      end
+      assert_same_tensors(weights, select(2, trained("other.h5", 1)))
+    end)
+
+    it("predicts a body's state, with or without fields, and passes a gradient from it to the actions", function()
+      local arrays = neap.load(smoke.path)
+      local ball =
+        { position = neap.concatenate({ arrays.actions, arrays.actions ^ 2 }, 3), angle = arrays.actions:select(3, 1) }
+      local data =
+        dataset("ball.h5", { velocity = arrays.velocity, actions = arrays.actions, bodies = { ball = ball } })
+      for _, fields in ipairs { "velocity+bodies", kind ~= "grid" and "bodies/ball" or nil } do
+        local model = stages.train(data, options(kind, { fields = fields }))
+        local start = model:initial { bodies = { ball = { position = { 0.4, 0.16 } } }, action = { 0.4 } }
+        close(start.bodies.ball.position, neap.tensor { 0.4, 0.16 }, 0)
+        local function position(actions)
+          return model:step(model:step(start, actions:slice(1, 1, 1)), actions:slice(1, 2, 2)).bodies.ball.position
+        end
+        support.check_gradient(position, { neap.tensor { 0.401, 0.402 } }, { step = 5e-4, tolerance = 5e-2 })
+        assert.is_number(stages.evaluate(model, data):summary().bodies_ball_position_error)
+      end
+    end)
+  end)
+end
+
+describe("the kinds of model", function()
+  lazy_setup(prepare)
+
+  it("beat the training mean on sequences that they never saw", function()
+    local common = { filters = 16, code = 8, batch = 4, hidden = 32, channels = 16, window = 8, integrator_batch = 16 }
+    common.steps, common.autoencoder_steps, common.integrator_steps = 400, 400, 150
+    -- The generator does not know where the source has been.
+    for kind, share in pairs { recurrent = 0.7, generator = 1, grid = 0.7 } do
+      local found = stages.evaluate(stages.train(smoke, options(kind, common)), smoke):summary()
+      assert(found.error < share * found.mean_error, ("%s: %g against %g"):format(kind, found.error, found.mean_error))
+      assert(found.divergence < 1e-5, kind)
+    end
+  end)
+
+  it("include a linear one that is exact for a forced wave that a parameter also drives", function()
+    local x, frames, actions, rates =
+      axes.range(8):expand { 6, 8 } * (math.pi / 4), {}, neap.randn { 6, 20, 1 }, neap.rand { 6 }
+    for sequence = 1, 6 do
+      local a, b = math.random(), math.random()
+      for frame = 1, 20 do
+        if frame > 1 then
+          a, b = 0.9 * a - 0.3 * b + actions[sequence][frame][1], 0.3 * a + 0.9 * b + rates[sequence]
+        end
+        frames[#frames + 1] = neap.stack({ x:sin() * a + 2, x:cos() * b }, 3)
+      end
+    end
+    local wave = neap.stack(frames):reshape { 6, 20, 6, 8, 2 }
+    local data = dataset("wave.h5", { velocity = wave, actions = actions, params = { rate = rates + 1 } })
+    local model = stages.train(data, { model = "linear", modes = 5 })
+    assert.is_true(stages.evaluate(model, data):error "model" < 1e-5)
+    local function after(rate)
+      return model:with({ rate = rate }):step(model:initial { velocity = wave[6][1] }, actions[6][2]).velocity:tensor()
+    end
+    close(after(rates[6] + 1), wave[6][2], 1e-4)
+    support.check_gradient(after, { neap.tensor(1.5) })
+    raises("unknown option 'rates' (did you mean 'rate'?)", model.with, model, { rates = 1 })
+    raises(
+      "the parameter 'rate' has 0 numbers",
+      stages.evaluate,
+      model,
+      dataset("bare.h5", { velocity = wave, actions = actions })
+    )
+    assert.is_true(
+      stages.evaluate(stages.train(data, { model = "linear", inputs = "actions" }), data):error "model" > 1e-2
+    )
+  end)
+
+  it("stay bounded for 1,000 steps of wild actions, if they are recurrent or on a grid", function()
+    for _, kind in ipairs { "recurrent", "grid" } do
+      local model = stages.train(smoke, options(kind, { lr = 0.05 }))
+      local state, peak = model:initial(), smoke:read("velocity", 1):abs():max():item()
+      for step = 1, 1000 do
+        state = model:step(state, { 0.4 + 0.3 * math.sin(step) })
+      end
+      assert.is_true(support.largest(state.velocity:tensor()) < 100 * peak)
+    end
+  end)
+
+  it("stop early, with the weights of the best check", function()
+    local noise = dataset("noise.h5", { velocity = neap.randn { 4, 4, 6, 6, 2 } })
+    local command = "neap world_model data=noise.h5 model=generator filters=4 steps=400 lr=0.02 patience=2 --out early"
+    local stopped, best = select(2, space:run(command)):match "stopping after step (%d+), and going back to step (%d+)"
+    assert.equal(40, stopped - best)
+    local model = neap.model(space:path "early/model.h5")
+    local corpus = require("neap.world_model.corpus").new(model.schema, noise, {})
+    local plan, total = kinds.get("the test", "generator").plan(model.core, corpus, { batch = 8 }), 0
+    assert.same({ { 1, 2 }, { 3 } }, { corpus.training, corpus.validation })
+    require("neap.world_model.training").seed(0, "validation")
+    for _ = 1, 8 do
+      total = total + plan.loss(1, corpus.validation):item() / 8
+    end
+    close(total, tonumber(space:read("early/metrics.csv"):match("\n" .. best .. ",[^,]*,([^,\n]*)")), 1e-6)
+  end)
+
+  it("mirror a sequence into what the solver makes of the mirrored actions", function()
+    local function scene(sign)
+      return neap.scene(tree.merge({ params = { cells = { 12, 16 }, frames = 8 } }, {
+        world = require("neap.script").load("moving_source").make_world,
+        action = function(_, t)
+          return { 0.375 + sign * (0.11 + t) }
+        end,
+      }))
+    end
+    local corpora, found = require "neap.world_model.corpus", {}
+    for i, sign in ipairs { 1, -1 } do
+      found[i] = stages.make_dataset(scene(sign), space:path(i .. ".h5"), { sequences = 2 })
+    end
+    local schema = stages.train(found[1], { model = "linear", fields = "all" }).schema
+    local mirrored = corpora.new(schema, found[1], { mirror = "x", mirror_actions = { 0.375 } })
+    local other = corpora.new(schema, found[2], {})
+    close(mirrored:read({ -1 }, { 8 }).grid, other:read({ 1 }, { 8 }).grid, 1e-3)
+    close(mirrored:conditions({ -1 }, { 8 }), other:conditions({ 1 }, { 8 }), 1e-4)
+  end)
+
+  it("project onto the divergence-free flows that have the data's walls and outflow", function()
+    local velocity = smoke:read("velocity", 1, 10, 30)
+    local layers, projection = incompressible.layers(velocity, "face"), incompressible.projection { 15, 12 }
+    assert.same({ 1, 0, 1, 1 }, { layers[1][1], layers[1][15], layers[2][1], layers[2][12] })
+    incompressible.fit(projection, velocity, "face", layers)
+    local pressure = neap.concatenate({ neap.randn { 21, 14, 12 }, neap.zeros { 21, 1, 12 } }, 2)
+    local function slope(axis, size)
+      return axes.along(pressure, axis, axes.diagonal(size, 0) - axes.diagonal(size, 1))
+    end
+    close(incompressible.project(projection, velocity + neap.stack({ slope(2, 12), slope(1, 15) }, 4)), velocity, 1e-4)
+  end)
+
+  it("name what is wrong with their options", function()
+    local function fails(message, given)
+      raises(message, stages.train, smoke, given)
+    end
+    fails("did you mean 'grid'?", { model = "gird" })
+    fails("unknown option 'modes'", { model = "grid", modes = 3 })
+    fails("there is no array 'densty' (did you mean 'density'?)", { fields = "velocity+densty" })
+    fails("fields=none leaves nothing to predict", { fields = "none" })
+    fails("there is no input 're'", { inputs = "re" })
+    fails("too few to train on 19, validate on 0 and hold out 2", { training = 19 })
+    fails("mirroring needs 'mirror_actions'", { mirror = "x" })
+    fails("there is no axis z", { mirror = "z", inputs = "none" })
+    fails("'channels' must be more than the fields' 2", { model = "grid", channels = 2 })
+    fails("'coarsen' is 99", { model = "grid", coarsen = 99 })
+    local said = select(2, space:run "neap world_model data=smoke.h5 model=linear window=3 --out linear")
+    support.contains(said, "model=linear has no use for window")
+    fails("a linear model has no autoencoder", { autoencoder = space:path "linear/model.h5" })
+  end)
+end)

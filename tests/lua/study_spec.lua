@@ -1,0 +1,39 @@
+local Workspace = require "workspace"
+local neap = require "neap"
+local support = require "support"
+
+describe("the studies", function()
+  local space = Workspace.new()
+
+  it("each run at a tiny size, and draw their figures", function()
+    local figures = {
+      sequences = "autoencoder_validation_p_loss",
+      window = "integrator_validation_loss",
+      loss = "leapfrog: latent error of the test sequences",
+      transition = "The speed of an unseen sequence at frames 0, 2, 7.",
+      supervision = "supervision=apart",
+      datasets = "leapfrog3d: rollouts of unseen sequences",
+    }
+    for name, figure in pairs(figures) do
+      space:run(("neap study_%s preset=tiny seeds=1 --out %s --threads 1"):format(name, name))
+      support.contains(space:read(name .. "/report.html"), figure)
+    end
+    -- Eight settings of window and loss, and one more for each of the three other studies of this scene.
+    assert.equal(11, select(2, space:run("ls -d runs/studies/tiny/moving_source/trials/*/"):gsub("\n", "")))
+  end)
+
+  it("give the range over seeds, and share each seed's autoencoder", function()
+    local p = { preset = "tiny", seeds = 2, seed = 1, store = space:path "store" }
+    local study = require "neap.study"
+    local settings = study.sweep(p, "leapfrog", { loss = { "delta", "rollout" } })
+    local function weight(setting, seed)
+      return neap.load(settings[setting].trials[seed].path .. "/model.h5").autoencoder.decoder[1].weight
+    end
+    assert.is_true(weight(1, 2):equals(weight(2, 2)) and not weight(1, 1):equals(weight(1, 2)))
+    local a, b = settings[1].trials[1].results.error, settings[1].trials[2].results.error
+    assert.same(
+      { mean = a / 2 + b / 2, low = math.min(a, b), high = math.max(a, b) },
+      study.spread(settings[1], "error")
+    )
+  end)
+end)

@@ -69,7 +69,7 @@ static _Noreturn void become(char *const *words, int log, pid_t parent) {
 static int start(lua_State *L) {
   size_t count = bind_list(L, 1, "the command");
   const char *path = bind_string(L, 2, "the log");
-  luaL_argcheck(L, count > 0, 1, "the command is empty");
+  if (count == 0) bind_raise(L, "the command is empty");
   const char **words = (const char **)lua_newuserdata(L, (count + 1) * sizeof *words);
   for (size_t i = 0; i < count; i++) {
     lua_rawgeti(L, 1, (int)i + 1);

@@ -53,12 +53,28 @@ class WorldModelTest(unittest.TestCase):
             self.assertAlmostEqual(reported[name], error, 5)
         self.assertLess(errors["error_50"], 0.7 * min(errors["mean_error_50"], errors["persistence_error_50"]))
 
+    def test_numpy_agrees_with_every_measure(self):
+        self.call(NEAP, "predict", "run/model.h5", "manta.h5", "--out", "from3.h5", "--context", "3")
+        self.call(NEAP, "evaluate", "run/model.h5", "manta.h5", "--out", "scores.json", "--context", "3")
+        with h5py.File(self.folder / "manta.h5") as data, h5py.File(self.folder / "from3.h5") as predicted:
+            truth, guess = (file["velocity"][TRAINING:, 3:].astype("f8") for file in (data, predicted))
+        found, space = json.loads((self.folder / "scores.json").read_text())["fields"]["velocity"]["model"], (2, 3)
+        self.assertAlmostEqual(found["vrmse"], np.sqrt(((guess - truth)**2).mean(space) / (truth.var(space) + 1e-7)).mean(), 4)
+        self.assertAlmostEqual(found["energy"], (guess**2).sum() / (truth**2).sum(), 5)
+        centred = [(v - v.mean(space, keepdims=True)).reshape(*v.shape[:2], -1) for v in (guess, truth)]
+        correlation = np.mean([[np.corrcoef(*pair)[0, 1] for pair in zip(*pairs)] for pairs in zip(*centred)], 0)
+        np.testing.assert_allclose([row["correlation"] for row in found["by_frame"]], correlation, atol=1e-5)
+        self.assertEqual(found["correlated_frames"], np.cumprod(correlation >= 0.8).sum())
+        # The shells leave out only the corners of the transform, which hold next to nothing.
+        self.assertAlmostEqual(sum(found["spectrum"]) / (guess[:, ::-3]**2).mean(), 1, 2)
+
     def test_chromium_shows_the_report_away_from_its_folder(self):
         page = pathlib.Path(shutil.copy(self.folder / "run/report.html", self.folder))
         tree = self.call("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
                          "--user-data-dir=chromium", "--force-color-profile=srgb", "--window-size=1100,4000",
                          "--screenshot=page.png", "--dump-dom", page.as_uri())
-        headings = ["Smoke", "Speed", "Error of the held-out sequences", "Data", "Curves", "Results", "Parameters"]
+        headings = ["Smoke", "Speed", "Error of the held-out sequences", "Energy spectrum", "Data", "Curves", "Results",
+                    "Parameters"]
         self.assertEqual(re.findall("<h2>(.*?)</h2>", tree), headings)
         shown = frames_of(self.folder / "page.png")[0]
 
@@ -72,7 +88,23 @@ class WorldModelTest(unittest.TestCase):
 
         # A legend's sample alone has under 60 pixels.
         colours = set(re.findall('<polyline stroke="(#[0-9a-f]+)"', tree))
-        self.assertEqual(len(colours), 4)
+        self.assertEqual(len(colours), 5)
         for colour in colours:
             near = np.abs(shown.astype(int) - ImageColor.getrgb(colour)).max(-1) < 40
             self.assertGreater(near.sum(), 200, f"the curve in {colour} is not drawn")
+
+
+class MemoryTest(unittest.TestCase):
+    def test_every_kind_trains_on_four_times_the_memory_that_it_uses(self):
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run([NEAP, "dataset", "moving_source", "frames=50", "--sequences=500", "--out=big.h5"], cwd=folder,
+                           check=True, capture_output=True)
+            cap = 500 * 50 * 64 * 48 * 3 * 4 // 4
+            for kind in "latent", "recurrent", "generator", "grid", "linear":
+                words = [NEAP, "world_model", "data=big.h5", "fields=all", f"model={kind}", "held_out=2", "steps=20",
+                         "autoencoder_steps=20", "integrator_steps=20", "--out", kind]
+                child = subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                _, status, usage = os.wait4(child.pid, 0)
+                child.returncode = os.waitstatus_to_exitcode(status)
+                self.assertEqual(child.returncode, 0, kind)
+                self.assertLess(usage.ru_maxrss * 1024, cap, kind)

@@ -24,7 +24,7 @@ local tree = require "neap.tree"
 local kind = { ARCHITECTURE = { "coarsen", "channels", "filters", "depth" } } ---@diagnostic disable-line: missing-fields
 
 kind.OPTIONS = tree.merge(
-  training.options { steps = 3000, batch = 4, lr = 3e-3, window = 8, pushforward = 24, noise = 0, curriculum = 0.5 },
+  training.options { steps = 3000, batch = 4, lr = 2e-3, window = 12, pushforward = 24, noise = 0, curriculum = 0.5 },
   {
     coarsen = { "count", help = "cells to a latent cell, along each axis; by default enough to leave about 1,000" },
     channels = { "count", default = 16, help = "of the latent grid, with the fields' own" },

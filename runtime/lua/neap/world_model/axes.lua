@@ -37,6 +37,20 @@ function axes.diagonal(size, offset)
   return (axes.range(size):unsqueeze(2) + offset):equal(axes.range(size))
 end
 
+local transforms = {}
+
+---The orthonormal cosine transform, [cell, mode]. Unlike Fourier's, it sees no jump between opposite sides.
+---@param size integer
+---@return neap.Tensor
+function axes.cosines(size)
+  if not transforms[size] then
+    local modes = axes.range(size)
+    local weights = ((modes:greater(0) + 1) / size):sqrt()
+    transforms[size] = ((modes:unsqueeze(2) + 0.5) * modes * (math.pi / size)):cos() * weights
+  end
+  return transforms[size]
+end
+
 ---A vector, shaped to broadcast along one axis of a grid.
 ---@param values neap.Tensor
 ---@param axis integer
@@ -121,7 +135,8 @@ function axes.unfold(x, factor, grid)
   local shape, block, coarse = x:shape(), x:size(-1), axes.coarsened(grid, factor)
   for axis, size in ipairs(coarse) do
     block, shape[axis + 1] = block / factor, size * factor
-    x = axis < #grid and x:reshape({ -1, arrays.count { unpack(coarse, axis + 1) }, factor, block }):transpose(2, 3) or x
+    x = axis < #grid and x:reshape({ -1, arrays.count { unpack(coarse, axis + 1) }, factor, block }):transpose(2, 3)
+      or x
   end
   shape[#shape] = block
   return axes.crop(x:reshape(shape), grid)

@@ -66,18 +66,6 @@ function score.moments(facts, part, frames)
   }
 end
 
-local transforms = {}
-
----The orthonormal cosine transform, [cell, mode]. Unlike Fourier's, it sees no jump between opposite sides.
-local function cosines(size)
-  if not transforms[size] then
-    local modes = axes.range(size)
-    local weights = ((modes:greater(0) + 1) / size):sqrt()
-    transforms[size] = ((modes:unsqueeze(2) + 0.5) * modes * (math.pi / size)):cos() * weights
-  end
-  return transforms[size]
-end
-
 ---@param self neap.Score
 ---@param velocity neap.Tensor [batch, (z,) y, x, dim]
 local function sample(self, velocity)
@@ -86,7 +74,7 @@ local function sample(self, velocity)
   for component = 1, #self.facts.grid do
     local modes = velocity:select(-1, component)
     for axis, size in ipairs(self.facts.grid) do
-      modes = axes.along(modes, axis, cosines(size))
+      modes = axes.along(modes, axis, axes.cosines(size))
     end
     self.power = (modes * modes):sum(1) + (self.power or 0)
   end

@@ -9,8 +9,8 @@ static void run(NeapLoopBody *body, NeapWarpTask task, NeapShape shape) {
   task.channels = shape.size[shape.rank - 1];
   for (int d = 0; d < 3; d++) task.cells[d] = d < task.dimensions ? shape.size[task.dimensions - d] : 1;
   double cells = (double)neap_shape_product(shape, 1, shape.rank - 1);
-  neap_parallel_for(shape.size[0], cells * (task.dimensions == 2 ? 1 : 4) * (20 + (double)task.channels), body,
-                    &task);
+  neap_parallel_for(shape.size[0], cells * (task.dimensions == 2 ? 1 : 4) * (20 + (double)task.channels),
+                    body, &task);
 }
 
 static bool warp_adjoint(const NeapBackward *pass) {

@@ -67,7 +67,7 @@ int bind_open_nn(lua_State *L) {
   return bind_module(L, (luaL_Reg[]){{"convolve", convolve},
                                      {"upsample", upsample},
                                      {"curl", curl},
-{"warp", warp},
+                                     {"warp", warp},
                                      {"batch_norm", batch_norm},
                                      {"dropout", dropout},
                                      {0}});

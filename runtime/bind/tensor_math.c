@@ -195,7 +195,7 @@ void bind_add_tensor_math(lua_State *L) {
                              {"all", all},
                              {"nonzero", nonzero},
                              {"matmul", matmul},
-{"svd", svd},
+                             {"svd", svd},
                              {"reshape", reshape},
                              {"expand", expand},
                              {"select", select_entry},

@@ -65,7 +65,8 @@ for _, kind in ipairs { "latent", "recurrent", "generator", "grid", "linear" } d
     it("trains, saves and predicts several fields in 2D and 3D, in The Well's and PDEBench's layouts", function()
       local cube = neap.nn.curl()(neap.randn { 15, 5, 6, 7, 3 }):reshape { 3, 5, 5, 6, 7, 3 }
       dataset("cube.h5", { velocity = cube, density = neap.rand { 3, 5, 5, 6, 7 } })
-      space:run "neap convert cube.h5 well3 --location cell && neap convert smoke.h5 well2 --sequences 1..3 --frames 1..5"
+      space:run "neap convert cube.h5 well3 --location cell"
+      space:run "neap convert smoke.h5 well2 --sequences 1..3 --frames 1..5"
       local all = { pdebench("pde2.hdf5", { 9, 6 }), pdebench("pde3.hdf5", { 4, 6, 5 }) }
       for i, name in ipairs { "cube.h5", "well2", "well3" } do
         all[2 + i] = neap.dataset(space:path(name))

@@ -59,7 +59,8 @@ class WorldModelTest(unittest.TestCase):
         with h5py.File(self.folder / "manta.h5") as data, h5py.File(self.folder / "from3.h5") as predicted:
             truth, guess = (file["velocity"][TRAINING:, 3:].astype("f8") for file in (data, predicted))
         found, space = json.loads((self.folder / "scores.json").read_text())["fields"]["velocity"]["model"], (2, 3)
-        self.assertAlmostEqual(found["vrmse"], np.sqrt(((guess - truth)**2).mean(space) / (truth.var(space) + 1e-7)).mean(), 4)
+        vrmse = np.sqrt(((guess - truth)**2).mean(space) / (truth.var(space) + 1e-7)).mean()
+        self.assertAlmostEqual(found["vrmse"], vrmse, 4)
         self.assertAlmostEqual(found["energy"], (guess**2).sum() / (truth**2).sum(), 5)
         centred = [(v - v.mean(space, keepdims=True)).reshape(*v.shape[:2], -1) for v in (guess, truth)]
         correlation = np.mean([[np.corrcoef(*pair)[0, 1] for pair in zip(*pairs)] for pairs in zip(*centred)], 0)
@@ -97,8 +98,8 @@ class WorldModelTest(unittest.TestCase):
 class MemoryTest(unittest.TestCase):
     def test_every_kind_trains_on_four_times_the_memory_that_it_uses(self):
         with tempfile.TemporaryDirectory() as folder:
-            subprocess.run([NEAP, "dataset", "moving_source", "frames=50", "--sequences=500", "--out=big.h5"], cwd=folder,
-                           check=True, capture_output=True)
+            subprocess.run([NEAP, "dataset", "moving_source", "frames=50", "--sequences=500", "--out=big.h5"],
+                           cwd=folder, check=True, capture_output=True)
             cap = 500 * 50 * 64 * 48 * 3 * 4 // 4
             for kind in "latent", "recurrent", "generator", "grid", "linear":
                 words = [NEAP, "world_model", "data=big.h5", "fields=all", f"model={kind}", "held_out=2", "steps=20",

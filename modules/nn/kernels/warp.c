@@ -58,7 +58,8 @@ NEAP_INLINE void gather(float *to, const float *values, const Stencil *stencil, 
     for (int j = 0; j < TAPS; j++) {
       const float *row = values + stencil->offset[2][k] + stencil->offset[1][j];
       NeapVector along = {0};
-      for (int i = 0; i < TAPS; i++) along += stencil->weight[0][i] * load(row + stencil->offset[0][i], whole);
+      for (int i = 0; i < TAPS; i++)
+        along += stencil->weight[0][i] * load(row + stencil->offset[0][i], whole);
       total += stencil->weight[2][k] * stencil->weight[1][j] * along;
     }
   store(to, total, whole);
@@ -99,7 +100,8 @@ NEAP_INLINE void backward_cell(const NeapWarpTask *task, const Stencil *stencil,
   NeapVector slopes[3] = {{0}};
   int64_t c = 0;
   for (; c + NEAP_LANES <= task->channels; c += NEAP_LANES)
-    scatter(gradient ? gradient + c : NULL, slopes, values + c, load(seed + c, true), stencil, dimensions, true);
+    scatter(gradient ? gradient + c : NULL, slopes, values + c, load(seed + c, true), stencil, dimensions,
+            true);
   for (; c < task->channels; c++)
     scatter(gradient ? gradient + c : NULL, slopes, values + c, load(seed + c, false), stencil, dimensions,
             false);

@@ -11,7 +11,7 @@ local function record_of(evaluation)
   local fields = {}
   for guess, by_name in pairs(evaluation.scores) do
     for name, score in pairs(by_name) do
-      local figures = evaluation:figures(guess, name)
+      local figures = evaluation:figures(guess, name) --[[@as table]]
       figures.spectrum, figures.seconds_per_step, figures.by_frame = score:spectrum(), evaluation.seconds[guess], {}
       for frame = evaluation.first, evaluation.frames do
         local row = { frame = frame }

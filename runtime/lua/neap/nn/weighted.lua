@@ -59,7 +59,8 @@ end
 function nn.gru(inputs, memory)
   options.expect("neap.nn.gru", "the number of inputs", inputs, "count")
   options.expect("neap.nn.gru", "the size of the memory", memory, "count")
-  local gates, fresh, recalled = nn.linear(inputs + memory, 2 * memory), nn.linear(inputs, memory), nn.linear(memory, memory)
+  local gates, fresh, recalled =
+    nn.linear(inputs + memory, 2 * memory), nn.linear(inputs, memory), nn.linear(memory, memory)
   return layer.new {
     name = "gru",
     details = ("%d, %d"):format(inputs, memory),

@@ -41,11 +41,8 @@ end
 ---@param last integer
 ---@return neap.Series
 local function latent_error(model, data, first, last)
-  local schema, core, truths, conditions =
-    model.schema,
-    model.core, --[[@as neap.CodeCore]]
-    {},
-    {}
+  local schema, truths, conditions = model.schema, {}, {}
+  local core = model.core --[[@as neap.CodeCore]]
   for sequence = first, math.min(last, first + MOST_SEQUENCES - 1) do
     local codes = {}
     for from, to in schema:blocks(1, data.frames) do
@@ -63,8 +60,8 @@ local function latent_error(model, data, first, last)
   return series
 end
 
----Plots the error of the code against the step, for training sequences and for unseen ones. It returns its mean over the
----last tenth of the steps, by setting and set.
+---Plots the error of the code against the step, for training sequences and for unseen ones. It returns its mean over
+---the last tenth of the steps, by setting and set.
 ---@param run neap.Run
 ---@param settings neap.Study
 ---@return table<string, table<string, number>>

@@ -57,12 +57,12 @@ end
 function study.sweep(p, scene, vary)
   local folder, seeds = ("%s/%s"):format(p.store, p.preset), {}
   local usual, out = sizes.prepare(folder, scene, p.preset), folder .. "/" .. scene
-  vary = type(vary) == "function" and vary(usual) or vary or {}
+  local lists = (type(vary) == "function" and vary(usual) or vary or {}) --[[@as table]]
   for i = 1, p.seeds do
     seeds[i] = p.seed + i - 1
   end
   local result = { scene = scene, data = usual.data }
-  for i, values in ipairs(plans.cross({ {} }, vary)) do
+  for i, values in ipairs(plans.cross({ {} }, lists)) do
     local words, needs_its_own = {}, false
     for j, name in ipairs(tree.keys(values)) do
       words[j], needs_its_own =

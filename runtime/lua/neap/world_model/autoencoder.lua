@@ -61,7 +61,8 @@ function Autoencoder:encode(frames)
     return frames.vector
   end
   local code = self.encoder(frames.grid)
-  return tensor.concatenate({ code:slice(2, 1, self.free), frames.vector }, 2), code:slice(2, self.free + 1, code:size(2))
+  return tensor.concatenate({ code:slice(2, 1, self.free), frames.vector }, 2),
+    code:slice(2, self.free + 1, code:size(2))
 end
 
 ---@param z neap.Tensor

@@ -32,7 +32,12 @@ local function reflected_actions(actions, how)
   elseif type(how) == "function" then
     local reflected = errors.call(how, actions)
     local is_right = tensor.is_tensor(reflected) and reflected:same_shape(actions)
-    errors.check(is_right, "'mirror_actions' must return %s, not %s", errors.describe(actions), errors.describe(reflected))
+    errors.check(
+      is_right,
+      "'mirror_actions' must return %s, not %s",
+      errors.describe(actions),
+      errors.describe(reflected)
+    )
     return reflected
   end
   local format = "mirroring needs 'mirror_actions': for each of an action's %d numbers, the value to reflect it about"

@@ -33,7 +33,7 @@ local OPTIONS = { context = { "count", default = 1 }, sequences = { "table" }, t
 ---@field first integer the first predicted frame, counting the initial one as 0
 ---@field frames integer the last
 ---@field guesses { key: string, label: string }[]
----@field seconds table<string, number> per step, for the guesses that were timed
+---@field seconds table<string, number?> per step, for the guesses that were timed
 ---@field scores table<string, table<string, neap.Score>> by guess and array; "truth" is among the guesses
 local Evaluation = { __name = "evaluation" }
 Evaluation.__index = Evaluation
@@ -153,7 +153,7 @@ local function choose_guesses(self, o, trained_on)
         return models.frames_of(model, advance())
       end
     end, 2, data.frames)
-    list[#list + 1], self.seconds.solver = rival.guess(model, data, o.scene, self.seconds.model)
+    list[#list + 1], self.seconds.solver = rival.guess(model, data, o.scene, assert(self.seconds.model))
   end
   return list
 end

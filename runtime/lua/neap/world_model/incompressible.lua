@@ -35,7 +35,7 @@ end
 
 ---The divergence of each cell, and the sum of the squares of its terms.
 local function divergence(velocity, location)
-  local dimensions, total, squares = velocity:size(-1), 0, 0
+  local dimensions, total, squares = velocity:size(-1), tensor.tensor(0), tensor.tensor(0)
   for axis = 1, dimensions do
     local matrix = difference(velocity:size(axis + 1), location):transpose()
     local term = axes.along(velocity:select(-1, dimensions + 1 - axis), axis, matrix)
@@ -142,7 +142,7 @@ end
 ---@param velocity neap.Tensor [batch, (z,) y, x, dim]
 ---@return neap.Tensor
 function incompressible.project(self, velocity)
-  local dimensions, components, pressure = #self.bases, {}, 0
+  local dimensions, components, pressure = #self.bases, {}, tensor.tensor(0)
   for axis, matrix in ipairs(self.differences) do
     local component = dimensions + 1 - axis
     components[component] = velocity:select(-1, component) * self.moving:select(-1, component)

@@ -36,7 +36,8 @@ local function film(model, data, sequence, tracer, stride)
       table.insert(reels[name][i], report.picture(grid, frame))
     end
   end
-  local true_smoke, model_smoke, truth, prediction = tracer and tracer:initial(), tracer and tracer:initial(), {}, {}
+  local first, truth, prediction = tracer and tracer:initial() or tensor.zeros {}, {}, {}
+  local true_smoke, model_smoke = first, first
   for frame = 1, data.frames do
     if tracer and frame > 1 then
       local step = tracer:stepper(frame)

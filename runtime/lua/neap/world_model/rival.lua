@@ -37,10 +37,10 @@ end
 ---@return neap.Scene?
 local function scene_of(data, named)
   local bundled = script.bundled()[data.attributes.scene]
-  named = named or bundled and bundled.text == data.attributes.script and bundled.name
-  if not named then
+  if not named and not (bundled and bundled.text == data.attributes.script) then
     return nil
   end
+  named = named or bundled.name
   local scene = type(named) == "string" and script.load(named) or named
   errors.check(script.kind(scene) == "scene", "%s is no scene", errors.describe(named))
   errors.check(data.attributes.params, "%s: does not say what its scene's parameters were", data.path)
@@ -51,7 +51,7 @@ end
 local function params_of(scene, data, sequence)
   local given, stored = json.decode(data.attributes.params, data.path), data:params()
   for name, value in pairs(given) do
-    local param = scene.params[name] or errors.raise("%s: %s", data.path, params.unknown(scene.params, name))
+    local param = errors.check(scene.params[name], "%s: its scene has no parameter '%s'", data.path, name)
     given[name] = type(value) == "string" and param.type == "number" and param:parse(value) or value
   end
   for name, values in pairs(stored) do

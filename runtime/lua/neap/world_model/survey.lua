@@ -68,7 +68,11 @@ local function choose_fields(data, list)
     end
     errors.check(arrays.count(shape) > 0, "%s: '%s' is empty", data.path, name)
     fields[i] = { name = name, shape = shape }
-    grid = #grid == 0 and #shape >= 2 and { unpack(shape, 1, is_vector and #shape - 1 or math.min(#shape, 3)) } or grid
+    grid = #grid == 0
+        and #shape >= 2
+        and not name:find "/"
+        and { unpack(shape, 1, is_vector and #shape - 1 or math.min(#shape, 3)) }
+      or grid
   end
   errors.check(#fields > 0, "%s: fields=%s leaves nothing to predict", data.path, list)
   return fields, grid
@@ -168,22 +172,21 @@ end
 local function measure(schema, data, part)
   local name, scales, training = part.name, schema.normalisation, schema.facts.training
   local is_centred, axis = not (name == "velocity" and part.on_grid), not part.on_grid and 1 or nil
-  local rough, mean, square = is_centred and scales.first[name] or tensor.tensor(0), 0, 0
+  local rough, mean, square = is_centred and scales.first[name] or tensor.tensor(0), tensor.tensor(0), tensor.tensor(0)
   rough = axis and rough or rough:mean()
   for sequence = 1, data.sequences do
     for first, last in schema:blocks(1, data.frames) do
       local frames, share = data:read(name, sequence, first, last), (last - first + 1) / (training * data.frames)
       if sequence <= training then
         frames = is_centred and frames - rough or frames
-        mean = is_centred and frames:mean(axis) * share + mean or rough
-        square = (axis and (frames ^ 2):mean(1) or tensor.sum_of_squares(frames) / frames:size()) * share + square
+        mean = is_centred and mean + frames:mean(axis) * share or mean
+        square = square + (frames * frames):mean(axis) * share
       end
     end
   end
-  errors.check(is_centred or square > 0, "%s: the velocity is zero throughout the training sequences", data.path)
-  local scale = axis and (square - mean ^ 2):relu():sqrt()
-    or tensor.tensor(math.sqrt(math.max(0, square - mean:item() ^ 2)))
-  errors.check(scale:is_finite(), "%s: '%s' is too large for float32 to square", data.path, name)
+  errors.check(square:is_finite(), "%s: '%s' is too large for float32 to square", data.path, name)
+  errors.check(is_centred or square:any(), "%s: the velocity is zero throughout the training sequences", data.path)
+  local scale = (square - mean * mean):relu():sqrt()
   scales.mean[name], scales.scale[name] = rough + mean, scale + (1 - scale:greater(0))
 end
 

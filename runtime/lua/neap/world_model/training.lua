@@ -43,7 +43,7 @@ end
 ---@field steps integer
 ---@field lr number the peak rate
 ---@field networks neap.Layer[]
----@field loss fun(step: integer, sequences: integer[]): neap.Tensor, table? of a batch drawn from those; and parts to log
+---@field loss fun(step: integer, sequences: integer[]): neap.Tensor, table? of a batch of those; and parts to log
 ---@field validate (fun(): number)? the validation loss, if that is not the loss of some fixed batches
 ---@field objects table? whatever else the steps change
 ---@field effort number? the cost of a mean step, as a fraction of the last one's

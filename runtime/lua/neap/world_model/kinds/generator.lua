@@ -14,8 +14,7 @@ local tensor = require "neap.native.tensor"
 local training = require "neap.world_model.training"
 local tree = require "neap.tree"
 
----@type neap.ModelKind
-local kind = { ARCHITECTURE = { "code", "filters", "hidden", "start", "waves" } } ---@diagnostic disable-line: missing-fields
+local kind = { ARCHITECTURE = { "code", "filters", "hidden", "start", "waves" } }
 
 kind.OPTIONS = tree.merge(training.options { steps = 5000, batch = 8, lr = 2e-3, noise = 0 }, {
   code = { "count", default = 32, help = "the size of the code's free part" },

@@ -20,8 +20,7 @@ local tensor = require "neap.native.tensor"
 local training = require "neap.world_model.training"
 local tree = require "neap.tree"
 
----@type neap.ModelKind
-local kind = { ARCHITECTURE = { "coarsen", "channels", "filters", "depth" } } ---@diagnostic disable-line: missing-fields
+local kind = { ARCHITECTURE = { "coarsen", "channels", "filters", "depth" } }
 
 kind.OPTIONS = tree.merge(
   training.options { steps = 3000, batch = 4, lr = 2e-3, window = 12, pushforward = 24, noise = 0, curriculum = 0.5 },

@@ -15,18 +15,18 @@ local kinds = { NAMES = { "latent", "recurrent", "generator", "grid", "linear" }
 
 ---A model's networks. Its metatable's `__tree` gives every tensor that its file must hold.
 ---@class neap.ModelCore
----@field encode fun(self: neap.ModelCore, seen: neap.Observation): neap.Latent
----@field step fun(self: neap.ModelCore, latent: neap.Latent, conditions: neap.Tensor): neap.Latent
----@field decode fun(self: neap.ModelCore, latent: neap.Latent): neap.Tensor the packed grid
+---@field encode fun(self: any, seen: neap.Observation): neap.Latent
+---@field step fun(self: any, latent: neap.Latent, conditions: neap.Tensor): neap.Latent
+---@field decode fun(self: any, latent: neap.Latent): neap.Tensor the packed grid
 ---@field autoencoder neap.Autoencoder? one that other models may reuse
 
 ---A kind with one network to train gives a `plan`, and has the options of `training.options`, with `steps` among
 ---them. Any other gives `train`, and `size` if it has steps to count.
 ---@class neap.ModelKind
----@field OPTIONS table<string, neap.Rule> each with its `help`; `neap world_model` offers them as parameters
+---@field OPTIONS table<string, neap.Rule> each with its `help`, for `neap world_model`'s parameters
 ---@field ARCHITECTURE string[] the options that `new` needs, which the model's file keeps
 ---@field check (fun(o: table))? raises if the options are wrong, before any work is done
----@field new fun(schema: neap.Schema, architecture: table): neap.ModelCore untrained, with every tensor in its final shape
+---@field new fun(schema: neap.Schema, architecture: table): neap.ModelCore untrained, with every tensor in shape
 ---@field plan (fun(core: any, corpus: neap.Corpus, o: table): neap.TrainingPlan)?
 ---@field train (fun(core: any, corpus: neap.Corpus, o: table, run: neap.Run?))?
 ---@field size (fun(core: any, corpus: neap.Corpus, o: table, seconds: number): table<string, integer>)? options

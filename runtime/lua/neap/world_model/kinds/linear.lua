@@ -12,8 +12,7 @@ local progress = require "neap.progress"
 local random = require "neap.native.random"
 local tensor = require "neap.native.tensor"
 
----@type neap.ModelKind
-local kind = { ARCHITECTURE = { "modes" } } ---@diagnostic disable-line: missing-fields
+local kind = { ARCHITECTURE = { "modes" } }
 
 kind.OPTIONS = { modes = { "count", default = 64, help = "how many modes are kept" } }
 

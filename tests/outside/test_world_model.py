@@ -104,8 +104,7 @@ class MemoryTest(unittest.TestCase):
             for kind in "latent", "recurrent", "generator", "grid", "linear":
                 words = [NEAP, "world_model", "data=big.h5", "fields=all", f"model={kind}", "held_out=2", "steps=20",
                          "autoencoder_steps=20", "integrator_steps=20", "--out", kind]
-                child = subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-                _, status, usage = os.wait4(child.pid, 0)
-                child.returncode = os.waitstatus_to_exitcode(status)
-                self.assertEqual(child.returncode, 0, kind)
-                self.assertLess(usage.ru_maxrss * 1024, cap, kind)
+                # A child's peak starts from that of the process that forked it, so a small one must do the forking.
+                done = subprocess.run(["/usr/bin/time", "-f%M", *words], cwd=folder, capture_output=True, text=True)
+                self.assertEqual(done.returncode, 0, done.stderr)
+                self.assertLess(int(done.stderr.split()[-1]) * 1024, cap, kind)

@@ -17,9 +17,9 @@ static inline const Real *sphere_of(const Frame *frame, int sphere) {
 }
 
 #define EACH_SPHERE_OF(s, link)                                                                              \
-  for (int s = frame->layout->places[link].first_sphere,                                                     \
-           end_##s = s + (int)frame->layout->topology[link].spheres;                                         \
-       s < end_##s; s++)
+  for (int(s) = frame->layout->places[link].first_sphere,                                                    \
+      end_##s = (s) + (int)frame->layout->topology[link].spheres;                                            \
+       (s) < end_##s; (s)++)
 
 static Vector sphere_centre(const Frame *frame, int index, int sphere) {
   const Link *link = &frame->links[index];

@@ -155,8 +155,8 @@ static Vector tree_mean(const Frame *frame, int root, size_t member) {
 }
 
 #define EACH_ROOT(root)                                                                                      \
-  for (int root = 0; root < frame->layout->links; root = frame->layout->places[root].end)
-#define EACH_LINK_OF(i, root) for (int i = root; i < frame->layout->places[root].end; i++)
+  for (int(root) = 0; (root) < frame->layout->links; (root) = frame->layout->places[root].end)
+#define EACH_LINK_OF(i, root) for (int(i) = (root); (i) < frame->layout->places[root].end; (i)++)
 
 static void place_links(const Frame *frame, const Real *q) {
   const NeapMechanismLayout *layout = frame->layout;

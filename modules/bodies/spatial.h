@@ -16,7 +16,7 @@ typedef struct {
   Vector v;
 } Quaternion;
 
-#define EACH_AXIS(k) for (int k = 0; k < 3; k++)
+#define EACH_AXIS(k) for (int(k) = 0; (k) < 3; (k)++)
 
 static const Vector NO_VECTOR;
 

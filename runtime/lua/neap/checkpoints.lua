@@ -35,7 +35,8 @@ local function check_repeated(first, again)
   for i, was in ipairs(first) do
     local is_same = was:equals(again[i])
     if not is_same and was:type() == "float32" and was:same_shape(again[i]) then
-      is_same = not (tensor.sum_of_squares(was:detach() - again[i]:detach()) > 1e-6 * tensor.sum_of_squares(was))
+      local differs = tensor.sum_of_squares(was:detach() - again[i]:detach()) > 1e-6 * tensor.sum_of_squares(was)
+      is_same = not differs
     end
     errors.check(
       is_same,

@@ -127,7 +127,7 @@ function Mechanism:with(changes)
 end
 
 ---The state at time 0.
----@param values { bodies: table<string, table>? }? each body's position, velocity, orientation, angular_velocity, angles and rates
+---@param values { bodies: table<string, table>? }? by body, any of the entries that a step reads
 ---@return neap.State
 function Mechanism:initial(values)
   errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")

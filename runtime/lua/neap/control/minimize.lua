@@ -1,4 +1,4 @@
--- The loop that every kind of control shares: it lowers an energy by one of four methods, within a count of simulations.
+-- The loop that all control shares: it lowers an energy by one of four methods, within a count of simulations.
 
 local errors = require "neap.errors"
 local optim = require "neap.optim"
@@ -98,7 +98,7 @@ end
 
 ---@alias neap.Descent fun(problem: neap.Problem, o: table, measure: function): any, (fun(): boolean?), integer
 
----Each gives what a run must save, a function that takes a round and says whether it is stuck, and how many it may take.
+---Each gives what a run must save, a function that takes a round and says whether it is stuck, and the most rounds.
 ---@type table<string, neap.Descent>
 local METHODS = {}
 

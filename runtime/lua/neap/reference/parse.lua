@@ -114,7 +114,9 @@ function parse.file(source)
       local defined = line:match "^function ([%w_.:]+)%(" or line:match "^([%w_][%w_., ]*) = " or ""
       for owner, mark, name in (defined .. ","):gmatch "([%w_.]+)([.:])([%w_]+)," do
         if classes[owner] and not name:find "^_" then
-          classes[owner].methods[name] = comment or { about = "", params = {}, returns = {} }
+          -- A method that is wrapped after its definition keeps its comment.
+          local methods = classes[owner].methods
+          methods[name] = comment or methods[name] or { about = "", params = {}, returns = {} }
         end
         parsed.named[name] = mark == "." and comment or parsed.named[name]
       end

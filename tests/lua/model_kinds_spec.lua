@@ -124,6 +124,36 @@ for _, kind in ipairs { "latent", "recurrent", "generator", "grid", "linear" } d
       assert_same_tensors(weights, select(2, trained("other.h5", 1)))
     end)
 
+    it("gives the same gradient when a long rollout's steps are recomputed", function()
+      local checkpoints, model = require "neap.checkpoints", stages.train(smoke, options(kind, { fields = "all" }))
+      local budget = checkpoints.budget
+      finally(function()
+        checkpoints.budget = budget
+      end)
+      local step, taken = model.core.step, 0
+      function model.core.step(...)
+        taken = taken + 1
+        return step(...)
+      end
+      local function gradient()
+        return select(
+          2,
+          neap.grad(function(action)
+            local state, total = model:initial(), 0
+            for i = 1, 12 do
+              state = model:step(i % 4 == 0 and state:with { density = state.density:tensor() / 2 } or state, action)
+              total = i % 3 == 0 and (state.velocity:tensor() ^ 2):mean() + total or total
+            end
+            return total
+          end, neap.tensor { 0.4 })
+        )
+      end
+      local kept = gradient()
+      checkpoints.budget, taken = 0, 0
+      close(gradient() / kept, neap.ones { 1 }, 1e-4)
+      assert.is_true(taken > 12)
+    end)
+
     it("predicts a body's state, with or without fields, and passes a gradient from it to the actions", function()
       local arrays = neap.load(smoke.path)
       local ball =

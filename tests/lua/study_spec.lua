@@ -7,9 +7,9 @@ describe("the studies", function()
 
   it("each run at a tiny size, and draw their figures", function()
     local figures = {
-      sequences = "autoencoder_validation_p_loss",
-      window = "integrator_validation_loss",
-      loss = "leapfrog: latent error of the test sequences",
+      sequences = "autoencoder validation p loss",
+      window = "integrator validation loss",
+      loss = "leapfrog: test latent error",
       transition = "The speed of an unseen sequence at frames 0, 2, 7.",
       supervision = "supervision=apart",
       datasets = "leapfrog3d: rollouts of unseen sequences",
@@ -18,6 +18,7 @@ describe("the studies", function()
       space:run(("neap study_%s preset=tiny seeds=1 --out %s --threads 1"):format(name, name))
       support.contains(space:read(name .. "/report.html"), figure)
     end
+    support.contains(space:read "loss/leapfrog_test_latent_error.svg", "loss=delta")
     -- Eight settings of window and loss, and one more for each of the three other studies of this scene.
     assert.equal(11, select(2, space:run("ls -d runs/studies/tiny/moving_source/trials/*/"):gsub("\n", "")))
   end)

@@ -222,4 +222,40 @@ function plot.draw(description, width, height)
   return table.concat(parts) .. "</svg>" .. legend(all, given.log)
 end
 
+local WIDTH, HEIGHT, LINE_HEIGHT = 640, 300, 24
+
+-- An SVG that is put straight into a page styles the whole page, so each rule names this one.
+local SVG = [[
+<svg xmlns="http://www.w3.org/2000/svg" class="neap" width="%d" height="%d" font-family="sans-serif" font-size="12">
+<style>
+.neap text { fill: #606878; } .neap .plot { text-anchor: middle; } .neap .grid { stroke: #eceff4; }
+.neap .axis { fill: none; stroke: #a9b1bf; } .neap circle { stroke-width: 3; }
+.neap polyline { fill: none; stroke-width: 2; stroke-linejoin: round; } .neap .dense { stroke-width: 1; }
+</style>
+<rect width="100%%" height="100%%" fill="#fff"/>
+<text x="50%%" y="17" text-anchor="middle" font-size="14" font-weight="bold">%s</text>
+]]
+
+---A picture that needs no page around it: it holds its title, its legend and its style.
+---@param description neap.Plot
+---@return string
+function plot.svg(description)
+  local given, all = plot.read(description, WIDTH, HEIGHT)
+  local top = given.title == "" and 0 or LINE_HEIGHT
+  local place = ('<svg y="%d" width="%d" height="%d"'):format(top, WIDTH, HEIGHT)
+  local parts = { (plot.draw(description, WIDTH, HEIGHT):match "^.-</svg>":gsub("^<svg", place)) }
+  local x, y = math.huge, top + HEIGHT - LINE_HEIGHT / 2
+  for i, series in ipairs(all) do
+    local label = (series.name or "") .. (series.omitted > 0 and (" (%d left out)"):format(series.omitted) or "")
+    if label ~= "" then
+      local width = 50 + 7 * #label
+      x, y = x + width > WIDTH and 60 or x, x + width > WIDTH and y + LINE_HEIGHT or y
+      local key = '<polyline %s points="%d,%d %d,%d"/><text x="%d" y="%d">%s</text>'
+      parts[#parts + 1] = key:format(stroke(i, series.dashed), x, y, x + 22, y, x + 28, y + 4, html.escape(label))
+      x = x + width
+    end
+  end
+  return html.format(SVG, WIDTH, y + LINE_HEIGHT / 2, given.title) .. table.concat(parts) .. "</svg>"
+end
+
 return plot

@@ -3,7 +3,6 @@
 local console = require "neap.prompt.console"
 local disk = require "neap.disk"
 local errors = require "neap.errors"
-local html = require "neap.report.html"
 local native = require "neap.native.render"
 local plot = require "neap.report.plot"
 local render = require "neap.render"
@@ -14,7 +13,6 @@ local notebook = {}
 
 -- A notebook holds its pictures in itself, so a long animation is thinned.
 local MOVIE_FRAMES, MOVIE_SIZE, MAX_BYTES = 150, 400, 100e6
-local PLOT_WIDTH, PLOT_HEIGHT, LINE_HEIGHT = 640, 300, 24
 
 local function display_png(path, words)
   local bytes = disk.read(path, MAX_BYTES)
@@ -62,37 +60,10 @@ function notebook.file(path)
   display_png(path, path)
 end
 
--- An SVG that is put straight into a page styles the whole page, so each rule names this one.
-local SVG = [[
-<svg xmlns="http://www.w3.org/2000/svg" class="neap" width="%d" height="%d" font-family="sans-serif" font-size="12">
-<style>
-.neap text { fill: #606878; } .neap .plot { text-anchor: middle; } .neap .grid { stroke: #eceff4; }
-.neap .axis { fill: none; stroke: #a9b1bf; } .neap circle { stroke-width: 3; }
-.neap polyline { fill: none; stroke-width: 2; stroke-linejoin: round; } .neap .dense { stroke-width: 1; }
-</style>
-<rect width="100%%" height="100%%" fill="#fff"/>
-<text x="50%%" y="17" text-anchor="middle" font-size="14" font-weight="bold">%s</text>
-]]
-
 ---@param description neap.Plot
 function notebook.plot(description)
-  local given, all = plot.read(description, PLOT_WIDTH, PLOT_HEIGHT)
-  local top = given.title == "" and 0 or LINE_HEIGHT
-  local place = ('<svg y="%d" width="%d" height="%d"'):format(top, PLOT_WIDTH, PLOT_HEIGHT)
-  local parts = { (plot.draw(description, PLOT_WIDTH, PLOT_HEIGHT):match "^.-</svg>":gsub("^<svg", place)) }
-  local x, y = math.huge, top + PLOT_HEIGHT - LINE_HEIGHT / 2
-  for i, series in ipairs(all) do
-    local label = (series.name or "") .. (series.omitted > 0 and (" (%d left out)"):format(series.omitted) or "")
-    if label ~= "" then
-      local width = 50 + 7 * #label
-      x, y = x + width > PLOT_WIDTH and 60 or x, x + width > PLOT_WIDTH and y + LINE_HEIGHT or y
-      local key = '<polyline stroke="%s" points="%d,%d %d,%d"/><text x="%d" y="%d">%s</text>'
-      parts[#parts + 1] = html.format(key, plot.colour(i), x, y, x + 22, y, x + 28, y + 4, label)
-      x = x + width
-    end
-  end
-  local svg = html.format(SVG, PLOT_WIDTH, y + LINE_HEIGHT / 2, given.title) .. table.concat(parts) .. "</svg>"
-  console.notebook.display { ["image/svg+xml"] = svg, ["text/plain"] = given.title ~= "" and given.title or "a plot" }
+  local svg, title = plot.svg(description), description.title or ""
+  console.notebook.display { ["image/svg+xml"] = svg, ["text/plain"] = title ~= "" and title or "a plot" }
 end
 
 return notebook

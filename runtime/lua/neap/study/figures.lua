@@ -1,15 +1,28 @@
 -- The studies' figures. A curve is the mean over seeds, and its band is their range.
 
 local datasets = require "neap.dataset"
+local disk = require "neap.disk"
 local models = require "neap.world_model.model"
 local page = require "neap.sweep.page"
 local pictures = require "neap.world_model.report"
+local plot = require "neap.report.plot"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 
 local figures = {}
 
 local SHOWN_FRAMES, MOST_SEQUENCES, GAP = { 0, 2, 10, 50, 200, 400 }, 5, 2
+
+---Adds a plot to the report, and leaves it in the run's folder as SCENE_NAME.svg.
+---@param run neap.Run
+---@param settings neap.Study
+---@param name string
+---@param description neap.Plot
+local function add_plot(run, settings, name, description)
+  description.title = ("%s: %s"):format(settings.scene, name:gsub("_", " "))
+  run.report:plot(description)
+  disk.write(run:path(("%s_%s.svg"):format(settings.scene, name)), plot.svg(description))
+end
 
 ---Plots metrics that the trials logged against their steps, one plot for each.
 ---@param run neap.Run
@@ -21,14 +34,14 @@ function figures.losses(run, settings, names)
     for _, setting in ipairs(settings) do
       local curves = {}
       for _, trial in ipairs(setting.trials) do
-        for _, plot in ipairs(page.plots_of(trial)) do
-          curves[#curves + 1] = plot.title == name and plot.series[1] or nil
+        for _, logged in ipairs(page.plots_of(trial)) do
+          curves[#curves + 1] = logged.title == name and logged.series[1] or nil
         end
       end
       series[#series + 1] = #curves > 0 and page.summarise(curves, setting.label) or nil
     end
     if #series > 0 then
-      run.report:plot { title = ("%s: %s"):format(settings.scene, name), x_label = "step", log = true, series = series }
+      add_plot(run, settings, name, { x_label = "step", log = true, series = series })
     end
   end
 end
@@ -82,8 +95,8 @@ function figures.latent_error(run, settings)
       late[setting.label] =
         tree.merge(late[setting.label], { [set] = y:slice(1, math.ceil(0.9 * #y), #y):mean():item() })
     end
-    local title = ("%s: latent error of the %s sequences"):format(settings.scene, set)
-    run.report:plot { title = title, x_label = "step", y_label = "over the codes' spread", series = series }
+    local description = { x_label = "step", y_label = "over the codes' spread", series = series }
+    add_plot(run, settings, set .. "_latent_error", description)
   end
   data:close()
   return late
@@ -122,7 +135,9 @@ function figures.frames(run, settings)
       return state and state.velocity:tensor() or truth(0)
     end
     panels[1] = panels[1] or { title = "truth", frames = strip(grid, shown, truth), scale = "speed" }
-    panels[i + 1] = { title = setting.label, frames = strip(grid, shown, prediction), scale = "speed" }
+    -- A rollout that blows up must not take the colours with it.
+    local frames = strip(grid, shown, prediction):minimum(panels[1].frames:max())
+    panels[i + 1] = { title = setting.label, frames = frames, scale = "speed" }
   end
   local caption = ("The speed of an unseen sequence at frames %s."):format(table.concat(shown, ", "))
   run.report:movie { title = settings.scene, caption = caption, file = settings.scene .. ".png", panels = panels }

@@ -15,7 +15,6 @@ local model = {}
 ---@class neap.Model: neap.World, neap.ModelParts
 ---@field package params table<string, neap.Tensor>
 ---@field package derived table<string, function>
----@field package grids table<neap.State, neap.Tensor> those that were decoded, by latent state
 local Model = { __name = "model" }
 Model.__index = Model
 
@@ -56,13 +55,12 @@ end
 
 ---@param self neap.Model
 ---@param top string
----@param latent neap.State
-local function decoded(self, top, latent)
+---@param state neap.State
+local function decoded(self, top, state)
   local entries = {}
   for _, part in ipairs(self.schema.parts) do
     if top_of(part) == top then
-      self.grids[latent] = self.grids[latent] or part.on_grid and self.core:decode(latent) or nil
-      local frame = self.schema:unpack(part, part.on_grid and self.grids[latent] or latent.vector)
+      local frame = self.schema:unpack(part, part.on_grid and state._grid or state._latent.vector)
       put(entries, part.name, entry_of(self, part, frame:select(1, 1)))
     end
   end
@@ -76,10 +74,13 @@ function model.new(parts, params)
   local facts = parts.schema.facts
   local self = { kind = parts.kind, architecture = parts.architecture, schema = parts.schema, core = parts.core }
   self.dt, self.actions, self.params = facts.dt or 1, facts.actions, params or parts.schema:usual_params()
-  self.derived, self.grids = {}, setmetatable({}, { __mode = "k" })
+  local function grid(state)
+    return self.core:decode(state._latent)
+  end
+  self.derived = { _grid = parts.schema.channels > 0 and grid or nil }
   for _, part in ipairs(parts.schema.parts) do
     self.derived[top_of(part)] = function(state)
-      return decoded(self, top_of(part), state._latent)
+      return decoded(self, top_of(part), state)
     end
   end
   return setmetatable(self, Model)
@@ -123,8 +124,8 @@ local INITIAL = { velocity = {}, density = {}, bodies = {}, action = {}, time = 
 ---@return neap.State
 function Model:initial(values)
   local who, rules = check_self(self, "initial"), tree.merge(INITIAL)
-  for top in pairs(self.derived) do
-    rules[top] = rules[top] or {}
+  for _, part in ipairs(self.schema.parts) do
+    rules[top_of(part)] = rules[top_of(part)] or {}
   end
   local given = options.read(who, values, rules)
   local entries = { time = given.time, _action = given.action and worlds.action(who, given.action, self.actions) }
@@ -143,8 +144,8 @@ end
 ---@return neap.Latent
 local function latent_of(self, who, state, action)
   local is_overruled, frames = not state._latent, {}
-  for top in pairs(self.derived) do
-    is_overruled = is_overruled or states.given(state, top) ~= nil
+  for _, part in ipairs(self.schema.parts) do
+    is_overruled = is_overruled or states.given(state, top_of(part)) ~= nil
   end
   if not is_overruled then
     return state._latent
@@ -174,6 +175,7 @@ function Model:step(state, action)
   tensor.release_temporaries()
   return states.new({ time = state.time + self.dt, _latent = latent, _action = action }, self.derived)
 end
+Model.step = worlds.checkpointed(Model.step)
 
 ---A copy with other values of the parameters that varied in its dataset. At first each is the training set's mean.
 ---@param changes table<string, number|number[]|neap.Tensor>?

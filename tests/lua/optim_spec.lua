@@ -41,6 +41,32 @@ describe("an optimizer", function()
     close(line.bias, { 0.5 }, 1e-3)
   end)
 
+  it("is Adam for a vector, and far quicker where a layer's inputs are nearly equal, if it is SOAP", function()
+    close(descend(optim.soap, { lr = 0.1 }, { 300, -0.04 }, 5), { 0.5, 1.5 }, 1e-5)
+    neap.seed(1)
+    local x, answer = neap.randn { 256, 1 } + neap.randn { 256, 8 } * 0.01, neap.randn { 8, 3 }
+    local function miss(make)
+      local weight = neap.zeros { 8, 3 }
+      local opt = make({ weight }, { lr = optim.one_cycle { lr = 0.1, steps = 200 } })
+      for _ = 1, 200 do
+        opt:step(function()
+          return neap.nn.mse(x:matmul(weight), x:matmul(answer))
+        end)
+      end
+      return support.largest(weight - answer)
+    end
+    assert.is_true(miss(optim.adam) > 0.5)
+    assert.is_true(miss(optim.soap) < 0.01)
+  end)
+
+  it("shrinks a matrix directly, if it is SOAP", function()
+    local weight = neap.ones { 2, 2 }
+    optim.soap({ weight }, { lr = 0.1, weight_decay = 1 }):step(function()
+      return (weight * 0):sum()
+    end)
+    close(weight, neap.ones { 2, 2 } * 0.9)
+  end)
+
   it("changes no copy of a parameter", function()
     local x = tensor { 1 }
     local copy = x:clone()

@@ -4,6 +4,7 @@ local errors = require "neap.errors"
 local native = require "neap.native.optim"
 local object = require "neap.native.object"
 local options = require "neap.options"
+local soap = require "neap.optim.soap"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 local variables = require "neap.optim.variables"
@@ -29,25 +30,47 @@ local SGD = tree.merge(SHARED, { momentum = { "fraction", default = 0 } })
 local ADAM =
   tree.merge(SHARED, { betas = { "table", default = { 0.9, 0.999 } }, epsilon = { "positive", default = 1e-8 } })
 local ADAMW = tree.merge(ADAM, { weight_decay = { "nonnegative", default = 0.01 } })
+local SOAP = tree.merge(ADAM, { betas = { "table", default = { 0.9, 0.99 } } })
+
+---@class neap.UpdateRule
+---@field start fun(parameter: neap.Tensor): table a parameter's moments, before any step
+---@field apply fun(update: table<string, number>, parameter: neap.Tensor, gradient: neap.Tensor, moments: table)
+
+---The rule of a kernel that takes this many moments, each of the parameter's shape.
+---@return neap.UpdateRule
+local function elementwise(kernel, count)
+  local function start(parameter)
+    local moments = {}
+    for k = 1, count do
+      moments[k] = tensor.zeros(parameter:shape())
+    end
+    return moments
+  end
+  local function apply(update, parameter, gradient, moments)
+    kernel(update, parameter, gradient, unpack(moments))
+  end
+  return { start = start, apply = apply }
+end
 
 ---@param who string
 ---@param parameters any
 ---@param o table checked options
----@param rule { apply: function, moments: integer, update: table<string, number> }
+---@param rule neap.UpdateRule
+---@param update table<string, number> its constants
 ---@return neap.Optimizer
-local function new(who, parameters, o, rule)
+local function new(who, parameters, o, rule, update)
   if type(o.lr) ~= "function" then
     options.expect(who, "'lr'", o.lr, "nonnegative")
   end
   local list, moments = variables.list(who, parameters), {}
   for i, parameter in ipairs(list) do
-    moments[i] = {}
-    for k = 1, rule.moments do
-      moments[i][k] = tensor.zeros(parameter:shape())
-    end
+    moments[i] = rule.start(parameter)
   end
   local state = { parameters = list, moments = moments, steps = tensor.zeros({ 1 }, "int64") }
-  return object.new(meta, { who = who, lr = o.lr, clip = o.clip or math.huge, rule = rule, state = state })
+  return object.new(
+    meta,
+    { who = who, lr = o.lr, clip = o.clip or math.huge, rule = rule, update = update, state = state }
+  )
 end
 
 ---Stochastic gradient descent, with momentum if asked.
@@ -57,10 +80,11 @@ end
 function optim.sgd(parameters, settings)
   local o = options.read("neap.optim.sgd", settings, SGD)
   local update = { momentum = o.momentum, weight_decay = o.weight_decay }
-  return new("neap.optim.sgd", parameters, o, { apply = native.sgd, moments = 1, update = update })
+  return new("neap.optim.sgd", parameters, o, elementwise(native.sgd, 1), update)
 end
 
-local function adam(who, parameters, o, decay_name)
+---@param rule neap.UpdateRule? Adam's own, if absent
+local function adam(who, parameters, o, decay_name, rule)
   errors.check(#o.betas == 2, "%s: 'betas' must be two numbers", who)
   local update = {
     momentum = options.expect(who, "the first beta", o.betas[1], "fraction"),
@@ -68,7 +92,7 @@ local function adam(who, parameters, o, decay_name)
     epsilon = o.epsilon,
     [decay_name] = o.weight_decay,
   }
-  return new(who, parameters, o, { apply = native.adam, moments = 2, update = update })
+  return new(who, parameters, o, rule or elementwise(native.adam, 2), update)
 end
 
 ---Adam. Its weight decay is added to the gradient.
@@ -87,13 +111,22 @@ function optim.adamw(parameters, settings)
   return adam("neap.optim.adamw", parameters, options.read("neap.optim.adamw", settings, ADAMW), "shrink")
 end
 
+---Adam in the axes along which each weight's gradients are uncorrelated. A step costs a few products of matrices more,
+---and a small network needs several times fewer. Its weight decay shrinks the parameters directly.
+---@param parameters any
+---@param settings neap.OptimizerOptions?
+---@return neap.Optimizer
+function optim.soap(parameters, settings)
+  return adam("neap.optim.soap", parameters, options.read("neap.optim.soap", settings, SOAP), "shrink", soap)
+end
+
 ---Takes one step down the gradient of the loss that `fn` computes. If the loss or its gradient is not finite, it
 ---raises and changes no parameter.
 ---@param fn fun(): neap.Tensor
 ---@return number loss before the step
 function Optimizer:step(fn)
   local fields = errors.check(object.fields(meta, self), "an optimizer's step needs a colon, as in opt:step(fn)")
-  local who, state, rule = fields.who, fields.state, fields.rule
+  local who, state, update = fields.who, fields.state, fields.update
   options.expect(who, "the argument of step", fn, "function")
   local step = state.steps[1] + 1
   local value, gradients = variables.differentiate(who, fn, state.parameters)
@@ -105,10 +138,10 @@ function Optimizer:step(fn)
   end
 
   local rate = type(fields.lr) == "function" and errors.call(fields.lr, step) or fields.lr
-  rule.update.rate = options.expect(who, "the scheduled rate", rate, "nonnegative")
-  rule.update.step, rule.update.gradient_scale = step, math.min(1, fields.clip / math.sqrt(squares))
+  update.rate = options.expect(who, "the scheduled rate", rate, "nonnegative")
+  update.step, update.gradient_scale = step, math.min(1, fields.clip / math.sqrt(squares))
   for i, parameter in ipairs(state.parameters) do
-    rule.apply(rule.update, parameter, gradients[i], unpack(state.moments[i]))
+    fields.rule.apply(update, parameter, gradients[i], state.moments[i])
   end
   state.steps[1] = step
   return loss

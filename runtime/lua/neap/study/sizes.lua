@@ -13,7 +13,7 @@ sizes.PRESETS = { "tiny", "quick", "paper" }
 
 local NETWORKS = {
   tiny = { code = 4, filters = 4, hidden = 8, autoencoder_steps = 4, integrator_steps = 4, integrator_batch = 4 },
-  quick = { autoencoder_steps = 2500, integrator_steps = 800 },
+  quick = { autoencoder_steps = 2000, integrator_steps = 800 },
   paper = {
     filters = 64,
     lr = 1e-4,
@@ -60,7 +60,7 @@ local DATA = {
   },
   leapfrog3d = {
     tiny = { { 12, 8, 8 }, 3, 1, nil, 1 },
-    quick = { { 64, 32, 32 }, 100, 7, nil, 1, options = { batch = 1, autoencoder_steps = 1500 } },
+    quick = { { 64, 32, 32 }, 100, 7, nil, 1, options = { batch = 1, autoencoder_steps = 1000 } },
     paper = { { 128, 64, 64 }, 100, 9, nil, 1, options = { batch = 4 } },
   },
 }

@@ -43,6 +43,7 @@ end
 ---@field steps integer
 ---@field lr number the peak rate
 ---@field networks neap.Layer[]
+---@field optimizer (fun(parameters: any, settings: neap.OptimizerOptions): neap.Optimizer)? Adam, if absent
 ---@field loss fun(step: integer, sequences: integer[]): neap.Tensor, table? of a batch of those; and parts to log
 ---@field validate (fun(): number)? the validation loss, if that is not the loss of some fixed batches
 ---@field objects table? whatever else the steps change
@@ -88,7 +89,7 @@ local function stepper(plan, corpus)
     parameters[i] = network:train():parameters()
   end
   local lr = optim.one_cycle { lr = plan.lr, steps = plan.steps, warmup = 0.1 }
-  local opt = optim.adam(parameters, { lr = lr, betas = { 0.9, 0.99 }, clip = 1 })
+  local opt = (plan.optimizer or optim.adam)(parameters, { lr = lr, betas = { 0.9, 0.99 }, clip = 1 })
   return function(step)
     return opt:step(function()
       return (plan.loss(step, corpus.training))

@@ -24,7 +24,7 @@ kind.OPTIONS = tree.merge(training.options { steps = 5000, batch = 8, lr = 2e-3,
   waves = { "count", default = 10, help = "sines of the frame's number, each half again as quick as the one before" },
 })
 
-local LONGEST_WAVES = 4
+local LONGEST_WAVES = 8
 
 -- A component that varies less than this, in the data's own scale or relative to the first, is left out.
 local CONSTANT = 1e-4

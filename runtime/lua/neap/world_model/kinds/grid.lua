@@ -14,6 +14,7 @@ local axes = require "neap.world_model.axes"
 local errors = require "neap.errors"
 local incompressible = require "neap.world_model.incompressible"
 local nn = require "neap.nn"
+local optim = require "neap.optim"
 local random = require "neap.native.random"
 local survey = require "neap.world_model.survey"
 local tensor = require "neap.native.tensor"
@@ -23,7 +24,7 @@ local tree = require "neap.tree"
 local kind = { ARCHITECTURE = { "coarsen", "channels", "filters", "depth" } }
 
 kind.OPTIONS = tree.merge(
-  training.options { steps = 3000, batch = 4, lr = 2e-3, window = 12, pushforward = 24, noise = 0, curriculum = 0.5 },
+  training.options { steps = 3000, batch = 4, lr = 6e-3, window = 12, pushforward = 24, noise = 0, curriculum = 0.5 },
   {
     coarsen = { "count", help = "cells to a latent cell, along each axis; by default enough to leave about 1,000" },
     channels = { "count", default = 16, help = "of the latent grid, with the fields' own" },
@@ -334,7 +335,8 @@ function kind.plan(self, corpus, o)
     end
     return total / #corpus.validation
   end
-  local plan = { name = "grid", steps = o.steps, lr = o.lr, networks = networks, objects = pool }
+  local plan =
+    { name = "grid", steps = o.steps, lr = o.lr, optimizer = optim.soap, networks = networks, objects = pool }
   plan.loss, plan.validate, plan.effort = loss, validate, 1 - o.curriculum / 5
   return plan
 end

@@ -148,6 +148,7 @@ static const uint8_t *draw_frame(const Movie *movie, int frame) {
   const NeapCanvas *canvas = &movie->canvas;
   for (int i = 0; i < movie->count; i++)
     draw_field(canvas, movie->fields[i], movie->panels[i].frames, frame, &movie->scales[i]);
+  if (movie->panels[0].frames->shape.size[0] == 1) return canvas->pixels;
   // Padded to the width of the last number, so that the text stands still.
   char label[LABEL_BYTES];
   int digits =

@@ -35,6 +35,16 @@ describe("neap evaluate", function()
     assert.same({ 0, 0, 9 }, { found:error "mean", found:error "nearest", found:figures("model").correlated_frames })
   end)
 
+  it("does not end the correlation time at a frame that is nearly still", function()
+    local pattern = neap.randn { 8, 8, 2 }
+    local function sequence(faint)
+      return neap.stack { pattern * 0, pattern * faint, pattern, pattern, pattern * (faint * 1000), pattern }
+    end
+    neap.save(space:path "rest.h5", { velocity = neap.stack { sequence(1e-3), sequence(-1e-3) } })
+    local data = neap.dataset(space:path "rest.h5")
+    assert.equal(2, stages.evaluate(stages.train(data, { model = "linear" }), data):figures("mean").correlated_frames)
+  end)
+
   it("scores the held-out sequences as the run did, beside a solver that is exact at the data's own cells", function()
     local said = space:run "neap evaluate main/model.h5 main/data.h5 --out all.json"
     for _, part in ipairs {

@@ -65,7 +65,8 @@ class WorldModelTest(unittest.TestCase):
         centred = [(v - v.mean(space, keepdims=True)).reshape(*v.shape[:2], -1) for v in (guess, truth)]
         correlation = np.mean([[np.corrcoef(*pair)[0, 1] for pair in zip(*pairs)] for pairs in zip(*centred)], 0)
         np.testing.assert_allclose([row["correlation"] for row in found["by_frame"]], correlation, atol=1e-5)
-        self.assertEqual(found["correlated_frames"], np.cumprod(correlation >= 0.8).sum())
+        holds, energy = correlation >= 0.8, (truth**2).mean((0, 2, 3, 4))
+        self.assertEqual(found["correlated_frames"], (np.cumprod(holds | (energy < 0.01 * energy.mean())) * holds).sum())
         # The shells leave out only the corners of the transform, which hold next to nothing.
         self.assertAlmostEqual(sum(found["spectrum"]) / (guess[:, ::-3]**2).mean(), 1, 2)
 

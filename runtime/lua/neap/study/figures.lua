@@ -11,7 +11,7 @@ local tree = require "neap.tree"
 
 local figures = {}
 
-local SHOWN_FRAMES, MOST_SEQUENCES, GAP = { 0, 2, 10, 50, 200, 400 }, 5, 2
+local SHOWN_FRAMES, MOST_SEQUENCES = { 0, 2, 10, 50, 200, 400 }, 5
 
 ---Adds a plot to the report, and leaves it in the run's folder as SCENE_NAME.svg.
 ---@param run neap.Run
@@ -102,13 +102,16 @@ function figures.latent_error(run, settings)
   return late
 end
 
----Frames side by side, as a movie of one picture.
+---Frames side by side, as a movie of one picture. The lines between them have its largest value.
 ---@param frame_at fun(frame: integer): neap.Tensor
 local function strip(grid, shown, frame_at)
-  local parts = {}
+  local parts, largest = {}, tensor.tensor(0)
   for i, frame in ipairs(shown) do
-    local picture = pictures.picture(grid, frame_at(frame))
-    parts[2 * i - 1], parts[2 * i] = picture, i < #shown and tensor.zeros { #picture, GAP } or nil
+    parts[2 * i - 1] = pictures.picture(grid, frame_at(frame))
+    largest = largest:maximum(parts[2 * i - 1]:max())
+  end
+  for i = 1, #shown - 1 do
+    parts[2 * i] = largest:expand { #parts[1], 1 }
   end
   return tensor.concatenate(parts, 2):unsqueeze(1)
 end

@@ -35,6 +35,7 @@ local CONTEXT = 8
 ---@field build fun(inputs: integer, outputs: integer, architecture: table): neap.Layer
 ---@field apply fun(network: neap.Layer, input: neap.Tensor, memory: neap.Tensor?): neap.Tensor, neap.Tensor?
 ---@field prepare (fun(network: neap.Layer, done: number))? before a step, with the fraction of training that is done
+---@field optimizer function? as in a training plan
 ---@field remembers boolean?
 ---@field is_bounded boolean?
 
@@ -177,8 +178,9 @@ local function plan(self, corpus, codes, o)
     truth = truth:slice(1, lead + 1, #truth)
     return errors.call(distance, compared(self, tensor.stack(predicted), as_changes), compared(self, truth, as_changes))
   end
-  local effort = 1 - o.curriculum / 2
-  return { name = "integrator", steps = steps, lr = LR, networks = { self.network }, loss = loss, effort = effort }
+  local found = { name = "integrator", steps = steps, lr = LR, networks = { self.network }, loss = loss }
+  found.effort, found.optimizer = 1 - o.curriculum / 2, transition.optimizer
+  return found
 end
 
 ---@param self neap.CodeCore

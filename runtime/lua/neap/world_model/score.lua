@@ -11,6 +11,9 @@ local score = {}
 -- The Well's floor under a variance, and the correlation below which a rollout has lost the truth.
 local LEAST_VARIANCE, CORRELATED = 1e-7, 0.8
 
+-- A frame with less than this share of the mean energy is nearly still, as a flow is when it starts from rest.
+local STILL = 0.01
+
 -- Spectra and divergence cost more than the rest, so they are taken at about this many frames of a sequence.
 local SAMPLED = 20
 
@@ -146,16 +149,18 @@ function Score:get(measure, first, last)
   return value and measure == "error" and math.sqrt(value) or value
 end
 
----How many predicted frames pass before the mean correlation first falls below 0.8.
+---How many predicted frames pass before the mean correlation first falls below 0.8. Where it does so in a frame that
+---is nearly still, that frame is passed over, since the faintest noise hides its pattern.
 ---@return integer?
 function Score:correlated_frames()
-  local count = 0
+  local count, usual = 0, ratio(self, "truth", "count")
   for frame = 1, self.frames do
     local value = self:get("correlation", frame, frame)
-    if value and value < CORRELATED then
+    if value and value >= CORRELATED then
+      count = count + 1
+    elseif value and ratio(self, "truth", "count", frame, frame) >= STILL * usual then
       break
     end
-    count = count + (value and 1 or 0)
   end
   return self.part.on_grid and count or nil
 end

@@ -3,12 +3,14 @@
 
 local integrator = require "neap.world_model.integrator"
 local nn = require "neap.nn"
+local optim = require "neap.optim"
 local tensor = require "neap.native.tensor"
 
 local READ, RECALL, REMEMBER, WRITE = 1, 2, 3, 4
 
 return integrator.kind {
   defaults = { window = 60, hidden = 64, integrator_steps = 1200, curriculum = 0.5 },
+  optimizer = optim.soap,
   remembers = true,
   is_bounded = true,
 

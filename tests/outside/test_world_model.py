@@ -66,7 +66,8 @@ class WorldModelTest(unittest.TestCase):
         correlation = np.mean([[np.corrcoef(*pair)[0, 1] for pair in zip(*pairs)] for pairs in zip(*centred)], 0)
         np.testing.assert_allclose([row["correlation"] for row in found["by_frame"]], correlation, atol=1e-5)
         holds, energy = correlation >= 0.8, (truth**2).mean((0, 2, 3, 4))
-        self.assertEqual(found["correlated_frames"], (np.cumprod(holds | (energy < 0.01 * energy.mean())) * holds).sum())
+        lasts = np.cumprod(holds | (energy < 0.01 * energy.mean()))
+        self.assertEqual(found["correlated_frames"], (lasts * holds).sum())
         # The shells leave out only the corners of the transform, which hold next to nothing.
         self.assertAlmostEqual(sum(found["spectrum"]) / (guess[:, ::-3]**2).mean(), 1, 2)
 

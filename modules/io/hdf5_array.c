@@ -16,6 +16,31 @@ bool neap_hdf5_array_open(NeapHdf5Array *array, const NeapHdf5 *file, const char
   return (array->path && array->name) || NEAP_FAIL("%s: out of memory", file->path);
 }
 
+bool neap_hdf5_array_create(NeapHdf5Array *array, const NeapHdf5 *file, const char *name, NeapType type,
+                            NeapShape shape) {
+  hid_t properties = H5Pcreate(H5P_DATASET_CREATE);
+  H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER);
+  hid_t id = hdf5_create_array(file, name, hdf5_native_type(type), shape, properties);
+  hdf5_release(id);
+  return id >= 0 && neap_hdf5_array_open(array, file, name);
+}
+
+bool neap_hdf5_array_write(const NeapHdf5Array *array, int64_t first, const NeapTensor *rows) {
+  NeapRegion region = {.first = {first}, .shape = rows->shape};
+  NEAP_REQUIRE(rows->shape.rank > 0 && neap_region_is_within(&region, array->shape),
+               "%s: rows of shape %s do not fit '%s'", array->path, neap_shape_text(rows->shape).text, array->name);
+  if (neap_count(rows) == 0) return true;
+  hsize_t start[NEAP_MAX_RANK] = {(hsize_t)first}, sizes[NEAP_MAX_RANK] = {0};
+  for (int axis = 0; axis < rows->shape.rank; axis++) sizes[axis] = (hsize_t)rows->shape.size[axis];
+  hid_t target = H5Dget_space(array->id), source = H5Screate_simple(rows->shape.rank, sizes, NULL);
+  bool ok = (H5Sselect_hyperslab(target, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
+             H5Dwrite(array->id, hdf5_native_type(rows->type), source, target, H5P_DEFAULT, rows->data) >= 0) ||
+            hdf5_fail(array->path, "write", array->name);
+  hdf5_release(target);
+  hdf5_release(source);
+  return ok;
+}
+
 void neap_hdf5_array_close(NeapHdf5Array *array) {
   hdf5_release(array->id);
   free(array->path);

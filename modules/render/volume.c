@@ -7,60 +7,14 @@
 #include "core/memory.h"
 #include "core/simd.h"
 #include "core/threads.h"
+#include "render/camera.h"
 #include "render/medium.h"
 
 enum { MOST_CELLS = 1 << 14, BLOOM_SIDE = 96, TONES = 512, TONES_PER_ROOT = 200 };
-static const float DISTANCE = 2.4F,
-                   MARGIN = 1.03F; // from the eye to the centre, in diagonals; around the box
-
-typedef struct {
-  float eye[3], right[3], up[3], back[3];
-  float low[2], high[2]; // of the box's outline, on the plane at distance 1
-} Camera;
-
-static float inner(const float a[3], const float b[3]) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
-static Camera aim(NeapShape cells, NeapBearing bearing) {
-  Camera camera = {.low = {INFINITY, INFINITY}, .high = {-INFINITY, -INFINITY}};
-  float size[3] = {(float)cells.size[2], (float)cells.size[1], (float)cells.size[0]};
-  neap_bearing_vector(camera.back, bearing);
-  neap_bearing_vector(camera.right, (NeapBearing){bearing.azimuth + 90, 0});
-  neap_bearing_vector(camera.up, (NeapBearing){bearing.azimuth, bearing.elevation + 90});
-  for (int axis = 0; axis < 3; axis++)
-    camera.eye[axis] = size[axis] / 2 + camera.back[axis] * DISTANCE * sqrtf(inner(size, size));
-  for (int corner = 0; corner < 8; corner++) {
-    float to[3];
-    for (int axis = 0; axis < 3; axis++) to[axis] = (corner >> axis & 1 ? size[axis] : 0) - camera.eye[axis];
-    for (int i = 0; i < 2; i++) {
-      float place = inner(to, i ? camera.up : camera.right) / -inner(to, camera.back);
-      camera.low[i] = neap_minf(camera.low[i], place), camera.high[i] = neap_maxf(camera.high[i], place);
-    }
-  }
-  return camera;
-}
-
-static Camera frame_box(NeapShape cells, NeapBearing bearing, bool turntable) {
-  Camera camera = aim(cells, bearing);
-  for (int azimuth = 0; turntable && azimuth < 180; azimuth += 5) {
-    Camera other = aim(cells, (NeapBearing){azimuth, bearing.elevation});
-    for (int i = 0; i < 2; i++) {
-      camera.low[i] = azimuth ? neap_minf(camera.low[i], other.low[i]) : other.low[i];
-      camera.high[i] = azimuth ? neap_maxf(camera.high[i], other.high[i]) : other.high[i];
-    }
-  }
-  return camera;
-}
-
-double neap_volume_aspect(NeapShape cells, NeapBearing camera, bool turntable) {
-  Camera framed = frame_box(cells, camera, turntable);
-  return (framed.high[0] - framed.low[0]) / (framed.high[1] - framed.low[1]);
-}
 
 typedef struct {
   Medium medium;
-  Camera camera;
+  NeapCamera camera;
   float pixel; // its side, on the plane at distance 1
   int width, height;
   Ray *rays; // through every so many corners of pixels
@@ -102,7 +56,7 @@ static void add_floor(float light[3], const Scene *scene, const float direction[
 }
 
 static void direction_through(float direction[3], const Scene *scene, float x, float y) {
-  const Camera *camera = &scene->camera;
+  const NeapCamera *camera = &scene->camera;
   float across = (camera->low[0] + camera->high[0]) / 2 + (x - (float)scene->width / 2) * scene->pixel;
   float up = (camera->low[1] + camera->high[1]) / 2 - (y - (float)scene->height / 2) * scene->pixel;
   float per_length = 1 / sqrtf(1 + across * across + up * up);
@@ -238,13 +192,9 @@ static bool check_volume(const NeapSmokeBox *volume, NeapShape *shape) {
 }
 
 static bool shoot(Scene *scene, const NeapSmokeBox *volume, NeapShape shape) {
-  const Camera *camera = &scene->camera;
-  scene->camera = frame_box(shape, volume->camera, volume->turntable);
-  scene->pixel = MARGIN / (float)volume->zoom *
-                 neap_maxf((camera->high[0] - camera->low[0]) / (float)scene->width,
-                           (camera->high[1] - camera->low[1]) / (float)scene->height);
-  float size[3] = {(float)shape.size[0], (float)shape.size[1], (float)shape.size[2]};
-  float pixels_per_cell = 1 / (scene->pixel * DISTANCE * sqrtf(inner(size, size)));
+  scene->camera = neap_frame_box(shape, volume->camera, volume->turntable);
+  scene->pixel = neap_pixel_side(&scene->camera, volume->zoom, scene->width, scene->height);
+  float pixels_per_cell = 1 / (scene->pixel * scene->camera.distance);
   scene->spacing = (int)neap_minf(neap_maxf(pixels_per_cell / 2, 1), 3);
   scene->rows = scene->height / scene->spacing + 2, scene->columns = scene->width / scene->spacing + 2;
   scene->rays = neap_allocate((size_t)scene->rows * (size_t)scene->columns * sizeof(Ray));
@@ -253,10 +203,7 @@ static bool shoot(Scene *scene, const NeapSmokeBox *volume, NeapShape shape) {
   if (!neap_proceed()) return false;
   neap_parallel_for(scene->height, 20.0 * scene->width, compose_rows, scene);
   if (volume->temperature) find_bloom(scene);
-  for (int i = 0; i < TONES; i++) {
-    double shown = 1 - exp(-1.25 * pow((double)i / TONES_PER_ROOT, 2));
-    scene->tones[i] = (float)(shown < 0.0031308 ? 12.92 * shown : 1.055 * pow(shown, 1 / 2.4) - 0.055);
-  }
+  for (int i = 0; i < TONES; i++) scene->tones[i] = neap_tone(pow((double)i / TONES_PER_ROOT, 2));
   neap_parallel_for(scene->height, 10.0 * scene->width, develop_rows, scene);
   return true;
 }

@@ -179,6 +179,12 @@ static int array_read(lua_State *L) {
   return bind_return(L, neap_hdf5_array_read(bind_push_tensor(L), array, &region), 1);
 }
 
+static int array_write(lua_State *L) {
+  const NeapHdf5Array *array = bind_handle(L, 1, &ARRAY_CLASS);
+  int64_t first = bind_integer(L, 2, "the first row") - 1;
+  return bind_return(L, neap_hdf5_array_write(array, first, bind_tensor(L, 3, "the rows")), 0);
+}
+
 static int array_close(lua_State *L) {
   bind_close_handle(L, 1, &ARRAY_CLASS);
   return 0;
@@ -188,13 +194,21 @@ static void destroy_array(void *array) {
   neap_hdf5_array_close(array);
 }
 
-static const luaL_Reg ARRAY_METHODS[] = {{"close", array_close}, {"read", array_read}, {NULL, NULL}};
+static const luaL_Reg ARRAY_METHODS[] = {{"close", array_close}, {"read", array_read}, {"write", array_write}, {NULL, NULL}};
 static const BindClass ARRAY_CLASS = {"HDF5 array", sizeof(NeapHdf5Array), ARRAY_METHODS, destroy_array};
 
 static int file_open_array(lua_State *L) {
   const NeapHdf5 *file = bind_handle(L, 1, &FILE_CLASS);
   const char *name = bind_string(L, 2, "the name");
   return bind_return(L, neap_hdf5_array_open(bind_push_handle(L, &ARRAY_CLASS), file, name), 1);
+}
+
+static int file_create_array(lua_State *L) {
+  const NeapHdf5 *file = bind_handle(L, 1, &FILE_CLASS);
+  const char *name = bind_string(L, 2, "the name");
+  NeapType type = bind_tensor(L, 3, "the example")->type;
+  NeapShape shape = bind_shape(L, 4, "the shape");
+  return bind_return(L, neap_hdf5_array_create(bind_push_handle(L, &ARRAY_CLASS), file, name, type, shape), 1);
 }
 
 static int file_add_group(lua_State *L) {
@@ -250,6 +264,7 @@ static const luaL_Reg FILE_METHODS[] = {
     {"add_group", file_add_group},
     {"attributes", file_attributes},
     {"close", file_close},
+    {"create_array", file_create_array},
     {"create_frames", file_create_frames},
     {"flush", file_flush},
     {"list", file_list},

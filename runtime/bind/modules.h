@@ -12,9 +12,11 @@
   X(grid) \
   X(hdf5) \
   X(json) \
+  X(liquid) \
   X(nn) \
   X(object) \
   X(optim) \
+  X(particles) \
   X(probe) \
   X(process) \
   X(random) \

@@ -4,7 +4,7 @@
 #include "io/base64.h"
 #include "render/measures.h"
 #include "render/movie.h"
-#include "render/picture.h"
+#include "render/objects.h"
 
 static int render_movie(lua_State *L) {
   const char *path = bind_string(L, 1, "movie: the path");
@@ -116,6 +116,37 @@ static int render_volume(lua_State *L) {
   return bind_return(L, neap_draw_volume(bind_push_tensor(L), &volume, width, height), 1);
 }
 
+static NeapTriangles triangles_entry(lua_State *L, const char *vertices, const char *triangles) {
+  return (NeapTriangles){tensor_entry(L, vertices), tensor_entry(L, triangles)};
+}
+
+static NeapBeads beads_entries(lua_State *L) {
+  return (NeapBeads){tensor_entry(L, "centres"), tensor_entry(L, "radii"), tensor_entry(L, "tints"),
+                     colouring_entries(L)};
+}
+
+static int render_objects(lua_State *L) {
+  bind_table(L, 1, "the objects");
+  NeapObjects objects = {.cells = bind_shape(L, 2, "the cells"),
+                         .liquid = triangles_entry(L, "vertices", "triangles"),
+                         .solid = triangles_entry(L, "solid_vertices", "solid_triangles"),
+                         .beads = beads_entries(L),
+                         .absorption = number_entry(L, "absorption"),
+                         .camera = camera_entries(L),
+                         .sun = {number_entry(L, "sun_azimuth"), number_entry(L, "sun_elevation")},
+                         .zoom = number_entry(L, "zoom"),
+                         .turntable = flag_entry(L, "turntable"),
+                         .sunlight = number_entry(L, "sunlight")};
+  int width = small_integer(L, 3, "the width"), height = small_integer(L, 4, "the height");
+  return bind_return(L, neap_draw_objects(bind_push_tensor(L), &objects, width, height), 1);
+}
+
+static int render_discs(lua_State *L) {
+  bind_table(L, 1, "the discs");
+  NeapBeads beads = beads_entries(L);
+  return bind_return(L, neap_draw_discs(bind_writable_tensor(L, 2, "the picture"), &beads), 0);
+}
+
 static int render_aspect(lua_State *L) {
   bind_table(L, 1, "the volume");
   lua_pushnumber(
@@ -194,7 +225,7 @@ int bind_open_render(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {{"aspect", render_aspect},
                                        {"base64", render_base64},
                                        {"centre", render_centre},
-                                       {"legend", render_legend},
+                                       {"discs", render_discs}, {"legend", render_legend}, {"objects", render_objects},
                                        {"movie", render_movie},
                                        {"plane", render_plane},
                                        {"png", render_png},

@@ -167,6 +167,34 @@ function Dataset:gather(name, sequences, frames)
   return shaped(name, array(self, name):gather(sequences, frames))
 end
 
+---The particles of one frame, as a table of columns such as `position`, `velocity` and `id`.
+---@param sequence integer
+---@param frame integer
+---@param name string? of the set; "particles", if absent
+---@return neap.Particles
+function Dataset:particles(sequence, frame, name)
+  check_self(self)
+  check_open(self)
+  local read = (self.source.sets or {})[name or "particles"]
+  errors.check(read, "%s: has no set of particles named '%s'", self.path, tostring(name or "particles"))
+  check_index(self, "sequence", sequence, self.sequences)
+  check_index(self, "frame", frame, self.frames)
+  return read(sequence, frame)
+end
+
+---All the sets of particles in one frame, by name.
+---@param data neap.Dataset
+---@param sequence integer
+---@param frame integer
+---@return table<string, neap.Particles>
+function dataset.sets_of(data, sequence, frame)
+  local sets = {}
+  for name in pairs(data.source.sets or {}) do
+    sets[name] = data:particles(sequence, frame, name)
+  end
+  return sets
+end
+
 local function cache_budget()
   local setting, half = os.getenv "NEAP_CACHE_MB", tensor.memory().limit / 2
   local megabytes = setting and errors.check(tonumber(setting), "NEAP_CACHE_MB must be a number, but is '%s'", setting)

@@ -18,6 +18,7 @@ local EXPORTS = {
   grid = { "neap.grid", "public" },
   help = { "neap.reference.help", "help" },
   is_tensor = { "neap.native.tensor", "is_tensor" },
+  liquid = { "neap.liquid", "new" },
   load = { "neap.files", "load" },
   mechanism = { "neap.bodies", "new" },
   memory = { "neap.native.tensor", "memory" },

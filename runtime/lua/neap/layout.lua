@@ -15,6 +15,7 @@ local layouts = {}
 ---@field sequences integer
 ---@field frames integer
 ---@field arrays table<string, neap.Tensor|neap.Field> an example of one frame of each
+---@field sets table<string, neap.Particles>? an example of each set of particles, whose NAME/count is among the arrays
 ---@field locations table<string, string>? for arrays whose example is not a field
 ---@field time neap.Tensor? [frame]
 ---@field params table<string, neap.Tensor>? [sequence, ...]
@@ -51,6 +52,9 @@ function layouts.bytes(layout)
   for _, example in pairs(layout.arrays) do
     local frame = layouts.frame_of(example)
     bytes = bytes + frame:size() * (is_half(layout, frame) and 2 or frame:type() == "float32" and 4 or 8)
+  end
+  for _, column in ipairs(select(2, tree.flatten(layout.sets))) do
+    bytes = bytes + 2 * column:size() * (column:type() == "float32" and 4 or 8) -- twice, while they are merged
   end
   return layout.sequences * layout.frames * bytes
 end
@@ -135,7 +139,8 @@ function layouts.is_vacant(path)
   end
   local sequences, frames = 0, 0
   for name, shape in pairs(found.shapes) do
-    if shape:find "x" and not name:find "^params/" then
+    local is_ragged = not name:find "/count$" and found.shapes[name:gsub("[^/]*$", "offsets", 1)]
+    if shape:find "x" and not name:find "^params/" and not is_ragged then
       sequences, frames = shape:match "(%d+)x(%d+)"
     end
   end

@@ -8,6 +8,7 @@ local json = require "neap.json"
 local layouts = require "neap.layout"
 local options = require "neap.options"
 local params = require "neap.params"
+local particles = require "neap.particles"
 local probe = require "neap.debug.probe"
 local progress = require "neap.progress"
 local random = require "neap.native.random"
@@ -43,6 +44,9 @@ local function collect(node, prefix, found, depth)
         found.arrays[path] = value
       elseif type(value) == "number" then
         found.numbers[path] = value
+      elseif particles.is_set(value) then
+        found.sets[path] = particles.public(value)
+        found.arrays[path .. "/count"] = tensor.tensor(#value.id, "int64")
       elseif states.is_state(value) or type(value) == "table" and not getmetatable(value) then
         collect(value, path .. "/", found, depth + 1)
       end
@@ -53,17 +57,17 @@ end
 ---What a frame stores of a state, by path. Beside fields, plain numbers are a solver's statistics, and are left out.
 ---So is what the world lists as `unstored`, which is not even read, since that may derive it.
 local function frame_of(take)
-  local arrays, numbers = {}, {}
-  collect(take.state, "", { arrays = arrays, numbers = numbers, unstored = take.world.unstored or {} }, 0)
+  local arrays, sets, numbers = {}, {}, {}
+  collect(take.state, "", { arrays = arrays, sets = sets, numbers = numbers, unstored = take.world.unstored or {} }, 0)
   for _, value in pairs(arrays) do
     if field.is_field(value) then
-      return arrays
+      return arrays, sets
     end
   end
   for path, value in pairs(numbers) do
     arrays[path] = tensor.tensor(value)
   end
-  return arrays
+  return arrays, sets
 end
 
 local function check_state(method, state)
@@ -117,10 +121,11 @@ end
 ---@param storage { float16: boolean?, compress: boolean? }?
 ---@return neap.Layout
 function Take:layout(path, sequences, description, storage)
-  local arrays, source = frame_of(self), self.scene.source or {}
+  local source, arrays, sets = self.scene.source or {}, frame_of(self)
   errors.check(next(arrays), "neap.scene: the state has no field, tensor or number to store")
   arrays.actions = self.actions > 0 and tensor.zeros { self.actions } or nil
   local attributes = { scene = source.name, script = source.text, dt = self.world.dt, version = host.version }
+  attributes = tree.merge(self.world.attributes, attributes)
   attributes.params = json.encode(description, "params")
   attributes.render = next(self.scene.render) and json.encode(self.scene.render, "render") or nil
   for _, name in ipairs(tree.keys(arrays)) do
@@ -130,6 +135,7 @@ function Take:layout(path, sequences, description, storage)
   end
   local layout =
     { sequences = sequences, frames = self.p.frames, arrays = arrays, attributes = attributes, live = true }
+  layout.sets = next(sets) and sets or nil
   layout.float16, layout.compress = storage and storage.float16, storage and storage.compress
   if not system.kind(path) and not system.kind(path .. ".segments") then
     layouts.check_space(path, layout)
@@ -174,7 +180,7 @@ end
 ---@param frame integer
 ---@param action neap.Tensor?
 function Take:store(output, layout, sequence, frame, action)
-  local arrays = frame_of(self)
+  local arrays, sets = frame_of(self)
   arrays.actions = action or layout.arrays.actions
   for name in pairs(layout.arrays) do
     if arrays[name] == nil then
@@ -183,6 +189,9 @@ function Take:store(output, layout, sequence, frame, action)
   end
   for _, name in ipairs(tree.keys(arrays)) do
     output:write(name, sequence, frame, arrays[name])
+  end
+  if layout.sets then
+    output:write_sets(sequence, frame, sets)
   end
   if action and frame == 2 then
     output:write("actions", sequence, 1, action)

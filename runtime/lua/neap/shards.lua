@@ -75,7 +75,11 @@ function shards.copy(shard, output, layout, sequence)
   local data, names = dataset.open(shard.path), tree.keys(layout.arrays)
   for frame = 1, layout.frames do
     for _, name in ipairs(names) do
-      output:write(name, sequence, frame, data:read(name, sequence - shard.first + 1, frame, frame))
+      local values = data:read(name, sequence - shard.first + 1, frame, frame)
+      output:write(name, sequence, frame, values:to(layouts.frame_of(layout.arrays[name]):type()))
+    end
+    if layout.sets then
+      output:write_sets(sequence, frame, dataset.sets_of(data, sequence - shard.first + 1, frame))
     end
     output:advance((sequence - 1) * layout.frames + frame)
   end

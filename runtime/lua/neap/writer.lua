@@ -13,6 +13,7 @@ local PUBLISH_SECONDS = 0.05
 
 ---@class neap.Writer
 ---@field frames_done integer counted through the sequences in order
+---@field write_sets fun(self: neap.Writer, sequence: integer, frame: integer, sets: table) if the layout has any
 ---@field package path string
 ---@field package partial string? the file's name until it replaces `path`
 ---@field package output neap.OpenDataset?
@@ -107,7 +108,9 @@ end
 ---@param layout neap.Layout
 ---@param fill fun(writer: neap.Writer)
 function writer.write(path, layout, fill)
-  if layout.compress then
+  if layout.sets then
+    return require("neap.data.ragged").write(path, layout, fill)
+  elseif layout.compress then
     return require("neap.segments").write(path, layout, fill)
   end
   disk.prepare_target(path)

@@ -43,6 +43,12 @@ local function narrowed(path, source, given)
     end
     part.tracks[name] = { shape = track.shape, type = track.type, stored = track.stored, read = read }
   end
+  part.sets = {}
+  for name, read in pairs(source.sets or {}) do
+    part.sets[name] = function(sequence, frame)
+      return read(sequences[1] + sequence - 1, frames[1] + frame - 1)
+    end
+  end
   for name, array in pairs(source.params) do
     part.params[name] = sliced(array, sequences)
   end
@@ -71,6 +77,7 @@ local function write_dataset(path, data, given)
   for name, track in pairs(data.source.tracks) do
     layout.arrays[name] = tensor.zeros(track.shape, type_of(name, track))
   end
+  layout.sets = next(data.source.sets) and datasets.sets_of(data, 1, 1) or nil
   require("neap.writer").write(path, layout, function(output)
     local meter = progress.new("convert", data.sequences * data.frames)
     local step = data.frames
@@ -84,6 +91,9 @@ local function write_dataset(path, data, given)
           local is_float = layout.arrays[name]:type() == "float32"
           local block = is_float and data:read(name, sequence, first, last)
           output:write(name, sequence, first, block or data.source.tracks[name].read(sequence, first, last))
+        end
+        for frame = first, layout.sets and last or 0 do
+          output:write_sets(sequence, frame, datasets.sets_of(data, sequence, frame))
         end
         output:advance((sequence - 1) * data.frames + last)
         meter:update((sequence - 1) * data.frames + last)
@@ -150,6 +160,7 @@ local function convert_dataset(path, name, data, given)
   if only then
     store.arrays, notes[1] = { [only] = store.arrays[only] }, ("a .npy holds one array: this is '%s'"):format(only)
   end
+  notes[#notes + 1] = next(data.source.sets) and "the particles are left out, though --arrays copies them" or nil
   write_arrays(path, format, store)
   return notes
 end

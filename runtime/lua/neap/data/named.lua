@@ -4,6 +4,7 @@ local arrays = require "neap.data.arrays"
 local errors = require "neap.errors"
 local json = require "neap.json"
 local options = require "neap.options"
+local ragged = require "neap.data.ragged"
 local sources = require "neap.data.source"
 local tree = require "neap.tree"
 
@@ -25,12 +26,14 @@ end
 function named.is_meant(store)
   local velocity = store.arrays.velocity
   return store.attributes.frames_done ~= nil
+    or store.arrays["particles/offsets"] ~= nil
     or velocity ~= nil and (store.file and #velocity.shape >= 5 or is_velocity(velocity.shape))
 end
 
 ---The name of the array that sets the counts of sequences and frames. Only a file of Neap's may have no velocity.
-local function leader_of(store)
-  local velocity, names, is_own = store.arrays.velocity, tree.keys(store.arrays), store.attributes.frames_done
+local function leader_of(store, has_particles)
+  local velocity, names = store.arrays.velocity, tree.keys(store.arrays)
+  local is_own = store.attributes.frames_done or has_particles
   if store.skipped.velocity and store.file then
     store.file:open_frames "velocity" -- says why it is no array of numbers
   end
@@ -147,10 +150,12 @@ end
 ---@param store neap.Store
 ---@return neap.DataSource
 function named.interpret(store)
-  local leader = leader_of(store)
+  local sets = ragged.take_from(store)
+  local leader = leader_of(store, next(sets) ~= nil)
   local shape = store.arrays[leader].shape
   local source = sources.over(store, { sequences = shape[1], frames = shape[2], time = store.arrays.time })
   source.kind = store.kind .. " in Neap's layout"
+  source.sets = sets
   find_tracks(source, store, leader)
   keep_frames_done(source, store)
   named.read_scales(source, store)

@@ -23,6 +23,7 @@ local sources = {}
 ---@field sequences integer
 ---@field frames integer
 ---@field tracks table<string, neap.Track>
+---@field sets table<string, fun(sequence: integer, frame: integer): neap.Particles>? what reads each set of particles
 ---@field params table<string, neap.Array> [sequence, ...]
 ---@field time neap.Array? [frame]
 ---@field dx number?

@@ -38,6 +38,10 @@ local Array = {}
 ---@return neap.Tensor
 function Array:read(first, sizes) end
 
+---@param first integer
+---@param rows neap.Tensor entries along the first axis
+function Array:write(first, rows) end
+
 function Array:close() end
 
 ---@class neap.Hdf5Entry
@@ -85,6 +89,12 @@ function File:write_flags(name, flags) end
 ---@param name string
 ---@return neap.Hdf5Array
 function File:open_array(name) end
+
+---@param name string
+---@param example neap.Tensor of the array's type
+---@param shape integer[]
+---@return neap.Hdf5Array
+function File:create_array(name, example, shape) end
 
 ---@param name string
 ---@return neap.Frames

@@ -28,6 +28,19 @@ function render.plane(plane, width, height) end
 ---@return neap.Tensor
 function render.volume(volume, width, height) end
 
+---A picture of the NeapObjects of modules/render/objects.h.
+---@param objects table as for a volume; `vertices`, `triangles`, the same after `solid_`; `centres`, `radii`, `tints`
+---@param shape integer[]
+---@param width integer
+---@param height integer
+---@return neap.Tensor
+function render.objects(objects, shape, width, height) end
+
+---Draws discs over a picture, in place.
+---@param discs table `centres` and `radii` in pixels; `tints`, `colours`, `low`, `high`
+---@param picture neap.Tensor
+function render.discs(discs, picture) end
+
 ---The width of a volume's picture, over its height.
 ---@param volume table
 ---@param shape integer[]

@@ -94,6 +94,8 @@ local function read_window(footage, given)
   return left, bottom, right, top
 end
 
+looks.round_up, looks.dimensions, looks.default_size, looks.read_window = round_up, dimensions, default_size, read_window
+
 local function plane_look(footage, name, frames, o)
   name = name == "fire" and (footage.heat and "flame" or "temperature") or name
   errors.check(not o.streamlines or footage:has "velocity", "neap.render: streamlines need a velocity")
@@ -176,6 +178,10 @@ end
 ---@param o table the options of neap.render
 ---@return neap.Look
 function looks.choose(footage, frames, o)
+  local liquids = require "neap.render.liquids"
+  if liquids.is_asked_for(footage, o) then
+    return liquids.look(footage, frames, o)
+  end
   local name = o.field == "velocity" and "speed" or o.field or default_field(footage, frames)
   if not footage:has(name == "fire" and (footage.heat or "temperature") or name) then
     errors.raise("neap.render: there is no field '%s' %s", name, errors.suggestion(name, footage.names))

@@ -42,7 +42,7 @@ end
 function scene_run.run(scene, p, run)
   local take, path, metrics = record.take(scene, p), run:path "frames.h5", runs.metrics(run)
   local layout = take:layout(path, 1, record.describe(p))
-  render.check(scene.render, layout.arrays, p.frames)
+  render.check(scene.render, tree.merge(layout.arrays, layout.sets), p.frames)
   layout.params, layout.resume = { seed = tensor.tensor({ p.seed }, "int64") }, true
   -- Keeping frames to go back to costs memory, so it is only for a run that may meet a prompt.
   local stepper =

@@ -23,6 +23,7 @@ local validation = {}
 validation.cases = tree.merge(
   require "neap.validation.cavity",
   require "neap.validation.cylinder",
+  require "neap.validation.liquids",
   require "neap.validation.rings",
   require "neap.validation.taylor_green",
   require "neap.validation.vortices"

@@ -1,0 +1,1 @@
+neap_module(liquid neap_core neap_geometry neap_grid neap_particles)

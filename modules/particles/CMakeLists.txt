@@ -1,0 +1,1 @@
+neap_module(particles neap_core neap_geometry)

@@ -1,0 +1,308 @@
+-- neap.liquid: an incompressible liquid with a free surface, in a closed box. Particles carry it, and a grid finds its
+-- pressure.
+--
+--   Du/Dt = -∇p/ρ + g        ∇·u = 0        p = σκ on the surface
+
+local domain = require "neap.domain"
+local errors = require "neap.errors"
+local field = require "neap.field"
+local options = require "neap.options"
+local particles = require "neap.particles"
+local seeding = require "neap.seeding"
+local solids = require "neap.liquid.solids"
+local states = require "neap.state"
+local supply = require "neap.liquid.supply"
+local tape = require "neap.native.tape"
+local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
+local world = require "neap.world"
+local discard = require("neap.native.field").discard
+local native = require "neap.native.particles"
+
+local liquid = {}
+
+local WHO = "neap.liquid"
+local MAX_SUBSTEPS = 10000
+
+-- The share of the particles' crowding that a substep takes away.
+local CORRECTION = 0.5
+
+local SPEC = {
+  size = { required = true },
+  cells = { required = true },
+  dt = { required = true },
+  cfl = { default = 1 },
+  gravity = {},
+  fill = { "table", default = {} },
+  velocity = {},
+  solids = { "table", default = {} },
+  inflows = { "table", default = {} },
+  drains = { "table", default = {} },
+  surface_tension = { default = 0.0728 },
+  fluid_density = { default = 1000 },
+  method = { choices = { "flip", "apic" }, default = "flip" },
+  flip = { default = 0.97 },
+  particles_per_axis = { "count", default = 2 },
+  jitter = { "fraction", default = 0.5 },
+  volume_correction = { "boolean", default = true },
+  tolerance = { default = 1e-3 },
+  actions = { "integer", default = 0 },
+}
+
+---The world that `neap.liquid` returns.
+---@class neap.Liquid: neap.World
+---@field options table as they were given
+---@field domain neap.Domain
+---@field size number[]
+---@field cfl number
+---@field gravity number[]
+---@field tension number the surface tension over the density
+---@field flip number
+---@field is_affine boolean
+---@field per_axis integer
+---@field share number of a cell's volume, that a particle has
+---@field jitter number
+---@field correction number
+---@field tolerance number
+---@field solids neap.LiquidSolids
+---@field fill neap.LiquidPart[]
+---@field inflows neap.LiquidPart[]
+---@field drains neap.LiquidPart[]
+---@field derived table<string, any> functions of a state
+---@field lists table<neap.State, neap.CellList> of the latest state's particles
+local Liquid = {}
+
+local meta = { __name = "liquid", __index = Liquid }
+
+function meta:__tostring()
+  local on = self.domain
+  local text = ("liquid of %s cells of %g m, dt %g s, method %s"):format(table.concat(on.cells, "x"), on.dx, self.dt, self.is_affine and "apic" or "flip")
+  return text .. (self.solids.names[1] and ", solids " .. table.concat(self.solids.names, "/") or "")
+end
+
+---An action that moves a solid is ramped across its step, so that the solid does not jump.
+---@param self neap.Liquid
+---@param state neap.State?
+---@param action neap.Tensor? of the step that follows; absent for the state itself
+---@return neap.ActionAt
+local function ramp(self, state, action)
+  local before = state and state._action
+  before = before and #before == self.actions and before or action or tensor.zeros { self.actions }
+  return function(time)
+    return action and self.actions > 0 and before + (action - before) * ((time - assert(state).time) / self.dt) or before
+  end
+end
+
+---@param self neap.Liquid
+local function describe_states(self)
+  local on = self.domain
+  local function tank_of(state)
+    return self.solids:place(state.time, ramp(self, state)).tank
+  end
+  local function from_flow(measure)
+    return function(state)
+      local set, list = particles.sort({ position = state.particles.position, velocity = state.particles.velocity }, on.cells, on.dx)
+      local flow = tank_of(state):flow(list, set, self.share)
+      local result = measure(flow)
+      flow:close()
+      return result
+    end
+  end
+  self.unstored = { volume = true }
+  self.derived = {
+    volume = from_flow(function(flow)
+      return flow:volume()
+    end),
+    level_set = from_flow(function(flow)
+      return field.from_frame(flow:level_set(), { dx = on.dx })
+    end),
+    velocity = from_flow(function(flow)
+      return field.from_frame(flow:velocity(), { dx = on.dx, location = "face", vector = true })
+    end),
+    solid = self.solids.names[1] and function(state)
+      return field.from_frame(tank_of(state):cover(), { dx = on.dx })
+    end,
+  }
+end
+
+---A liquid in a closed box of square cells. docs/liquid.md describes the options.
+---@param given neap.LiquidOptions
+---@return neap.Liquid
+function liquid.new(given)
+  local o = options.read(WHO, given, SPEC)
+  local cells, dx = domain.read_cells(WHO, o)
+  local self, dim = setmetatable({ options = tree.merge(given), size = {} }, meta), #cells
+  self.domain, self.lists = domain.new(WHO, cells, dx), {}
+  for axis, count in ipairs(cells) do
+    self.size[axis] = count * dx
+  end
+  self.dt = world.number(WHO, "dt", o.dt, "positive")
+  self.cfl = o.cfl == math.huge and o.cfl or world.number(WHO, "cfl", o.cfl, "positive")
+  self.gravity = world.vector(WHO, "'gravity'", o.gravity or { 0, -9.81, dim == 3 and 0 or nil }, dim):totable()
+  self.tension = world.number(WHO, "surface_tension", o.surface_tension, "nonnegative")
+    / world.number(WHO, "fluid_density", o.fluid_density, "positive")
+  self.flip, self.is_affine = world.number(WHO, "flip", o.flip, "nonnegative"), o.method == "apic"
+  errors.check(self.flip <= 1, "%s: 'flip' must be from 0 to 1, but is %g", WHO, self.flip)
+  self.per_axis, self.share, self.jitter = o.particles_per_axis, o.particles_per_axis ^ -dim, o.jitter
+  errors.check(self.per_axis <= 4, "%s: 'particles_per_axis' must be from 1 to 4, but is %d", WHO, self.per_axis)
+  self.correction = o.volume_correction and CORRECTION or 0
+  self.tolerance = world.number(WHO, "tolerance", o.tolerance, "positive")
+  self.actions = options.expect(WHO, "'actions'", o.actions, "nonnegative")
+  self.solids = solids.read(self, o.solids)
+  for _, name in ipairs { "fill", "inflows", "drains" } do
+    self[name] = supply.read(name, o[name], dim)
+  end
+  self.attributes = { particle_spacing = dx / self.per_axis }
+  self.solids:place(0, ramp(self))
+  describe_states(self)
+  return self
+end
+
+---A liquid with some options changed.
+---@param changes table
+---@return neap.Liquid
+function Liquid:with(changes)
+  errors.check(getmetatable(self) == meta, "world:with: call it with a colon")
+  return liquid.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
+end
+
+---Checked particles, with the columns that this world's step needs.
+---@param self neap.Liquid
+---@param who string
+---@param given table
+---@return neap.Particles
+local function adopt(self, who, given)
+  local dim, set = #self.size, {}
+  for _, name in ipairs { "position", "velocity" } do
+    local column = given[name] or name == "velocity" and tensor.zeros(set.position:shape()) or nil
+    column = type(column) == "table" and tensor.tensor(column) or options.expect(who, "the particles' " .. name, column, "tensor")
+    local fits = column:rank() == 2 and column:size(2) == dim and #column == #(set.position or column)
+    errors.check(fits, "%s: the particles' %s must be [n, %d], but is %s", who, name, dim, errors.describe(column))
+    errors.check(not tape.is_tracked(column), "%s: a liquid has no gradient", who)
+    set[name] = column:to "float32":clone()
+  end
+  local count, affine = #set.position, given._affine
+  set.id = tensor.tensor(given.id or native.count_from(1, count), "int64"):clone()
+  errors.check(set.id:rank() == 1 and #set.id == count, "%s: the particles need one id each", who)
+  set._affine = self.is_affine and (affine and affine:clone() or tensor.zeros { count, dim * dim }) or nil
+  return set
+end
+
+---@param self neap.Liquid
+---@param now table
+---@param list neap.CellList
+---@param action_at neap.ActionAt
+---@return neap.State
+local function finish(self, now, list, action_at)
+  now.bodies = self.solids:report(now.time, action_at)
+  local state = states.new(now, self.derived)
+  self.lists = setmetatable({ [state.particles] = list }, { __mode = "k" })
+  tensor.release_temporaries()
+  return state
+end
+
+---The state at time 0.
+---@param values { velocity: any, particles: table? }? in place of the options `velocity` and `fill`
+---@return neap.State
+function Liquid:initial(values)
+  errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
+  local given, on = options.read("world:initial", values, { velocity = {}, particles = { "table" } }), self.domain
+  local now = { time = 0, substeps = 0, iterations = 0, residual = 0, _issued = 0, _key = seeding.key() }
+  local action_at = ramp(self)
+  local placement = self.solids:place(0, action_at)
+  now.particles = adopt(self, "world:initial", given.particles or { position = tensor.zeros { 0, #on.cells } })
+  if given.particles then
+    local position, size = now.particles.position, tensor.tensor(self.size)
+    local is_inside = position:greater_equal(0):all() and position:less_equal(size):all()
+    errors.check(is_inside and now.particles.velocity:is_finite(), "world:initial: a particle is outside the box, or not finite")
+    placement.tank:collide(now.particles, position:clone())
+    now._issued = #position > 0 and now.particles.id[now.particles.id:to("float32"):argmax():item()] + 2 ^ 10 or 0
+  else
+    supply.fill(self, now, placement.now, given.velocity or self.options.velocity)
+  end
+  now._offsets = self.inflows[1] and tensor.zeros { #self.inflows, #on.cells }
+  supply.exchange(self, now, placement.now, action_at(0), 0)
+  local list
+  now.particles, list = particles.sort(now.particles, on.cells, on.dx)
+  return finish(self, now, list, action_at)
+end
+
+---The length of the next substep, of some equal ones that cover `left` seconds. In each, the liquid moves at most `cfl`
+---cells, and the shortest waves, of gravity and of surface tension, stay stable.
+---@param self neap.Liquid
+---@param now table
+---@param speed number
+---@param left number
+---@return number
+local function substep_length(self, now, speed, left)
+  local dx, gravity = self.domain.dx, 0
+  for _, part in ipairs(self.gravity) do
+    gravity = gravity + part ^ 2
+  end
+  local reach, capillary = self.cfl * dx, math.sqrt(2 * math.pi * self.tension / dx ^ 3)
+  local per_second = (speed + math.sqrt(speed ^ 2 + 4 * math.sqrt(gravity) * reach)) / (2 * reach)
+  per_second = math.max(per_second, capillary, math.sqrt(2 * math.sqrt(gravity) / dx))
+  local needed = self.cfl == math.huge and 1 or math.max(1, math.ceil(left * per_second - 1e-6))
+  errors.check(now.substeps + needed <= MAX_SUBSTEPS, "world:step: at %g m/s, 'dt' needs over %d substeps", speed, MAX_SUBSTEPS)
+  return left / needed
+end
+
+---Moves the sorted particles on by a substep, and returns their new list.
+---@param self neap.Liquid
+---@param now table
+---@param list neap.CellList
+---@param step { finish: number, action: neap.Tensor, action_at: neap.ActionAt }
+---@return neap.CellList
+local function substep(self, now, list, step)
+  local old, placement, left = now.particles, self.solids:place(now.time, step.action_at), step.finish - now.time
+  local flow = placement.tank:flow(list, old, self.share)
+  local speed = math.max(flow:speeds(), placement.fastest, supply.speed(self, now.time, step.action))
+  local dt = substep_length(self, now, speed, left)
+
+  flow:accelerate(self.gravity, self.tension, dt)
+  local iterations, residual = flow:project(self.tolerance)
+  flow:correct(self.correction)
+  local position, velocity, affine = flow:carry(old, self.gravity, self.flip, dt)
+  flow:close()
+
+  now.particles = { position = position, velocity = velocity, id = old.id, _affine = affine }
+  now.time, now.substeps = dt == left and step.finish or now.time + dt, now.substeps + 1
+  now.iterations, now.residual = now.iterations + iterations, math.max(now.residual, residual)
+  placement = self.solids:place(now.time, step.action_at)
+  placement.tank:collide(now.particles, old.position)
+  discard(old.position)
+  discard(old.velocity)
+  supply.exchange(self, now, placement.now, step.action, dt)
+  local moved = now.particles
+  now.particles, list = particles.sort(moved, self.domain.cells, self.domain.dx)
+  particles.map(moved, discard)
+  return list
+end
+
+---The state `dt` seconds later.
+---@param state neap.State
+---@param action (neap.Tensor|number[])?
+---@return neap.State
+function Liquid:step(state, action)
+  errors.check(getmetatable(self) == meta, "world:step: call it with a colon")
+  if not (states.is_state(state) and particles.is_set(state.particles) and state._key) then
+    errors.raise("world:step: the first argument must be a liquid's state, but is %s", errors.describe(state))
+  end
+  action = world.action("world:step", action, self.actions)
+  errors.check(not tape.is_tracked(action), "world:step: a liquid has no gradient")
+  local now = { time = state.time, substeps = 0, iterations = 0, residual = 0, _issued = state._issued, _key = state._key }
+  local offsets, list = state._offsets, self.lists[state.particles]
+  now._offsets = self.inflows[1] and (offsets and #offsets == #self.inflows and offsets or tensor.zeros { #self.inflows, #self.size })
+  now.particles, now._action = adopt(self, "world:step", state.particles), action
+  if not list then
+    now.particles, list = particles.sort(now.particles, self.domain.cells, self.domain.dx)
+  end
+  local step = { finish = state.time + self.dt, action = action, action_at = ramp(self, state, action) }
+  repeat
+    list = substep(self, now, list, step)
+    tensor.release_temporaries()
+  until now.time == step.finish
+  return finish(self, now, list, step.action_at)
+end
+
+return liquid

@@ -1,0 +1,23 @@
+---@meta
+-- The options of neap.liquid, for help() and editors. docs/liquid.md says more.
+
+---@class neap.LiquidOptions
+---@field size neap.Vector of the box, in metres
+---@field cells integer[] along each axis; they must be square
+---@field dt number|neap.Tensor seconds in a step
+---@field cfl number? the most cells that the liquid moves in a substep; 1, if absent; math.huge means no substeps
+---@field gravity neap.Vector? 9.81 m/s² down y, if absent
+---@field fill (neap.Shape|{ shape: neap.Shape, velocity: neap.Vector|function })[]? the liquid at the start
+---@field velocity (neap.Vector|function)? at the start, of the fill that has none of its own
+---@field solids table<string, { shape: neap.Shape|function }>? by name
+---@field inflows { shape: neap.Shape|function, velocity: neap.VaryingVector, during: number[]? }[]? kept full
+---@field drains (neap.Shape|{ shape: neap.Shape|function, during: number[]? })[]? kept empty
+---@field surface_tension number? in N/m; water's 0.0728, if absent
+---@field fluid_density number? in kg/m³; 1000, if absent
+---@field method ("flip"|"apic")? the first, if absent
+---@field flip number? the share of FLIP in its blend with PIC, from 0 to 1; 0.97, if absent
+---@field particles_per_axis integer? in a cell, from 1 to 4; 2, if absent
+---@field jitter number? of the particles that are seeded, as a share of their spacing; 0.5, if absent
+---@field volume_correction boolean? whether particles are kept evenly spread; true, if absent
+---@field actions integer? how many numbers a step takes
+---@field tolerance number? the divergence that a solve may leave, over the largest speed and the cell size

@@ -1,0 +1,154 @@
+-- Where a liquid's particles come from and go: the fill, inflows and drains.
+
+local errors = require "neap.errors"
+local native = require "neap.native.particles"
+local options = require "neap.options"
+local particles = require "neap.particles"
+local random = require "neap.native.random"
+local shape = require "neap.shape"
+local tensor = require "neap.native.tensor"
+local world = require "neap.world"
+
+local supply = {}
+
+local WHO = "neap.liquid"
+
+---@class neap.LiquidPart
+---@field place neap.Varying its shape
+---@field velocity any a fill's, as it was given; an inflow's neap.Varying
+---@field during number[] the seconds from and to which it acts
+
+local SPECS = {
+  fill = { shape = { required = true }, velocity = {} },
+  inflows = { shape = { required = true }, velocity = { required = true }, during = { "table" } },
+  drains = { shape = { required = true }, during = { "table" } },
+}
+
+---@param name "fill"|"inflows"|"drains"
+---@param given table a list, whose entries are shapes or tables of options; or one shape
+---@param dim integer
+---@return neap.LiquidPart[]
+function supply.read(name, given, dim)
+  local list, parts = shape.is_shape(given) and { given } or given, {}
+  errors.check(#list > 0 or next(list) == nil, "%s: '%s' must be a list, as in { { shape = ... } }", WHO, name)
+  for i, entry in ipairs(list) do
+    local where = ("%s: entry %d of '%s'"):format(WHO, i, name)
+    local is_bare = shape.is_shape(entry) or type(entry) == "function"
+    local o = options.read(where, is_bare and { shape = entry } or entry, SPECS[name])
+    local during = o.during or { 0, math.huge }
+    local is_span = type(during[1]) == "number" and type(during[2]) == "number" and during[1] < during[2]
+    errors.check(is_span, "%s: 'during' must be { from, to }, in seconds", where)
+    parts[i] = { place = shape.varying(where, o.shape, dim), velocity = o.velocity, during = during }
+    if name == "inflows" then
+      parts[i].velocity = world.varying(o.velocity, function(value)
+        return world.vector(where, "'velocity'", value, dim)
+      end)
+    end
+  end
+  return parts
+end
+
+---@param given any one vector, a function of position, or nil
+---@param position neap.Tensor
+---@return neap.Tensor
+local function velocity_at(given, position)
+  local dim = position:size(2)
+  if type(given) ~= "function" or #position == 0 then
+    local is_vector = given ~= nil and type(given) ~= "function"
+    return (is_vector and world.vector(WHO, "'velocity'", given, dim) or tensor.zeros { dim }):expand(position:shape())
+  end
+  local rows = position:totable()
+  for i, point in ipairs(rows) do
+    local row = { errors.call(given, unpack(point)) }
+    row = type(row[1]) == "table" and row[1] or row
+    for axis = 1, dim do
+      local format = "%s: 'velocity' must return %d finite numbers, but at (%g, %g) value %d is %s"
+      if options.mismatch(row[axis], "number") then
+        errors.raise(format, WHO, dim, point[1], point[2], axis, errors.describe(row[axis]))
+      end
+      point[axis] = row[axis]
+    end
+    rows[i] = point
+  end
+  return tensor.tensor(rows)
+end
+
+---Adds particles at the vacant points of the lattice in a shape.
+---@param liquid neap.Liquid
+---@param now table a state's entries
+---@param placed neap.PlacedShape
+---@param solids neap.PlacedShape?
+---@param offset number[] of the lattice
+---@param velocity any
+---@return integer count
+local function add(liquid, now, placed, solids, offset, velocity)
+  local spacing, key = liquid.domain.dx / liquid.per_axis, random.hash(now._key, now._issued)
+  -- Particles that count to a cell at the surface stay on the lattice, so that a liquid starts level.
+  local calm = 2.5 * liquid.domain.dx
+  local position = native.seed(placed, solids, now.particles.position, liquid.size, offset, spacing, liquid.jitter, calm, key)
+  if #position > 0 then
+    local id = native.count_from(now._issued + 1, #position)
+    now.particles = particles.join(now.particles, { position = position, velocity = velocity_at(velocity, position), id = id })
+    now._issued = now._issued + #position
+  end
+  return #position
+end
+
+---@param liquid neap.Liquid
+---@param now table
+---@param solids neap.PlacedShape?
+---@param velocity any of the parts that have none
+function supply.fill(liquid, now, solids, velocity)
+  for i, part in ipairs(liquid.fill) do
+    local placed = part.place(0, tensor.zeros { liquid.actions })
+    if add(liquid, now, placed, solids, {}, part.velocity or velocity) == 0 and #now.particles.id == 0 then
+      errors.raise("%s: entry %d of 'fill' holds no particle: it is outside the box, in a solid, or too thin", WHO, i)
+    end
+  end
+end
+
+local function is_on(part, time)
+  return time >= part.during[1] and time < part.during[2]
+end
+
+---The speed of the fastest inflow, along an axis.
+---@param liquid neap.Liquid
+---@param time number
+---@param action neap.Tensor
+---@return number
+function supply.speed(liquid, time, action)
+  local fastest = 0
+  for _, part in ipairs(liquid.inflows) do
+    fastest = math.max(fastest, is_on(part, time) and part.velocity(time, action):abs():max():item() or 0)
+  end
+  return fastest
+end
+
+---Drains and feeds the particles, after a substep. An inflow's lattice travels with its velocity, so that what it
+---seeds follows on what it seeded before.
+---@param liquid neap.Liquid
+---@param now table
+---@param solids neap.PlacedShape?
+---@param action neap.Tensor
+---@param dt number
+function supply.exchange(liquid, now, solids, action, dt)
+  for _, part in ipairs(liquid.drains) do
+    if is_on(part, now.time) then
+      now.particles = particles.without(now.particles, native.inside(now.particles.position, part.place(now.time, action)))
+    end
+  end
+  local offsets, spacing = now._offsets and now._offsets:totable(), liquid.domain.dx / liquid.per_axis
+  for i, part in ipairs(liquid.inflows) do
+    if is_on(part, now.time) then
+      local placed, velocity = part.place(now.time, action), part.velocity(now.time, action)
+      for axis, offset in ipairs(offsets[i]) do
+        offsets[i][axis] = (offset + velocity[axis] * dt) % spacing
+      end
+      native.put(now.particles.velocity, native.inside(now.particles.position, placed), velocity)
+      add(liquid, now, placed, solids, offsets[i], velocity)
+    end
+  end
+  now._offsets = offsets and tensor.tensor(offsets)
+end
+
+return supply

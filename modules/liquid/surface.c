@@ -14,6 +14,9 @@
 // A cell with less room sees too few particles, and takes its neighbours' depth.
 static const float LEAST_ROOM = 0.3F;
 
+// The blur moves a surface inwards by its curvature times this, which is half the blur's variance.
+static const float SHRINKAGE = 7.0F / 12;
+
 // A centre that is less than this many cells under the surface counts as on it, which bounds the coupling.
 // Bounding that directly would misplace the surface for one face of a cell, and stir a liquid at rest.
 static const float LEAST_DEPTH = 2e-3F;
@@ -119,7 +122,7 @@ void neap_flow_find_surface(NeapFlow *flow) {
 static double find_share(const NeapFlow *flow, const NeapSpan *span, const void *context) {
   float *restrict share = *(float *const *)context + span->at;
   const float *restrict depth = flow->depth + span->at;
-  for (int x = 0; x < span->count; x++) share[x] = neap_minf(neap_maxf(depth[x] - 0.5F, 0), 1);
+  for (int x = 0; x < span->count; x++) share[x] = depth[x] < 1 ? depth[x] * depth[x] / 2 : 1 - (2 - depth[x]) * (2 - depth[x]) / 2;
   return 0;
 }
 
@@ -149,28 +152,44 @@ void neap_flow_smooth(const NeapFlow *flow) {
   neap_flow_mirror(flow, flow->smooth);
 }
 
+// The value and two derivatives of a cubic B-spline at its middle sample. Plain differences would blur the slope more
+// than the bend, and overrate the curvature by a tenth.
+typedef struct {
+  float order[3];
+} Spline;
+
+static inline Spline spline(float before, float middle, float after) {
+  return (Spline){{(before + 4 * middle + after) * (1.0F / 6), (after - before) / 2, before - 2 * middle + after}};
+}
+
 // κ = -∇·(∇s / |∇s|) = (∇s·H∇s - |∇s|² tr H) / |∇s|³
 //
 // A ripple that the blur erases lifts the surface to where κ is less, by up to κ² a cell, and would grow. So twice
 // that is added for the height above the blurred surface, which pushes it back.
 float neap_curvature_at(const NeapFlow *flow, int64_t at) {
   const float *s = flow->smooth + at;
-  const int64_t *stride = flow->grid.stride;
-  float slope[3], squared = 1e-8F, trace = 0, along = 0;
-  for (int i = 0; i < flow->grid.dim; i++) {
-    int64_t a = stride[i];
-    float bend = s[a] - 2 * s[0] + s[-a];
-    slope[i] = (s[a] - s[-a]) / 2;
-    squared += slope[i] * slope[i], trace += bend, along += slope[i] * slope[i] * bend;
-    for (int j = 0; j < i; j++) {
-      int64_t b = stride[j];
-      along += slope[i] * slope[j] * (s[a + b] - s[a - b] - s[b - a] + s[-a - b]) / 2;
+  int64_t up = flow->grid.stride[1], ahead = flow->grid.dim == 3 ? flow->grid.stride[2] : 0;
+  Spline planes[3][3];
+  for (int z = 0; z < 3; z++) {
+    Spline lines[3];
+    for (int y = 0; y < 3; y++) {
+      const float *middle = s + (y - 1) * up + (z - 1) * ahead;
+      lines[y] = spline(middle[-1], middle[0], middle[1]);
     }
+    for (int x = 0; x < 3; x++) planes[z][x] = spline(lines[0].order[x], lines[1].order[x], lines[2].order[x]);
   }
+  Spline d[3][3]; // by the order of the derivative along x, y and then z
+  for (int x = 0; x < 3; x++)
+    for (int y = 0; x + y < 3; y++) d[x][y] = spline(planes[0][x].order[y], planes[1][x].order[y], planes[2][x].order[y]);
+  float x = d[1][0].order[0], y = d[0][1].order[0], z = d[0][0].order[1];
+  float xx = d[2][0].order[0], yy = d[0][2].order[0], zz = d[0][0].order[2];
+  float squared = x * x + y * y + z * z + 1e-8F, trace = xx + yy + zz;
+  float along = x * x * xx + y * y * yy + z * z * zz +
+                2 * (x * y * d[1][1].order[0] + x * z * d[1][0].order[1] + y * z * d[0][1].order[1]);
   float sharpest = (float)flow->grid.dim - 1; // that of a drop with a radius of one cell
   float length = sqrtf(squared), above = neap_minf(neap_maxf((0.5F - s[0]) / length, -1.5F), 1.5F);
   float curvature = neap_minf(neap_maxf((along - squared * trace) / (squared * length), -sharpest), sharpest);
-  return curvature + neap_minf(2 * curvature * curvature, 0.5F) * above;
+  return curvature + neap_minf(2 * curvature * curvature, 0.5F) * (above - SHRINKAGE * curvature);
 }
 
 static double find_curvature(const NeapFlow *flow, const NeapSpan *span, const void *context) {

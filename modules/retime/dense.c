@@ -66,6 +66,17 @@ bool neap_volume_from_tensor(NeapVolume *out, const NeapTensor *tensor, const Ne
   return neap_allocate_values(out, dense.channels, NULL) && neap_each_leaf(out, 2e3, read_leaf, &dense);
 }
 
+void neap_make_level_set(NeapVolume *volume, float band) {
+  volume->background[0] = band;
+  for (int64_t leaf = 0; leaf < volume->count; leaf++) {
+    float *values = neap_leaf_values(volume, leaf, 0);
+    for (int voxel = 0; voxel < N; voxel++) {
+      values[voxel] = neap_maxf(values[voxel] + band, -band);
+      if (values[voxel] == -band) volume->masks[leaf][voxel >> 6] &= ~(1ULL << (voxel & 63));
+    }
+  }
+}
+
 static void write_leaf(void *context, int64_t leaf) {
   const Dense *dense = context;
   const NeapVolume *volume = dense->volume;

@@ -178,7 +178,11 @@ static int from_tensor(lua_State *L) {
   bool all_active = lua_toboolean(L, 4);
   if (neap_is_tracked(tensor))
     bind_raise(L, "neap.volume: volumes have no gradient; detach the tensor first");
-  return bind_return(L, neap_volume_from_tensor(bind_push_volume(L), tensor, &given, low, all_active), 1);
+  float band = (float)luaL_optnumber(L, 5, 0);
+  NeapVolume *volume = bind_push_volume(L);
+  bool ok = neap_volume_from_tensor(volume, tensor, &given, low, all_active);
+  if (ok && band > 0) neap_make_level_set(volume, band);
+  return bind_return(L, ok, 1);
 }
 
 static int to_tensor(lua_State *L) {

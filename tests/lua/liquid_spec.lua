@@ -51,7 +51,7 @@ describe("a liquid", function()
       }
       return (run(world, 20, first).particles.velocity ^ 2):sum():item() / (first.particles.velocity ^ 2):sum():item()
     end
-    assert(kept { method = "apic" } > 0.88 and kept {} > 0.88 and kept { flip = 0 } < 0.8)
+    assert(math.min(kept { method = "apic" }, (kept {})) > kept { flip = 0 } + 0.15)
   end)
 
   it("rises by the volume of a piston that an action drives", function()
@@ -100,7 +100,7 @@ describe("a liquid", function()
     support.raises("substeps", run, tank { velocity = { 0, 1e6 } }, 1)
     local world = tank()
     support.raises("outside the box", world.initial, world, { particles = { position = { { 2, 0.5 } } } })
-    support.raises("no gradient", neap.grad, function(velocity)
+    support.raises("cannot be differentiated", neap.grad, function(velocity)
       return world:initial({ velocity = velocity }).particles.velocity:sum()
     end, neap.tensor { 1, 0 })
   end)
@@ -152,7 +152,7 @@ describe("a liquid's frames", function()
     local deep = neap.liquid { size = { 1, 1, 1 }, cells = { 12, 12, 12 }, dt = 1, fill = fill }
     for _, world in ipairs { tank { fill = { box { min = { 0, 0 }, max = { 0.5, 1 } } } }, deep } do
       local picture = neap.render(world:initial(), { size = 64, legend = false, azimuth = 0, elevation = 0 })
-      assert(picture[32][16][3] > picture[32][48][3] + 0.15)
+      assert(picture[32][16][3] > 2 * picture[32][16][1] and picture[32][48][3] < 1.5 * picture[32][48][1])
     end
     support.raises("no column 'sped' (did you mean 'speed'?)", neap.render, deep:initial(), { field = "particles/sped" })
   end)

@@ -42,6 +42,27 @@ class VdbTest(unittest.TestCase):
     def python(self, code):
         return self.call("/usr/bin/python3", "-c", PRELUDE + code)
 
+    def test_a_liquids_level_set_and_meshes_hold_its_volume(self):
+        self.call(NEAP, "dam", "cells=40x30x12", "frames=3", "--out", "dam")
+        for extension in "vdb", "ply", "obj":
+            self.call(NEAP, "convert", "dam", "dam.#." + extension)
+        volume = 0.24 * 0.3 * 0.24
+        self.python(f"""
+grid = vdb.read("dam.2.vdb", "surface")
+assert grid.gridClass == "level set" and grid.getConstAccessor().probeValue((5, 6, 5))[0] == -grid.background
+points, quads = grid.convertToQuads(0)
+a, b, c, d = points[quads].transpose(1, 0, 2)
+assert abs(abs((a * np.cross(c - a, d - b)).sum()) / 6 / {volume} - 1) < 0.04
+""")
+        self.call("blender", "-b", "--factory-startup", "--python-exit-code", "1", "--python-expr", f"""
+import bmesh, bpy
+for load, path in (bpy.ops.import_mesh.ply, "dam.2.ply"), (bpy.ops.wm.obj_import, "dam.2.obj"):
+    load(filepath=path)
+    mesh = bmesh.new()
+    mesh.from_mesh(bpy.context.selected_objects[0].data)
+    assert all(edge.is_manifold for edge in mesh.edges) and abs(mesh.calc_volume(signed=True) / {volume} - 1) < 0.04
+""")
+
     def test_keys_keep_their_values_and_every_frame_its_description(self):
         self.python("""
 for name in "density", "flame", "temperature", "shadow", "velocity":

@@ -142,6 +142,23 @@ class VtkTest(Writer):
                 for name, expected in ("density", smoke(1, t, *places)), ("velocity", velocity):
                     assert_allclose(vtk_to_numpy(image.GetCellData().GetArray(name)), expected, atol=1e-5)
 
+    def test_its_reader_finds_particles_whose_number_changes(self):
+        self.neap("stairs", "resolution=24", "frames=4", "--out", "run")
+        self.neap("convert", "run", "a.vtkhdf", "--particles")
+        reader = vtkHDFReader()
+        reader.SetFileName(str(self.folder / "a.vtkhdf"))
+        with h5py.File(self.folder / "run/frames.h5") as file:
+            offsets = file["particles/offsets"][:]
+            for step in range(4):
+                reader.SetStep(step)
+                reader.Update()
+                points, rows = reader.GetOutput(), slice(*offsets[step:step + 2])
+                self.assertEqual(points.GetNumberOfVerts(), rows.stop - rows.start)
+                self.assertEqual(points.GetCell(5).GetPointId(0), 5)
+                assert_allclose(vtk_to_numpy(points.GetPoints().GetData()), file["particles/position"][rows])
+                for name in "id", "velocity":
+                    assert_allclose(vtk_to_numpy(points.GetPointData().GetArray(name)), file["particles"][name][rows])
+
 
 class MovieTest(Writer):
     def test_ffmpeg_decodes_the_pictures(self):

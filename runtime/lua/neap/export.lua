@@ -15,7 +15,10 @@ local export = {}
 local function grids_of(data, sequence, frame, cells, half)
   local dx, grids = data.dx or 1, {}
   for _, name in ipairs(data.names) do
-    if name == "velocity" or tree.equal_lists(data:shape(name), cells) then
+    if name == "level_set" and tree.equal_lists(data:shape(name), cells) then
+      local volume = require("neap.liquid.surface").volume(data, sequence, frame)
+      grids[#grids + 1] = { name = "surface", volume = volume, class = "level set", half = half }
+    elseif name == "velocity" or tree.equal_lists(data:shape(name), cells) then
       local values = data:read(name, sequence, frame, frame):select(1, 1)
       -- OpenVDB's staggered vectors lie on low faces too.
       grids[#grids + 1] = {

@@ -100,6 +100,13 @@ function particles.sort(set, cells, side)
   end), list
 end
 
+---A column of vectors with three components, as other programs want them.
+---@param vectors neap.Tensor
+---@return neap.Tensor
+function particles.in_space(vectors)
+  return vectors:size(2) == 2 and tensor.concatenate({ vectors, tensor.zeros { #vectors, 1 } }, 2) or vectors
+end
+
 ---The length of each row of a column.
 ---@param vectors neap.Tensor
 ---@return neap.Tensor

@@ -44,6 +44,8 @@ local FLAGS = {
   { "--float16", help = "to .h5: store fields in half the space", is_special = true },
   { "--compress", help = "to .h5: compress without loss, by gzip", is_special = true },
   { "--half", help = "to .vdb: store values in half precision", is_special = true },
+  { "--particles", help = "to .ply or .vtkhdf: a liquid's particles, not its surface or grid", is_special = true },
+  { "--secondary", help = "the same for its spray, foam and bubbles", is_special = true },
   {
     "--split",
     value = "A,B,C",

@@ -107,6 +107,9 @@ local function describe_dataset(data, store, all)
   for i, name in ipairs(data.names) do
     rows[i] = { name, source.tracks[name].type, source.tracks[name].stored }
   end
+  for _, name in ipairs(tree.keys(source.sets or {})) do
+    rows[#rows + 1] = { name, "set", table.concat(tree.keys(data:particles(1, 1, name)), ", ") }
+  end
   rows[#rows + 1] = source.time and array_row("time", source.time)
   for _, name in ipairs(tree.keys(source.params)) do
     rows[#rows + 1] = array_row("params/" .. name, source.params[name])

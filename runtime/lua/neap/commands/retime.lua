@@ -104,7 +104,7 @@ end
 ---@type neap.Command
 return {
   usage = "neap retime IN OUT (--speed S | --fps FROM:TO | --curve FILE | --check) [--frames A..B] [--shard I/N] ...",
-  summary = "slows down or speeds up a smoke or fire cache, such as smoke.####.vdb, or a run's frames.h5",
+  summary = "slows down or speeds up a cache of smoke, fire or particles, such as smoke.####.vdb, or a run's frames.h5",
   operands = { "IN", "OUT" },
   least = 1,
   flags = FLAGS,

@@ -29,6 +29,9 @@ local FORMATS = {
   { "uni", ".uni" },
   { "vtkhdf", ".vtkhdf" },
   { "vdb", ".vdb" },
+  { "ply", ".ply" },
+  { "obj", ".obj" },
+  { "png", ".png" },
   { "mp4", ".mp4" },
   { "numbered" },
 }

@@ -11,7 +11,7 @@ local sources = require "neap.data.source"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 
-local vtkhdf = { open = hdf5.open }
+local vtkhdf = { open = hdf5.open, takes = { "particles", "secondary" } }
 
 local ROOT = "VTKHDF"
 
@@ -91,9 +91,13 @@ end
 ---Writes the first sequence, or a file for each if the name has a place for its number.
 ---@param path string
 ---@param data neap.Dataset
+---@param given { particles: boolean?, secondary: boolean? }
 ---@return string[] notes
 ---@return integer sequences
-function vtkhdf.export(path, data)
+function vtkhdf.export(path, data, given)
+  if given.particles or given.secondary or data:has "particles/count" and not grids.shape_of(data) then
+    return require("neap.formats.vtkhdf_points").export(path, data, given.secondary and "secondary" or "particles")
+  end
   local grid, others, pattern = grids.of(data), {}, sequences.pattern(path)
   for _, name in ipairs(data.names) do
     others[#others + 1] = not grid.orders[name] and name or nil

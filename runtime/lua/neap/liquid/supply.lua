@@ -1,6 +1,7 @@
 -- Where a liquid's particles come from and go: the fill, inflows and drains.
 
 local errors = require "neap.errors"
+local geometry = require "neap.native.geometry"
 local native = require "neap.native.particles"
 local options = require "neap.options"
 local particles = require "neap.particles"
@@ -108,7 +109,7 @@ function supply.fill(liquid, now, solids, velocity)
 end
 
 local function is_on(part, time)
-  return time >= part.during[1] and time < part.during[2]
+  return time >= part.during[1] - 1e-12 and time < part.during[2]
 end
 
 ---The speed of the fastest inflow, along an axis.
@@ -124,8 +125,8 @@ function supply.speed(liquid, time, action)
   return fastest
 end
 
----Drains and feeds the particles, after a substep. An inflow's lattice travels with its velocity, so that what it
----seeds follows on what it seeded before.
+---Drains and feeds the particles, after a substep. An inflow's lattice travels with its velocity, and it seeds the
+---points that have just come into its shape.
 ---@param liquid neap.Liquid
 ---@param now table
 ---@param solids neap.PlacedShape?
@@ -145,6 +146,10 @@ function supply.exchange(liquid, now, solids, action, dt)
         offsets[i][axis] = (offset + velocity[axis] * dt) % spacing
       end
       native.put(now.particles.velocity, native.inside(now.particles.position, placed), velocity)
+      if dt > 0 and is_on(part, now.time - dt) then
+        local carried = geometry.transform(WHO, "translate", part.place(math.max(now.time - dt, 0), action), velocity * dt)
+        placed = geometry.combine(WHO, "difference", { placed, carried })
+      end
       add(liquid, now, placed, solids, offsets[i], velocity)
     end
   end

@@ -37,4 +37,28 @@ function binary.open(path, offset, packed_size, size, packing, checksum) end
 ---@return string
 function binary.bytes_of(values) end
 
+---The rows of some columns, as 32-bit numbers.
+---@param columns neap.Tensor[]
+---@param mark integer? a byte before each row
+---@return string
+function binary.records(columns, mark) end
+
+---A line of text for each row.
+---@param letter string
+---@param rows neap.Tensor
+---@param origin integer? added to integers
+---@return string
+function binary.lines(letter, rows, origin) end
+
+---One number of each record.
+---@param records string
+---@param offset integer
+---@param stride integer
+---@param count integer
+---@param width integer
+---@param kind "f"|"i"|"u"
+---@param is_big_endian boolean?
+---@return neap.Tensor
+function binary.field(records, offset, stride, count, width, kind, is_big_endian) end
+
 return binary

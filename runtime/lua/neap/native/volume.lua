@@ -64,8 +64,9 @@ function native.mismatch(a, b) end
 ---@param placement neap.VoxelPlacement
 ---@param min integer[]
 ---@param all_active boolean?
+---@param band number? makes a level set of this half-width, from distances less that
 ---@return neap.Volume
-function native.from_tensor(values, placement, min, all_active) end
+function native.from_tensor(values, placement, min, all_active, band) end
 
 ---@param volume neap.Volume
 ---@param min integer[]

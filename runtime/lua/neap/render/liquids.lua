@@ -52,7 +52,7 @@ local function set_beads(beads, footage, frame, position, tints)
 end
 
 local function flat_look(footage, o, beads, fill)
-  local plane = { colours = "smoke", low = 0, high = 1, values = tensor.zeros(footage.shape) }
+  local plane = { colours = "smoke", low = -5, high = 1, values = tensor.zeros(footage.shape) }
   plane.left, plane.bottom, plane.right, plane.top = looks.read_window(footage, o.window)
   local across, up = plane.right - plane.left, plane.top - plane.bottom
   local width, height = looks.dimensions(o.size or looks.default_size(across / up, 200e3), across / up)
@@ -103,7 +103,7 @@ function liquids.look(footage, frames, o)
     end)
     return { draw = draw, title = "liquid", bar = {}, is_dark = true }
   end
-  local column, beads = name:match "^particles/(.*)" or "speed", { colours = o.colours or "sequential" }
+  local column, beads = name:match "^particles/(.*)" or "speed", { colours = o.colours or "ocean" }
   beads.low, beads.high = unpack(o.range or { fit(footage, frames, column) })
   local draw = (is_flat and flat_look or deep_look)(footage, o, beads, function(frame)
     local set = footage.particles(frame)

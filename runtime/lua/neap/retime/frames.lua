@@ -99,7 +99,10 @@ local function blended(self, name, moment, is_stepped)
   return turn / (turn * turn):sum():sqrt()
 end
 
-local function write_moment(self, out, place, moment)
+---@param out neap.Writer
+---@param place integer
+---@param moment neap.RetimeMoment
+function Frames:write_moment(out, place, moment)
   local is_nearest = self.settings.method == "nearest"
   local volume_of = moment.keys[2] and not is_nearest and self:interval(moment.keys):at(moment.share)
   for _, name in ipairs(self.data.names) do
@@ -110,11 +113,13 @@ local function write_moment(self, out, place, moment)
   end
 end
 
+frames.blended, frames.is_rate = blended, is_rate
+
 local function layout_of(self, moments, o)
   local data, arrays, times = self.data, {}, {}
   local dt = data.dt and data.dt * (o.fps and o.fps[1] / o.fps[2] or 1)
   for _, name in ipairs(data.names) do
-    arrays[name] = stored(self, name, 0)
+    arrays[name] = stored(self, name, 0):to(name:find "/count$" and data.source.sets[name:sub(1, -7)] and "int64" or "float32")
   end
   for i, moment in ipairs(moments) do
     times[i] = moment.frame * (dt or 1)
@@ -131,6 +136,7 @@ local function layout_of(self, moments, o)
     sequences = data.sequences,
     frames = #moments,
     arrays = arrays,
+    sets = next(data.source.sets or {}) and dataset.sets_of(data, 1, 1),
     locations = { velocity = data.location },
     time = dt and tensor.tensor(times, "float64"),
     params = data:params(),
@@ -164,7 +170,7 @@ function frames.write(self, path, moments, o, refuse)
         self:keys {}
         self.sequence = sequence
       end
-      write_moment(self, out, place, moments[place])
+      self:write_moment(out, place, moments[place])
       out:advance(done + 1)
       meter:update(done + 1)
     end

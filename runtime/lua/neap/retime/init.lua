@@ -94,7 +94,7 @@ local function resolved(input, refuse)
     "%s: no such folder",
     input
   )
-  local found = sequence.named_by(input, ".vdb")
+  local found = sequence.named_by(input, ".vdb") or sequence.named_by(input, ".ply")
   if found or system.kind(input) ~= "folder" then
     return found or input
   end
@@ -164,6 +164,10 @@ function retime.perform(input, out, o, refuse, announce)
     refuse(fault)
   end
   input = resolved(input, refuse)
+  local particles = require "neap.retime.particles"
+  if particles.is_cache(input) then
+    return particles.retime(input, out, o, refuse, announce)
+  end
   local result = has_map(o) and write(input, out, o, refuse, announce) or {} ---@type neap.RetimeResult
   if o.check then
     local is_file = out and (disk.extension(out) == ".vdb" or is_dataset(out))
@@ -174,8 +178,8 @@ function retime.perform(input, out, o, refuse, announce)
   return result
 end
 
----Changes the timing of a cache of smoke or fire. docs/retiming.md describes the options.
----@param input string a pattern of VDB files, or a dataset
+---Changes the timing of a cache of smoke, fire or particles. docs/retiming.md describes the options.
+---@param input string a pattern of VDB or PLY files, or a dataset
 ---@param out string
 ---@param given table
 ---@return neap.RetimeResult

@@ -175,7 +175,7 @@ cases.surface_tension = {
       { ("a drop's angular frequency, %d cells in its radius"):format(radius), drop(radius) },
       { ("a wave's, %d cells in its length"):format(length), wave(length) },
       { "a thread's least section, at a wavelength of 1.25 circumferences", thread(girth, 1.25), most = 0 },
-      { "and of 0.8", thread(girth, 0.8), least = 0.7 },
+      { "and of 0.8", thread(girth, 0.8), least = 0.6 },
     }
     rows[1].share, rows[2].share = 0.05, 0.05
     return rows

@@ -30,6 +30,12 @@ return neap.scene {
         }
       end
     end
-    return neap.liquid { size = size, cells = cells, dt = p.length / p.speed / 20, gravity = neap.zeros { p.dim }, fill = fill }
+    return neap.liquid {
+      size = size,
+      cells = cells,
+      dt = p.length / p.speed / 20,
+      gravity = neap.zeros { p.dim },
+      fill = fill,
+    }
   end,
 }

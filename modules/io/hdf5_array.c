@@ -28,14 +28,16 @@ bool neap_hdf5_array_create(NeapHdf5Array *array, const NeapHdf5 *file, const ch
 bool neap_hdf5_array_write(const NeapHdf5Array *array, int64_t first, const NeapTensor *rows) {
   NeapRegion region = {.first = {first}, .shape = rows->shape};
   NEAP_REQUIRE(rows->shape.rank > 0 && neap_region_is_within(&region, array->shape),
-               "%s: rows of shape %s do not fit '%s'", array->path, neap_shape_text(rows->shape).text, array->name);
+               "%s: rows of shape %s do not fit '%s'", array->path, neap_shape_text(rows->shape).text,
+               array->name);
   if (neap_count(rows) == 0) return true;
   hsize_t start[NEAP_MAX_RANK] = {(hsize_t)first}, sizes[NEAP_MAX_RANK] = {0};
   for (int axis = 0; axis < rows->shape.rank; axis++) sizes[axis] = (hsize_t)rows->shape.size[axis];
   hid_t target = H5Dget_space(array->id), source = H5Screate_simple(rows->shape.rank, sizes, NULL);
-  bool ok = (H5Sselect_hyperslab(target, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
-             H5Dwrite(array->id, hdf5_native_type(rows->type), source, target, H5P_DEFAULT, rows->data) >= 0) ||
-            hdf5_fail(array->path, "write", array->name);
+  bool ok =
+      (H5Sselect_hyperslab(target, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
+       H5Dwrite(array->id, hdf5_native_type(rows->type), source, target, H5P_DEFAULT, rows->data) >= 0) ||
+      hdf5_fail(array->path, "write", array->name);
   hdf5_release(target);
   hdf5_release(source);
   return ok;

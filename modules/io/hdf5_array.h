@@ -1,4 +1,5 @@
-// An HDF5 array of any shape, read a region at a time or written some rows at a time. It keeps the chunks that it decoded last.
+// An HDF5 array of any shape, read a region at a time or written some rows at a time. It keeps the chunks
+// that it decoded last.
 #pragma once
 
 #include "io/hdf5_file.h"

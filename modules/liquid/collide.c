@@ -68,7 +68,8 @@ static bool search_out(float place[3], const NeapTank *tank) {
       for (int way = 0; way < 27; way++) {
         int x = way % 3 - 1, y = way / 3 % 3 - 1, z = way / 9 - 1;
         if (x * x + y * y + z * z != axes || (z && tank->grid.dim == 2)) continue;
-        float trial[3] = {place[0] + radius * (float)x, place[1] + radius * (float)y, place[2] + radius * (float)z};
+        float trial[3] = {place[0] + radius * (float)x, place[1] + radius * (float)y,
+                          place[2] + radius * (float)z};
         keep_in_box(trial, &tank->grid);
         if (!is_clear(tank, exact_distance(tank, trial))) continue;
         memcpy(place, trial, sizeof trial);
@@ -98,7 +99,8 @@ static void rebound(float *velocity, const NeapTank *tank, const float inside[3]
   if (tank->after)
     neap_geometry_velocity(solid, tank->now, tank->now, tank->after, tank->interval,
                            (double[]){inside[0] * dx, inside[1] * dx, inside[2] * dx});
-  for (int axis = 0; axis < tank->grid.dim; axis++) approach += ((float)solid[axis] - velocity[axis]) * normal[axis];
+  for (int axis = 0; axis < tank->grid.dim; axis++)
+    approach += ((float)solid[axis] - velocity[axis]) * normal[axis];
   for (int axis = 0; axis < tank->grid.dim; axis++) velocity[axis] += neap_maxf(approach, 0) * normal[axis];
 }
 
@@ -151,7 +153,8 @@ static double collide(void *context, int64_t begin, int64_t end) {
                                         : collide_in(collision, begin, end, 3);
 }
 
-bool neap_tank_collide(const NeapTank *tank, NeapTensor *position, NeapTensor *velocity, const NeapTensor *before) {
+bool neap_tank_collide(const NeapTank *tank, NeapTensor *position, NeapTensor *velocity,
+                       const NeapTensor *before) {
   int dim = tank->grid.dim;
   if (!neap_require_column("collide", "position", position, -1, dim)) return false;
   int64_t count = position->shape.size[0];

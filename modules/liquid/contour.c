@@ -19,8 +19,8 @@ typedef struct {
   const float *values;
   int cells[3];
   float dx;
-  uint8_t *signs; // of each row of cells: bit 0 if one is inside, and bit 1 if one is not
-  int64_t *known; // the vertex on each edge that starts in the two latest planes, or -1
+  uint8_t *signs;  // of each row of cells: bit 0 if one is inside, and bit 1 if one is not
+  int64_t *known;  // the vertex on each edge that starts in the two latest planes, or -1
   float *vertices; // NULL while counting
   int64_t *triangles;
   int64_t vertex_count, triangle_count;
@@ -86,8 +86,8 @@ static void add_fan(Contour *contour, const int64_t *loop, int length) {
   int64_t hub = has_hub ? add_vertex(contour, centre) : loop[0];
   for (int i = 1 - has_hub; i < length - 1 + has_hub; i++, contour->triangle_count++)
     if (contour->triangles)
-      memcpy(contour->triangles + 3 * contour->triangle_count, (int64_t[]){hub, loop[i], loop[(i + 1) % length]},
-             3 * sizeof hub);
+      memcpy(contour->triangles + 3 * contour->triangle_count,
+             (int64_t[]){hub, loop[i], loop[(i + 1) % length]}, 3 * sizeof hub);
 }
 
 static void march_cube(Contour *contour, const int cube[3], const float values[8]) {
@@ -117,7 +117,9 @@ static void march_row(Contour *contour, int y, int z) {
   int signs = 0;
   for (int i = 0; i < 4; i++) {
     int row = y - 1 + i % 2, plane = z - 1 + i / 2;
-    signs |= row < 0 || row == cells[1] || plane < 0 || plane == cells[2] ? 2 : contour->signs[row + (int64_t)plane * cells[1]];
+    signs |= row < 0 || row == cells[1] || plane < 0 || plane == cells[2]
+                 ? 2
+                 : contour->signs[row + (int64_t)plane * cells[1]];
   }
   float values[8] = {0};
   for (int x = -1; signs & 1 && x <= cells[0]; x++) {
@@ -147,12 +149,15 @@ bool neap_contour(NeapTensor *vertices, NeapTensor *triangles, const NeapTensor 
   const int64_t *size = level_set->shape.size;
   NEAP_REQUIRE(level_set->type == NEAP_FLOAT32 && level_set->shape.rank == 3 && neap_count(level_set) > 0 &&
                    neap_count(level_set) < 1 << 30 && neap_find_nonfinite(level_set) < 0,
-               "contour: a level set is finite float32 [z, y, x], not %s", neap_shape_text(level_set->shape).text);
-  Contour contour = {.values = level_set->floats, .cells = {(int)size[2], (int)size[1], (int)size[0]}, .dx = (float)dx};
+               "contour: a level set is finite float32 [z, y, x], not %s",
+               neap_shape_text(level_set->shape).text);
+  Contour contour = {
+      .values = level_set->floats, .cells = {(int)size[2], (int)size[1], (int)size[0]}, .dx = (float)dx};
   contour.known = neap_allocate(2 * (size_t)plane_size(&contour) * sizeof *contour.known);
   contour.signs = neap_allocate((size_t)(size[0] * size[1]));
   if (contour.signs) find_signs(&contour);
-  bool ok = contour.known && contour.signs && march(&contour) && neap_empty(vertices, NEAP_SHAPE(contour.vertex_count, 3)) &&
+  bool ok = contour.known && contour.signs && march(&contour) &&
+            neap_empty(vertices, NEAP_SHAPE(contour.vertex_count, 3)) &&
             neap_empty_as(triangles, NEAP_INT64, NEAP_SHAPE(contour.triangle_count, 3));
   contour.vertices = vertices->floats, contour.triangles = triangles->integers;
   ok = ok && march(&contour);
@@ -161,10 +166,12 @@ bool neap_contour(NeapTensor *vertices, NeapTensor *triangles, const NeapTensor 
   return ok;
 }
 
-bool neap_find_droplets(NeapTensor *rows, const NeapTensor *level_set, double dx, const NeapTensor *position) {
+bool neap_find_droplets(NeapTensor *rows, const NeapTensor *level_set, double dx,
+                        const NeapTensor *position) {
   int dim = level_set->shape.rank;
   NEAP_REQUIRE(level_set->type == NEAP_FLOAT32 && (dim == 2 || dim == 3) && neap_count(level_set) > 0,
-               "droplets: a level set is float32 [(z,) y, x], not %s", neap_shape_text(level_set->shape).text);
+               "droplets: a level set is float32 [(z,) y, x], not %s",
+               neap_shape_text(level_set->shape).text);
   if (!neap_require_column("droplets", "position", position, -1, dim) ||
       !neap_empty_as(rows, NEAP_INT64, NEAP_SHAPE(position->shape.size[0])))
     return false;

@@ -13,7 +13,8 @@ static int64_t choose_rows(int64_t *rows, const NeapFlow *flow, NeapSurvey surve
   int64_t count = 0;
   for (const NeapSpan *span = flow->spans; span < flow->spans + flow->span_count; span++) {
     const int *index = span->index;
-    const int32_t *starts = flow->list.starts + neap_cell_number(&flow->list.bins, index[0], index[1], index[2]);
+    const int32_t *starts =
+        flow->list.starts + neap_cell_number(&flow->list.bins, index[0], index[1], index[2]);
     for (int x = 0; x < span->count && starts[x] < starts[span->count]; x++)
       for (int64_t i = starts[x]; !flow->inner[span->at + x] && i < starts[x + 1]; i++) {
         if (neap_hash(survey.key, (uint64_t)survey.id->integers[i]) >> 32 >= below) continue;
@@ -28,15 +29,16 @@ static int64_t choose_rows(int64_t *rows, const NeapFlow *flow, NeapSurvey surve
 }
 
 // Writes one channel of a stencil: that of the faces across `axis`, or with -1 that of the cells.
-NEAP_INLINE void sample_stencil(float *to, const NeapGrid *grid, const float *values, int axis, const float place[3],
-                                int dim) {
+NEAP_INLINE void sample_stencil(float *to, const NeapGrid *grid, const float *values, int axis,
+                                const float place[3], int dim) {
   int64_t offsets[3][4] = {0};
   float share[3] = {0}, block[4][4][4];
   for (int i = 0; i < dim; i++) {
     float from = place[i] + (i == axis ? 1 : 0.5F);
     share[i] = from - (float)(int)from;
     for (int k = 0; k < 4; k++)
-      offsets[i][k] = neap_min(neap_max((int)from - 2 + k, 0), grid->cells[i] - (i != axis)) * grid->stride[i];
+      offsets[i][k] =
+          neap_min(neap_max((int)from - 2 + k, 0), grid->cells[i] - (i != axis)) * grid->stride[i];
   }
   int planes = dim == 3 ? 4 : 1;
   for (int z = 0; z < planes; z++) {
@@ -49,7 +51,8 @@ NEAP_INLINE void sample_stencil(float *to, const NeapGrid *grid, const float *va
     for (int y = 0; y < 3; y++) {
       float *line = block[z][y];
       for (int x = 0; dim == 3 && x < 4; x++) line[x] += share[2] * (block[z + 1][y][x] - line[x]);
-      for (int x = 0; x < 3; x++) to[(9 * z + 3 * y + x) * (dim + 1)] = line[x] + share[0] * (line[x + 1] - line[x]);
+      for (int x = 0; x < 3; x++)
+        to[(9 * z + 3 * y + x) * (dim + 1)] = line[x] + share[0] * (line[x + 1] - line[x]);
     }
 }
 
@@ -64,8 +67,10 @@ NEAP_INLINE void describe_in(const Describing *describing, int64_t i, int dim) {
   const NeapFindings *out = &describing->out;
   int points = dim == 3 ? 27 : 9, cell[3];
   float place[3], *features = out->features->floats + i * points * (dim + 1);
-  neap_locate(place, cell, &flow->grid, describing->survey.position->floats + (out->rows->integers[i] - 1) * dim);
-  for (int axis = 0; axis < dim; axis++) sample_stencil(features + axis, &flow->grid, flow->velocity[axis], axis, place, dim);
+  neap_locate(place, cell, &flow->grid,
+              describing->survey.position->floats + (out->rows->integers[i] - 1) * dim);
+  for (int axis = 0; axis < dim; axis++)
+    sample_stencil(features + axis, &flow->grid, flow->velocity[axis], axis, place, dim);
   sample_stencil(features + dim, &flow->grid, flow->depth, -1, place, dim);
   float *centre = features + points / 2 * (dim + 1), own[3];
   for (int axis = 0; axis < dim; axis++) out->velocity->floats[i * dim + axis] = own[axis] = centre[axis];
@@ -94,7 +99,8 @@ bool neap_flow_survey(NeapFindings out, const NeapFlow *flow, NeapSurvey survey)
   int64_t count = choose_rows(out.rows->integers, flow, survey);
   neap_keep_rows(out.rows, count);
   if (!neap_empty(out.features, NEAP_SHAPE(count, dim == 3 ? 108 : 27)) ||
-      !neap_empty(out.velocity, NEAP_SHAPE(count, dim)) || (out.curvature && !neap_empty(out.curvature, NEAP_SHAPE(count))))
+      !neap_empty(out.velocity, NEAP_SHAPE(count, dim)) ||
+      (out.curvature && !neap_empty(out.curvature, NEAP_SHAPE(count))))
     return false;
   if (out.curvature) neap_flow_smooth(flow);
   neap_parallel_for(count, 200, describe, &(Describing){out, flow, survey});

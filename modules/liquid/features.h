@@ -1,6 +1,6 @@
 // What a splash model sees of a particle (Um, Hu and Thuerey 2018): the flow at 3 × 3 (× 3) points around it,
-// a cell apart, with x fastest. Each has the velocity less that at the particle, in m/s, and then the level set
-// in cells, from -1 to 1.
+// a cell apart, with x fastest. Each has the velocity less that at the particle, in m/s, and then the level
+// set in cells, from -1 to 1.
 #pragma once
 
 #include "liquid/flow.h"

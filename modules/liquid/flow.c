@@ -1,7 +1,7 @@
 // The transfers between particles and the grid.
 //
-// A particle adds to the layers of cells on either side of its own. So slabs of two layers take turns, the even
-// ones and then the odd, and every sum has one order whatever the threads.
+// A particle adds to the layers of cells on either side of its own. So slabs of two layers take turns, the
+// even ones and then the odd, and every sum has one order whatever the threads.
 
 #include <math.h>
 
@@ -37,7 +37,8 @@ static void splat_slabs(void *context, int64_t begin, int64_t end, int worker) {
   int layers = list->bins.cells[list->bins.dim - 1];
   int64_t per_layer = (int64_t)list->bins.cells[0] * (list->bins.dim == 3 ? list->bins.cells[1] : 1);
   for (int layer = 2 * splatting->turn; layer < layers; layer += 4) {
-    int64_t first = list->starts[layer * per_layer], last = list->starts[neap_min(layer + 2, layers) * per_layer];
+    int64_t first = list->starts[layer * per_layer],
+            last = list->starts[neap_min(layer + 2, layers) * per_layer];
     if ((first + last) / 2 >= begin && (first + last) / 2 < end)
       NEAP_DISPATCH(neap_transfer_kernels)->splat(&splatting->transfer, first, last);
   }
@@ -48,7 +49,8 @@ static double normalise(const NeapFlow *flow, const NeapSpan *span, const void *
   float share = *(const float *)context;
   for (int x = 0; x < span->count; x++) flow->amount[span->at + x] *= share;
   for (int axis = 0; axis < flow->grid.dim; axis++) {
-    float *restrict pairs = flow->pairs[axis] + 2 * span->at, *restrict velocity = flow->velocity[axis] + span->at;
+    float *restrict pairs = flow->pairs[axis] + 2 * span->at, *restrict velocity =
+                                                                  flow->velocity[axis] + span->at;
     if (span->index[axis] == 0) memset(pairs, 0, 2 * sizeof *pairs * (size_t)(axis ? span->count : 1));
     if (span->index[axis] + (axis ? 1 : span->count) == flow->grid.cells[axis])
       memset(pairs + 2 * (axis ? flow->grid.stride[axis] : span->count), 0,
@@ -102,7 +104,8 @@ static double pack(const NeapFlow *flow, const NeapSpan *span, const void *conte
     const float *restrict velocity = flow->velocity[axis] + span->at;
     float *restrict pairs = flow->pairs[axis] + 2 * span->at;
     for (int64_t x = 0; x < span->count; x++) {
-      float shift = neap_minf(neap_maxf(packing.correction * coupling[x] * (before[x] - potential[x]), -0.5F), 0.5F);
+      float shift =
+          neap_minf(neap_maxf(packing.correction * coupling[x] * (before[x] - potential[x]), -0.5F), 0.5F);
       pairs[2 * x] = velocity[x] + packing.per_shift * shift;
       pairs[2 * x + 1] = velocity[x] - packing.flip * pairs[2 * x + 1];
     }
@@ -110,7 +113,8 @@ static double pack(const NeapFlow *flow, const NeapSpan *span, const void *conte
   return 0;
 }
 
-bool neap_flow_carry(NeapTensor *const out[3], NeapFlow *flow, NeapParticles particles, NeapCarrying carrying) {
+bool neap_flow_carry(NeapTensor *const out[3], NeapFlow *flow, NeapParticles particles,
+                     NeapCarrying carrying) {
   NEAP_REQUIRE(carrying.dt > 0, "carry: the time step must be above 0");
   if (!check_particles(flow, particles) || !neap_empty(out[0], particles.position->shape) ||
       !neap_empty(out[1], particles.velocity->shape) ||

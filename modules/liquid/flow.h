@@ -3,13 +3,14 @@
 //
 //   init         particles → the velocity on the faces, and the surface
 //   accelerate   gravity and surface tension
-//   project      the pressure, which is zero on the surface; then the velocity is extended into air and solids
-//   correct      a shift that spreads the particles evenly
-//   carry        the grid → particles, which move
+//   project      the pressure, which is zero on the surface; then the velocity is extended into air and
+//   solids correct      a shift that spreads the particles evenly carry        the grid → particles, which
+//   move
 //
-// A cell's amount is the volume of the particles around it, each weighted by a tent that is two cells wide. It
-// is 1 in the liquid and 1/2 on a flat surface. Its depth is 1 plus the cells by which its centre lies under
-// the surface, from 0 in the air to 2. A particle that is out of the liquid's reach flies under gravity.
+// A cell's amount is the volume of the particles around it, each weighted by a tent that is two cells wide.
+// It is 1 in the liquid and 1/2 on a flat surface. Its depth is 1 plus the cells by which its centre lies
+// under the surface, from 0 in the air to 2. A particle that is out of the liquid's reach flies under
+// gravity.
 //
 // Arrays lie as grid.h draws them, but only spans of them are set: the cells within NEAP_FLOW_REACH of a
 // particle, and one more all round, which is zero. So the cost follows the liquid, and not the box.
@@ -37,8 +38,8 @@ typedef struct {
 typedef struct {
   const NeapTank *tank; // which outlives it
   NeapGrid grid;
-  NeapCellList list; // shares the starts of the particles' own
-  NeapInterval *reach;  // the cells of each row that its span has
+  NeapCellList list;   // shares the starts of the particles' own
+  NeapInterval *reach; // the cells of each row that its span has
   NeapSpan *spans;
   int64_t span_count, cell_count;
   NeapTensor storage;
@@ -80,7 +81,8 @@ typedef struct {
 } NeapCarrying;
 
 // Gives the position, the velocity and, if there is one, the affine column. It ends the flow's stages.
-bool neap_flow_carry(NeapTensor *const out[3], NeapFlow *flow, NeapParticles particles, NeapCarrying carrying);
+bool neap_flow_carry(NeapTensor *const out[3], NeapFlow *flow, NeapParticles particles,
+                     NeapCarrying carrying);
 
 // In m³, or m² in 2D: the room of the inner cells, and the amount of the others.
 double neap_flow_volume(const NeapFlow *flow);

@@ -39,17 +39,20 @@ static float nearness(const NeapFlow *flow, const float *from, int64_t at) {
   if (is_beside) return NEAP_FLOW_REACH - fabsf(depth - 1);
   float a = neap_maxf(nearest[0], neap_maxf(nearest[1], nearest[2]));
   if (a <= 1) return 0;
-  float c = neap_minf(nearest[0], neap_minf(nearest[1], nearest[2])), b = nearest[0] + nearest[1] + nearest[2] - a - c;
+  float c = neap_minf(nearest[0], neap_minf(nearest[1], nearest[2])),
+        b = nearest[0] + nearest[1] + nearest[2] - a - c;
   float found = a - 1;
   if (found < b) found = (a + b - sqrtf(2 - (a - b) * (a - b))) / 2;
   if (found < c)
-    found = (a + b + c - sqrtf(neap_maxf(3 - (a - b) * (a - b) - (a - c) * (a - c) - (b - c) * (b - c), 0))) / 3;
+    found =
+        (a + b + c - sqrtf(neap_maxf(3 - (a - b) * (a - b) - (a - c) * (a - c) - (b - c) * (b - c), 0))) / 3;
   return neap_minf(found, NEAP_FLOW_REACH - 1e-3F);
 }
 
 static double spread(const NeapFlow *flow, const NeapSpan *span, const void *context) {
   const Spreading *spreading = context;
-  for (int64_t at = span->at; at < span->at + span->count; at++) spreading->to[at] = nearness(flow, spreading->from, at);
+  for (int64_t at = span->at; at < span->at + span->count; at++)
+    spreading->to[at] = nearness(flow, spreading->from, at);
   return 0;
 }
 

@@ -1,4 +1,5 @@
-// The projection, with the pressure φ in units of velocity, over faces that are open by w (Batty et al. 2007):
+// The projection, with the pressure φ in units of velocity, over faces that are open by w (Batty et al.
+// 2007):
 //
 //   -∇·(w ∇φ) = -∇·(w u + (1 - w) u_solid)        u ← u - ∇φ        φ = 0 on the surface
 //
@@ -102,7 +103,8 @@ static bool pose(NeapFlow *flow) {
   problem.cut_count = list_cuts(cuts, flow);
   pressure->poisson = neap_poisson_new(&problem, NEAP_MULTIGRID_SOLVER);
   neap_free(cuts);
-  return pressure->poisson && neap_field_empty(&pressure->values, neap_poisson_grid(pressure->poisson), NEAP_CELL_SCALAR);
+  return pressure->poisson &&
+         neap_field_empty(&pressure->values, neap_poisson_grid(pressure->poisson), NEAP_CELL_SCALAR);
 }
 
 // The part of a span that is in the box, and the solver's values there.
@@ -129,7 +131,8 @@ static double find_inflow(const NeapFlow *flow, const NeapSpan *whole, const voi
   NeapLargest fastest = {0};
   for (int axis = 0; axis < flow->grid.dim; axis++) {
     int64_t next = flow->grid.stride[axis];
-    const float *restrict open = open_of(flow, axis) + span.at, *restrict velocity = flow->velocity[axis] + span.at;
+    const float *restrict open = open_of(flow, axis) + span.at, *restrict velocity =
+                                                                    flow->velocity[axis] + span.at;
     const float *restrict depth = flow->depth + span.at;
     for (int64_t x = 0; x < span.count; x++) {
       inflow[x] += open[x] * velocity[x] - open[x + next] * velocity[x + next];
@@ -162,7 +165,8 @@ static double subtract_gradient(const NeapFlow *flow, const NeapSpan *span, cons
   return 0;
 }
 
-// Sets the solver's values by a pass, and returns the largest of them. The pass's own figure goes to `figure`.
+// Sets the solver's values by a pass, and returns the largest of them. The pass's own figure goes to
+// `figure`.
 static double fill_values(const NeapFlow *flow, NeapSpanPass *pass, const void *context, double *figure) {
   NeapPressure *pressure = flow->pressure;
   memset(pressure->values.floats, 0, neap_bytes(&pressure->values));
@@ -181,7 +185,8 @@ static bool remove_divergence(const NeapFlow *flow, double tolerance, int *itera
   double speed, ignored, left = fill_values(flow, find_inflow, NULL, &speed);
   speed = fmax(fmax(speed, flow->tank->fastest), fmax(left / 6, 1e-20));
   NEAP_REQUIRE(isfinite(left) && speed < 1e15, "world:step: the liquid has blown up");
-  for (double before = INFINITY; left > tolerance * speed; left = fill_values(flow, find_inflow, NULL, &ignored)) {
+  for (double before = INFINITY; left > tolerance * speed;
+       left = fill_values(flow, find_inflow, NULL, &ignored)) {
     NEAP_REQUIRE(left < before / 2,
                  "world:step: after %d iterations the divergence stays at %.2g, above the tolerance of %g",
                  *iterations, left / speed, tolerance);
@@ -209,7 +214,8 @@ static float slip(const NeapFlow *flow, const NeapWallFace *face) {
   float approach = face->speed;
   for (int axis = 0; axis < grid->dim; axis++) {
     const float *u = flow->velocity[axis] + at, *next = u + grid->stride[axis];
-    approach -= face->normal[axis] * (axis == face->axis ? *u : (u[0] + u[-back] + next[0] + next[-back]) / 4);
+    approach -=
+        face->normal[axis] * (axis == face->axis ? *u : (u[0] + u[-back] + next[0] + next[-back]) / 4);
   }
   bool is_wet = flow->depth[at] > 1 || flow->depth[at - back] > 1;
   return is_wet || approach > 0 ? approach * face->normal[face->axis] : 0;
@@ -223,7 +229,8 @@ typedef struct {
 static void find_slips(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Slipping *slipping = context;
-  for (int64_t i = begin; i < end; i++) slipping->changes[i] = slip(slipping->flow, &slipping->flow->tank->walls[i]);
+  for (int64_t i = begin; i < end; i++)
+    slipping->changes[i] = slip(slipping->flow, &slipping->flow->tank->walls[i]);
 }
 
 static bool extend_velocity(const NeapFlow *flow) {
@@ -244,7 +251,8 @@ static bool extend_velocity(const NeapFlow *flow) {
 
 bool neap_flow_project(NeapFlow *flow, double tolerance, int *iterations, double *residual) {
   *iterations = 0, *residual = 0;
-  return pose(flow) && (!flow->pressure->poisson || remove_divergence(flow, tolerance, iterations, residual)) &&
+  return pose(flow) &&
+         (!flow->pressure->poisson || remove_divergence(flow, tolerance, iterations, residual)) &&
          extend_velocity(flow);
 }
 
@@ -277,7 +285,8 @@ static double find_excess(const NeapFlow *flow, const NeapSpan *whole, const voi
   for (int x = 0; flow->tank->now && x < span.count; x++)
     if (room[x] < 1 && room[x] > 0 && flow->depth[span.at + x] > 1)
       excess[x] += hidden_excess(flow, (int[]){span.index[0] + x, span.index[1], span.index[2]}, span.at + x);
-  for (int x = 0; x < span.count; x++) excess[x] = neap_minf(neap_maxf(excess[x], -0.5F * (float)inner[x]), 1);
+  for (int x = 0; x < span.count; x++)
+    excess[x] = neap_minf(neap_maxf(excess[x], -0.5F * (float)inner[x]), 1);
   return 0;
 }
 

@@ -1,5 +1,5 @@
-// Spray falls freely, foam rides on the surface, and a bubble is dragged towards the liquid's velocity plus its
-// own terminal one (after Ihmsen et al. 2012). That is √(8 g r / 3 C), with a drag coefficient C of 1.
+// Spray falls freely, foam rides on the surface, and a bubble is dragged towards the liquid's velocity plus
+// its own terminal one (after Ihmsen et al. 2012). That is √(8 g r / 3 C), with a drag coefficient C of 1.
 
 #include "liquid/secondary.h"
 
@@ -27,12 +27,14 @@ static bool check_columns(NeapSecondary particles, int64_t count, int dim) {
 }
 
 // The way to the surface, in cells.
-static void find_surface(float way[3], const NeapFlow *flow, const float place[3], const int cell[3], float depth) {
+static void find_surface(float way[3], const NeapFlow *flow, const float place[3], const int cell[3],
+                         float depth) {
   float squared = 0.1F;
   for (int axis = 0; axis < flow->grid.dim; axis++) {
     float low[3] = {place[0], place[1], place[2]}, high[3] = {place[0], place[1], place[2]};
     low[axis] = (float)cell[axis], high[axis] = low[axis] + 0.999F;
-    way[axis] = neap_sample(&flow->grid, flow->depth, -1, high) - neap_sample(&flow->grid, flow->depth, -1, low);
+    way[axis] =
+        neap_sample(&flow->grid, flow->depth, -1, high) - neap_sample(&flow->grid, flow->depth, -1, low);
     squared += way[axis] * way[axis];
   }
   for (int axis = 0; axis < flow->grid.dim; axis++) way[axis] *= (1 - depth) / squared;
@@ -43,12 +45,15 @@ static void drift_one(const Drifting *drifting, int64_t i) {
   const NeapGrid *grid = &flow->grid;
   const NeapSecondary *particles = &drifting->particles;
   const float *gravity = drifting->gravity, dt = drifting->dt, dx = (float)grid->dx;
-  float *position = particles->position->floats + i * grid->dim, *velocity = particles->velocity->floats + i * grid->dim;
+  float *position = particles->position->floats + i * grid->dim,
+        *velocity = particles->velocity->floats + i * grid->dim;
   float place[3], way[3] = {0}, *life = particles->life->floats + i, settled = 1 - expf(-dt / SETTLING);
   int cell[3];
   neap_locate(place, cell, grid, position);
   float depth = neap_is_reached(flow, cell) ? neap_sample(grid, flow->hold, -1, place) : 0;
-  int64_t kind = particles->kind->integers[i] = depth < NEAP_HELD_FROM ? NEAP_SPRAY : depth < SUBMERGED ? NEAP_FOAM : NEAP_BUBBLE;
+  int64_t kind = particles->kind->integers[i] = depth < NEAP_HELD_FROM ? NEAP_SPRAY
+                                                : depth < SUBMERGED    ? NEAP_FOAM
+                                                                       : NEAP_BUBBLE;
   if (kind == NEAP_FOAM) find_surface(way, flow, place, cell, depth);
   float g = sqrtf(gravity[0] * gravity[0] + gravity[1] * gravity[1] + gravity[2] * gravity[2]);
   float rising = g > 0 ? sqrtf(8 * particles->radius->floats[i] / (3 * g)) : 0;
@@ -84,7 +89,8 @@ static bool is_spray(NeapSecondary particles, int64_t i) {
 }
 
 static void merge_if_touching(NeapSecondary particles, int64_t a, int64_t b, int dim) {
-  float *radius = particles.radius->floats, *columns[] = {particles.position->floats, particles.velocity->floats};
+  float *radius = particles.radius->floats,
+        *columns[] = {particles.position->floats, particles.velocity->floats};
   float squared = 0, reach = radius[a] + radius[b];
   for (int axis = 0; axis < dim; axis++) {
     float apart = columns[0][a * dim + axis] - columns[0][b * dim + axis];
@@ -107,7 +113,8 @@ bool neap_merge_spray(NeapSecondary particles, const NeapCellList *list) {
   if (!check_columns(particles, list->count, dim)) return false;
   for (int64_t a = 0; a < list->count; a++) {
     NeapInterval ranges[9];
-    int count = is_spray(particles, a) ? neap_near_ranges(ranges, list, particles.position->floats + a * dim) : 0;
+    int count =
+        is_spray(particles, a) ? neap_near_ranges(ranges, list, particles.position->floats + a * dim) : 0;
     for (const NeapInterval *range = ranges; range < ranges + count; range++)
       for (int64_t b = neap_max(range->begin, a + 1); b < range->end; b++)
         if (is_spray(particles, b) && is_spray(particles, a)) merge_if_touching(particles, a, b, dim);

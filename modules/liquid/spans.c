@@ -32,7 +32,9 @@ double neap_sum_spans(const NeapFlow *flow, double cell_ns, NeapSpanPass *pass, 
 
 double neap_max_spans(const NeapFlow *flow, double cell_ns, NeapSpanPass *pass, const void *context) {
   Passing passing = {flow, pass, context, false};
-  return flow->span_count ? neap_parallel_max(flow->span_count, 4, span_ns(flow, cell_ns), pass_block, &passing) : 0;
+  return flow->span_count
+             ? neap_parallel_max(flow->span_count, 4, span_ns(flow, cell_ns), pass_block, &passing)
+             : 0;
 }
 
 static const NeapInterval NO_CELLS = {INT32_MAX / 2, -INT32_MAX / 2};
@@ -42,10 +44,12 @@ static NeapInterval hull(NeapInterval a, NeapInterval b) {
 }
 
 // The hull of the rows from `low` to `high` along y and z that there are.
-static NeapInterval hull_of_rows(const NeapInterval *rows, const int cells[3], const int low[2], const int high[2]) {
+static NeapInterval hull_of_rows(const NeapInterval *rows, const int cells[3], const int low[2],
+                                 const int high[2]) {
   NeapInterval all = NO_CELLS;
   for (int64_t z = neap_max(low[1], 0); z <= high[1] && z < cells[2]; z++)
-    for (int64_t y = neap_max(low[0], 0); y <= high[0] && y < cells[1]; y++) all = hull(all, rows[y + z * cells[1]]);
+    for (int64_t y = neap_max(low[0], 0); y <= high[0] && y < cells[1]; y++)
+      all = hull(all, rows[y + z * cells[1]]);
   return all;
 }
 
@@ -55,7 +59,7 @@ static NeapInterval occupied(const int32_t *starts, int count) {
   while (starts[range.begin + 1] == starts[0]) range.begin++;
   while (starts[range.end - 1] == starts[count]) range.end--;
   return (NeapInterval){(int32_t)neap_max(range.begin - NEAP_FLOW_REACH, 0),
-                     (int32_t)neap_min(range.end + NEAP_FLOW_REACH, count)};
+                        (int32_t)neap_min(range.end + NEAP_FLOW_REACH, count)};
 }
 
 static void find_spans(NeapFlow *flow, NeapInterval *scratch) {
@@ -78,12 +82,14 @@ static void find_spans(NeapFlow *flow, NeapInterval *scratch) {
     }
 }
 
-// Items are the rows with their ghosts. Only what is added to, or read beyond the spans, has to start at zero.
+// Items are the rows with their ghosts. Only what is added to, or read beyond the spans, has to start at
+// zero.
 static void clear_rows(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const NeapFlow *flow = context;
   const NeapGrid *grid = &flow->grid;
-  float *const scalars[] = {flow->amount, flow->depth, flow->hold, flow->potential[0], flow->potential[1], flow->smooth};
+  float *const scalars[] = {flow->amount,       flow->depth,        flow->hold,
+                            flow->potential[0], flow->potential[1], flow->smooth};
   for (int64_t row = begin; row < end; row++) {
     int y = (int)(row % (grid->cells[1] + 2)) - 1, z = (int)(row / (grid->cells[1] + 2)) - (grid->dim == 3);
     NeapInterval range = hull_of_rows(flow->reach, grid->cells, (int[]){y - 1, z - 1}, (int[]){y + 1, z + 1});
@@ -107,8 +113,10 @@ static bool take_arrays(NeapFlow *flow) {
   int64_t size = (grid->size / NEAP_ROW_ALIGNMENT | 1) * NEAP_ROW_ALIGNMENT;
   if (!neap_empty(&flow->storage, NEAP_SHAPE(7 + 4 * grid->dim, size))) return false;
   float *next = flow->storage.floats;
-  float **scalars[] = {&flow->amount, &flow->depth, &flow->hold, &flow->potential[0], &flow->potential[1], &flow->smooth};
-  for (size_t i = 0; i < sizeof scalars / sizeof *scalars; i++, next += size) *scalars[i] = next + grid->origin;
+  float **scalars[] = {&flow->amount,       &flow->depth,        &flow->hold,
+                       &flow->potential[0], &flow->potential[1], &flow->smooth};
+  for (size_t i = 0; i < sizeof scalars / sizeof *scalars; i++, next += size)
+    *scalars[i] = next + grid->origin;
   for (int axis = 0; axis < grid->dim; axis++, next += 4 * size) {
     flow->velocity[axis] = next + grid->origin;
     flow->coupling[axis] = next + size + grid->origin;
@@ -138,7 +146,8 @@ static double mirror_span(const NeapFlow *flow, const NeapSpan *span, const void
   if (span->index[0] + span->count == grid->cells[0]) end[0] = end[-1], end++;
   int64_t beyond[3] = {0};
   for (int axis = 1; axis < grid->dim; axis++)
-    beyond[axis] = ((span->index[axis] == grid->cells[axis] - 1) - (span->index[axis] == 0)) * grid->stride[axis];
+    beyond[axis] =
+        ((span->index[axis] == grid->cells[axis] - 1) - (span->index[axis] == 0)) * grid->stride[axis];
   size_t bytes = (size_t)(end - first) * sizeof *first;
   if (beyond[1]) memcpy(first + beyond[1], first, bytes);
   if (beyond[2]) memcpy(first + beyond[2], first, bytes);

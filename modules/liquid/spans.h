@@ -21,8 +21,8 @@ bool neap_lay_out_spans(NeapFlow *flow);
 // Copies the cells at the box's sides into their ghosts.
 void neap_flow_mirror(const NeapFlow *flow, float *values);
 
-// Gives `layers` more cells or faces the weighted mean of their neighbours that are known, starting from those
-// that are set in marks[0]. Faces on the box's sides across `axis` are left alone; for cells it is -1.
+// Gives `layers` more cells or faces the weighted mean of their neighbours that are known, starting from
+// those that are set in marks[0]. Faces on the box's sides across `axis` are left alone; for cells it is -1.
 void neap_flow_extend(const NeapFlow *flow, float *values, int axis, const float weights[3], int layers);
 
 // From the amount: the depth, the hold, the inner cells, the coupling, and the speed.

@@ -21,8 +21,8 @@ static const float SHRINKAGE = 7.0F / 12;
 // Bounding that directly would misplace the surface for one face of a cell, and stir a liquid at rest.
 static const float LEAST_DEPTH = 2e-3F;
 
-// The amount that a cell beside a solid would have without it, if the liquid lay level. Under a ceiling that is
-// ill-posed, so it stays near the plain ratio.
+// The amount that a cell beside a solid would have without it, if the liquid lay level. Under a ceiling that
+// is ill-posed, so it stays near the plain ratio.
 static float amount_without_solids(const NeapTank *tank, const int cell[3], float amount, float room) {
   float ratio = amount / room, rooms[2 * NEAP_MAX_PER_AXIS], level = 0;
   if (!tank->up_sign || ratio == 0 || ratio > 1 - 1e-4F) return ratio;
@@ -58,7 +58,8 @@ static double find_depth(const NeapFlow *flow, const NeapSpan *span, const void 
 static double snap_depth(const NeapFlow *flow, const NeapSpan *span, const void *context) {
   (void)context;
   float *depth = flow->depth + span->at;
-  for (int x = 0; x < span->count; x++) depth[x] = (depth[x] > 1) & (depth[x] < 1 + LEAST_DEPTH) ? 1 : depth[x];
+  for (int x = 0; x < span->count; x++)
+    depth[x] = (depth[x] > 1) & (depth[x] < 1 + LEAST_DEPTH) ? 1 : depth[x];
   return 0;
 }
 
@@ -94,7 +95,8 @@ static double couple(const NeapFlow *flow, const NeapSpan *span, const void *con
   NeapLargest fastest = {0};
   for (int axis = 0; axis < grid->dim; axis++) {
     const float *restrict open = neap_component(grid, &flow->tank->open, axis) + span->at;
-    const float *restrict before = depth - grid->stride[axis], *restrict velocity = flow->velocity[axis] + span->at;
+    const float *restrict before = depth - grid->stride[axis], *restrict velocity =
+                                                                   flow->velocity[axis] + span->at;
     float *restrict coupling = flow->coupling[axis] + span->at;
     for (int64_t x = 0; x < count; x++) {
       float deep = neap_maxf(depth[x], before[x]), shallow = neap_minf(depth[x], before[x]);
@@ -122,7 +124,8 @@ void neap_flow_find_surface(NeapFlow *flow) {
 static double find_share(const NeapFlow *flow, const NeapSpan *span, const void *context) {
   float *restrict share = *(float *const *)context + span->at;
   const float *restrict depth = flow->depth + span->at;
-  for (int x = 0; x < span->count; x++) share[x] = depth[x] < 1 ? depth[x] * depth[x] / 2 : 1 - (2 - depth[x]) * (2 - depth[x]) / 2;
+  for (int x = 0; x < span->count; x++)
+    share[x] = depth[x] < 1 ? depth[x] * depth[x] / 2 : 1 - (2 - depth[x]) * (2 - depth[x]) / 2;
   return 0;
 }
 
@@ -147,25 +150,27 @@ void neap_flow_smooth(const NeapFlow *flow) {
   neap_sum_spans(flow, 0.5, find_share, (const void *)arrays);
   for (int pass = 0; pass < 2 * flow->grid.dim; pass++) {
     neap_flow_mirror(flow, arrays[pass % 2]);
-    neap_sum_spans(flow, 0.5, blur, &(Blur){arrays[1 - pass % 2], arrays[pass % 2], flow->grid.stride[pass / 2]});
+    neap_sum_spans(flow, 0.5, blur,
+                   &(Blur){arrays[1 - pass % 2], arrays[pass % 2], flow->grid.stride[pass / 2]});
   }
   neap_flow_mirror(flow, flow->smooth);
 }
 
-// The value and two derivatives of a cubic B-spline at its middle sample. Plain differences would blur the slope more
-// than the bend, and overrate the curvature by a tenth.
+// The value and two derivatives of a cubic B-spline at its middle sample. Plain differences would blur the
+// slope more than the bend, and overrate the curvature by a tenth.
 typedef struct {
   float order[3];
 } Spline;
 
 static inline Spline spline(float before, float middle, float after) {
-  return (Spline){{(before + 4 * middle + after) * (1.0F / 6), (after - before) / 2, before - 2 * middle + after}};
+  return (Spline){
+      {(before + 4 * middle + after) * (1.0F / 6), (after - before) / 2, before - 2 * middle + after}};
 }
 
 // κ = -∇·(∇s / |∇s|) = (∇s·H∇s - |∇s|² tr H) / |∇s|³
 //
-// A ripple that the blur erases lifts the surface to where κ is less, by up to κ² a cell, and would grow. So twice
-// that is added for the height above the blurred surface, which pushes it back.
+// A ripple that the blur erases lifts the surface to where κ is less, by up to κ² a cell, and would grow. So
+// twice that is added for the height above the blurred surface, which pushes it back.
 float neap_curvature_at(const NeapFlow *flow, int64_t at) {
   const float *s = flow->smooth + at;
   int64_t up = flow->grid.stride[1], ahead = flow->grid.dim == 3 ? flow->grid.stride[2] : 0;
@@ -176,11 +181,13 @@ float neap_curvature_at(const NeapFlow *flow, int64_t at) {
       const float *middle = s + (y - 1) * up + (z - 1) * ahead;
       lines[y] = spline(middle[-1], middle[0], middle[1]);
     }
-    for (int x = 0; x < 3; x++) planes[z][x] = spline(lines[0].order[x], lines[1].order[x], lines[2].order[x]);
+    for (int x = 0; x < 3; x++)
+      planes[z][x] = spline(lines[0].order[x], lines[1].order[x], lines[2].order[x]);
   }
   Spline d[3][3]; // by the order of the derivative along x, y and then z
   for (int x = 0; x < 3; x++)
-    for (int y = 0; x + y < 3; y++) d[x][y] = spline(planes[0][x].order[y], planes[1][x].order[y], planes[2][x].order[y]);
+    for (int y = 0; x + y < 3; y++)
+      d[x][y] = spline(planes[0][x].order[y], planes[1][x].order[y], planes[2][x].order[y]);
   float x = d[1][0].order[0], y = d[0][1].order[0], z = d[0][0].order[1];
   float xx = d[2][0].order[0], yy = d[0][2].order[0], zz = d[0][0].order[2];
   float squared = x * x + y * y + z * z + 1e-8F, trace = xx + yy + zz;

@@ -27,7 +27,8 @@ static int64_t row_count(const NeapGrid *grid, int more) {
 }
 
 static void find_row(int index[3], const NeapGrid *grid, int64_t row, int more) {
-  index[0] = 0, index[1] = (int)(row % (grid->cells[1] + more)), index[2] = (int)(row / (grid->cells[1] + more));
+  index[0] = 0, index[1] = (int)(row % (grid->cells[1] + more)),
+  index[2] = (int)(row / (grid->cells[1] + more));
 }
 
 static void sample_nodes(void *context, int64_t begin, int64_t end, int worker) {
@@ -56,7 +57,8 @@ static void sample_run(const NeapTank *tank, const int cell[3], int length, floa
   int per_axis = tank->per_axis, count = length * per_axis;
   double spacing = tank->grid.dx / per_axis;
   for (int line = 0; line < (tank->grid.dim == 3 ? per_axis * per_axis : per_axis); line++) {
-    int x = cell[0] * per_axis, y = cell[1] * per_axis + line % per_axis, z = cell[2] * per_axis + line / per_axis;
+    int x = cell[0] * per_axis, y = cell[1] * per_axis + line % per_axis,
+        z = cell[2] * per_axis + line / per_axis;
     uint8_t *vacant = lattice_row(tank, y, z) + x;
     memset(vacant, distance > 0, (size_t)count);
     for (int done = 0; fabsf(distance) < DIAGONAL && done < count; done += BATCH) {
@@ -128,7 +130,9 @@ static float open_face(const NeapGrid *grid, const float *node, int axis) {
   float a = node[0] - SKIN, b = node[along] - SKIN, open = open_length(a, b);
   if (grid->dim == 3) {
     float c = node[along + across] - SKIN, d = node[across] - SKIN;
-    open = (open_triangle(a, b, c) + open_triangle(a, c, d) + open_triangle(a, b, d) + open_triangle(b, c, d)) / 4;
+    open =
+        (open_triangle(a, b, c) + open_triangle(a, c, d) + open_triangle(a, b, d) + open_triangle(b, c, d)) /
+        4;
   }
   return open < SLIVER ? 0 : open > 1 - SLIVER ? 1 : open;
 }
@@ -177,7 +181,8 @@ static double cut_rows(void *context, int64_t begin, int64_t end) {
       for (int x = axis == 0; (axis == 0 || cell[axis] > 0) && x < grid->cells[0]; x++)
         first_of(tank, &tank->open, axis)[at + x] = 1;
     for (; tank->now && cell[0] < grid->cells[0]; cell[0]++, at++)
-      if (first_of(tank, &tank->distance, 0)[at] < REACH) fastest = neap_maxf(fastest, cut_cell(tank, cell, at));
+      if (first_of(tank, &tank->distance, 0)[at] < REACH)
+        fastest = neap_maxf(fastest, cut_cell(tank, cell, at));
   }
   return fastest;
 }
@@ -190,8 +195,7 @@ static NeapWallFace wall_face(const NeapTank *tank, const int index[3], int axis
   for (int i = 0; i < grid->dim; i++) {
     float low[3] = {place[0], place[1], place[2]}, high[3] = {place[0], place[1], place[2]};
     low[i] -= 0.5F, high[i] += 0.5F;
-    face.normal[i] = neap_solid_distance(tank, high) -
-                     neap_solid_distance(tank, low);
+    face.normal[i] = neap_solid_distance(tank, high) - neap_solid_distance(tank, low);
     length += face.normal[i] * face.normal[i];
   }
   double velocity[3];
@@ -240,13 +244,13 @@ static bool sample_solids(NeapTank *tank, const NeapGeometry *now, const NeapGeo
 
 bool neap_tank_init(NeapTank *tank, const NeapGeometry *now, const NeapGeometry *after) {
   const NeapGrid *grid = &tank->grid;
-  NEAP_REQUIRE(tank->per_axis >= 1 && tank->per_axis <= NEAP_MAX_PER_AXIS && tank->up >= 0 && tank->up < grid->dim,
+  NEAP_REQUIRE(tank->per_axis >= 1 && tank->per_axis <= NEAP_MAX_PER_AXIS && tank->up >= 0 &&
+                   tank->up < grid->dim,
                "neap.liquid: a cell has from 1 to %d particles along each axis", NEAP_MAX_PER_AXIS);
   for (int axis = 0; axis < grid->dim; axis++)
     NEAP_REQUIRE(grid->cells[axis] >= 2, "neap.liquid: there must be at least 2 cells along %c", "xyz"[axis]);
   if (!neap_zeros(&tank->open, NEAP_SHAPE(grid->dim, grid->size)) ||
-      !neap_zeros(&tank->room, NEAP_SHAPE(1, grid->size)) ||
-      (now && !sample_solids(tank, now, after)))
+      !neap_zeros(&tank->room, NEAP_SHAPE(1, grid->size)) || (now && !sample_solids(tank, now, after)))
     return false;
   tank->fastest = (float)neap_parallel_max(row_count(grid, 0), 8, 5.0 * grid->cells[0], cut_rows, tank);
   if (!now) return true;

@@ -52,7 +52,8 @@ static inline float neap_layer_weight(int per_axis, int layer) {
 
 // Stops particles at the solids on their way from `before`, and takes from their velocity what would carry
 // them in. None is left inside a solid. The two columns have no other owner.
-bool neap_tank_collide(const NeapTank *tank, NeapTensor *position, NeapTensor *velocity, const NeapTensor *before);
+bool neap_tank_collide(const NeapTank *tank, NeapTensor *position, NeapTensor *velocity,
+                       const NeapTensor *before);
 
 // The share of each cell that solids cover, in a frame's layout.
 bool neap_tank_cover(NeapTensor *out, const NeapTank *tank);

@@ -11,8 +11,8 @@ bool neap_require_column(const char *operation, const char *name, const NeapTens
   NeapShape shape = column->shape;
   NEAP_REQUIRE(column->type == NEAP_FLOAT32 && shape.rank == 2 && shape.size[1] == width &&
                    (count < 0 || shape.size[0] == count),
-               "%s: the %s must be float32 with %d numbers for each particle, but is %s of shape %s", operation,
-               name, width, neap_type_name(column->type), neap_shape_text(shape).text);
+               "%s: the %s must be float32 with %d numbers for each particle, but is %s of shape %s",
+               operation, name, width, neap_type_name(column->type), neap_shape_text(shape).text);
   NEAP_REQUIRE(shape.size[0] <= NEAP_MAX_PARTICLES, "%s: there are at most %d particles", operation,
                NEAP_MAX_PARTICLES);
   return true;
@@ -82,10 +82,11 @@ bool neap_cell_list_init(NeapCellList *list, NeapBins bins, const NeapTensor *po
   *list = (NeapCellList){.bins = bins, .count = position->shape.size[0]};
   list->starts = neap_allocate(((size_t)cells + 2) * sizeof *list->starts);
   int32_t *keys = neap_allocate((size_t)list->count * sizeof *keys);
-  bool ok = list->starts && keys &&
-            (neap_parallel_sum(list->count, 4096, 2, find_keys, &(Keying){bins, position->floats, keys}) == 0 ||
-             NEAP_FAIL("particles: a position is NaN or infinite")) &&
-            count_and_scatter(list, keys, (int64_t)cells);
+  bool ok =
+      list->starts && keys &&
+      (neap_parallel_sum(list->count, 4096, 2, find_keys, &(Keying){bins, position->floats, keys}) == 0 ||
+       NEAP_FAIL("particles: a position is NaN or infinite")) &&
+      count_and_scatter(list, keys, (int64_t)cells);
   neap_free(keys);
   return ok;
 }

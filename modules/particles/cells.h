@@ -1,8 +1,8 @@
 // Particles, sorted into the cells of a box.
 //
 // A set of particles is some tensors of one length, its columns. One is the position, float32 [n, dim] in
-// metres from the box's low corner. Once all are in the order of the cells, with x fastest, a cell's particles
-// are one range of rows, and so are those of a run of cells along x:
+// metres from the box's low corner. Once all are in the order of the cells, with x fastest, a cell's
+// particles are one range of rows, and so are those of a run of cells along x:
 //
 //   starts   0     2  2        5              the particles near a point are 3 ranges in 2D, and 9 in 3D
 //   cells    | a b |  | c d e  | ...

@@ -5,16 +5,16 @@
 
 static bool require_integers(const NeapTensor *list) {
   NEAP_REQUIRE(list->type == NEAP_INT64 && list->shape.rank == 1,
-               "particles: ids and rows must be int64 vectors, not %s of shape %s", neap_type_name(list->type),
-               neap_shape_text(list->shape).text);
+               "particles: ids and rows must be int64 vectors, not %s of shape %s",
+               neap_type_name(list->type), neap_shape_text(list->shape).text);
   return true;
 }
 
 static bool require_rows(const NeapTensor *rows, int64_t count) {
   if (!require_integers(rows)) return false;
   for (int64_t i = 0; i < rows->shape.size[0]; i++)
-    NEAP_REQUIRE(rows->integers[i] >= 1 && rows->integers[i] <= count, "particles: there is no row %lld of %lld",
-                 (long long)rows->integers[i], (long long)count);
+    NEAP_REQUIRE(rows->integers[i] >= 1 && rows->integers[i] <= count,
+                 "particles: there is no row %lld of %lld", (long long)rows->integers[i], (long long)count);
   return true;
 }
 
@@ -66,7 +66,8 @@ typedef struct {
 
 static int32_t *slot_of(const IdTable *table, int64_t id) {
   uint64_t at = (uint64_t)id * 0x9E3779B97F4A7C15U >> (64 - table->bits);
-  while (table->slots[at] && table->ids[table->slots[at] - 1] != id) at = (at + 1) & ((1ULL << table->bits) - 1);
+  while (table->slots[at] && table->ids[table->slots[at] - 1] != id)
+    at = (at + 1) & ((1ULL << table->bits) - 1);
   return &table->slots[at];
 }
 

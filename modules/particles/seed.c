@@ -65,7 +65,8 @@ static int64_t choose(const Patch *patch, const NeapGeometry *shape) {
     double first[3], band = seeding->calm + seeding->spacing;
     find_point(first, patch, 0, row);
     neap_geometry_distances(depths, shape, first, seeding->spacing, length, band);
-    if (seeding->solids) neap_geometry_distances(clearances, seeding->solids, first, seeding->spacing, length, band);
+    if (seeding->solids)
+      neap_geometry_distances(clearances, seeding->solids, first, seeding->spacing, length, band);
     for (int x = 0; x < length; x++) {
       float clearance = seeding->solids ? clearances[x] : INFINITY;
       uint8_t *point = patch->points + row * length + x;

@@ -7,7 +7,7 @@
 typedef struct {
   double size[3], spacing, offset[3]; // in metres
   const NeapGeometry *solids;         // or NULL
-  const NeapTensor *present;          // positions; a point with one of them in its own square or cube is taken
+  const NeapTensor *present; // positions; a point with one of them in its own square or cube is taken
   // Points further than `calm` from every surface move at random, by up to this share of the spacing in all.
   double jitter, calm;
   uint64_t key;

@@ -47,7 +47,8 @@ double neap_volume_aspect(NeapShape cells, NeapBearing camera, bool turntable) {
 
 float neap_pixel_side(const NeapCamera *camera, double zoom, int width, int height) {
   return MARGIN / (float)zoom *
-         neap_maxf((camera->high[0] - camera->low[0]) / (float)width, (camera->high[1] - camera->low[1]) / (float)height);
+         neap_maxf((camera->high[0] - camera->low[0]) / (float)width,
+                   (camera->high[1] - camera->low[1]) / (float)height);
 }
 
 float neap_tone(double radiance) {

@@ -1,4 +1,5 @@
-// A camera that frames a box of cells, for this module alone. Lengths are in cells, from the box's low corner.
+// A camera that frames a box of cells, for this module alone. Lengths are in cells, from the box's low
+// corner.
 #pragma once
 
 #include "render/picture.h"

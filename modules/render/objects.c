@@ -1,7 +1,7 @@
-// Triangles and balls are rasterised, two samples to a pixel's side. What is opaque goes first. A ray's length
-// in the liquid is then the sum of the depths at which it leaves, less those at which it enters, and that
-// absorbs what lies behind. The nearest surface reflects the sky and the sun by Schlick's rule, and shifts the
-// view through it as refraction would.
+// Triangles and balls are rasterised, two samples to a pixel's side. What is opaque goes first. A ray's
+// length in the liquid is then the sum of the depths at which it leaves, less those at which it enters, and
+// that absorbs what lies behind. The nearest surface reflects the sky and the sun by Schlick's rule, and
+// shifts the view through it as refraction would.
 
 #include "render/objects.h"
 
@@ -18,7 +18,7 @@ enum { FINE = 2, SUBPIXELS = 64, TONES = 1024 };
 static const float FAR = 1e30F;
 
 typedef struct {
-  float light[3], depth; // of what is opaque
+  float light[3], depth;            // of what is opaque
   float normal[3], nearest, length; // of the liquid
 } Sample;
 
@@ -36,8 +36,10 @@ static void project(float seen[3], const Raster *raster, const float point[3]) {
   const NeapCamera *camera = &raster->camera;
   float to[3] = {point[0] - camera->eye[0], point[1] - camera->eye[1], point[2] - camera->eye[2]};
   seen[2] = neap_maxf(-neap_inner(to, camera->back), 1e-3F * camera->distance);
-  seen[0] = (float)raster->width / 2 + (neap_inner(to, camera->right) / seen[2] - raster->middle[0]) / raster->side;
-  seen[1] = (float)raster->height / 2 - (neap_inner(to, camera->up) / seen[2] - raster->middle[1]) / raster->side;
+  seen[0] =
+      (float)raster->width / 2 + (neap_inner(to, camera->right) / seen[2] - raster->middle[0]) / raster->side;
+  seen[1] =
+      (float)raster->height / 2 - (neap_inner(to, camera->up) / seen[2] - raster->middle[1]) / raster->side;
   for (int i = 0; i < 2; i++) seen[i] = neap_minf(neap_maxf(seen[i], -1e7F), 1e7F);
 }
 
@@ -46,7 +48,8 @@ static void ray_of(float ray[3], const Raster *raster, int x, int y) {
   const NeapCamera *camera = &raster->camera;
   float across = raster->middle[0] + ((float)x + 0.5F - (float)raster->width / 2) * raster->side;
   float up = raster->middle[1] - ((float)y + 0.5F - (float)raster->height / 2) * raster->side;
-  for (int axis = 0; axis < 3; axis++) ray[axis] = across * camera->right[axis] + up * camera->up[axis] - camera->back[axis];
+  for (int axis = 0; axis < 3; axis++)
+    ray[axis] = across * camera->right[axis] + up * camera->up[axis] - camera->back[axis];
 }
 
 static void normalise(float vector[3]) {
@@ -63,7 +66,8 @@ static void light_matte(float light[3], const Raster *raster, const float albedo
 static void lay_floor(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Raster *raster = context;
-  const float *eye = raster->camera.eye, size[2] = {(float)raster->objects->cells.size[2], (float)raster->objects->cells.size[0]};
+  const float *eye = raster->camera.eye,
+              size[2] = {(float)raster->objects->cells.size[2], (float)raster->objects->cells.size[0]};
   float per_tile = 16 / neap_maxf(size[0], size[1]);
   for (int y = (int)begin; y < end; y++)
     for (int x = 0; x < raster->width; x++) {
@@ -71,7 +75,8 @@ static void lay_floor(void *context, int64_t begin, int64_t end, int worker) {
       *sample = (Sample){{0.0085F, 0.01F, 0.015F}, FAR, .nearest = FAR};
       float ray[3];
       ray_of(ray, raster, x, y);
-      float depth = ray[1] < 0 ? -eye[1] / ray[1] : 0, u = eye[0] + depth * ray[0], v = eye[2] + depth * ray[2];
+      float depth = ray[1] < 0 ? -eye[1] / ray[1] : 0, u = eye[0] + depth * ray[0],
+            v = eye[2] + depth * ray[2];
       if (!(depth > 0 && u > 0 && u < size[0] && v > 0 && v < size[1])) continue;
       float grey = ((int)(u * per_tile) + (int)(v * per_tile)) % 2 ? 0.13F : 0.1F;
       for (int c = 0; c < 3; c++) sample->light[c] = grey * (1 + 0.08F * (float)c);
@@ -93,13 +98,16 @@ static void cover(const Raster *raster, Sample *sample, const Vertex *const corn
   if (!is_front || depth >= neap_minf(sample->depth, sample->nearest)) return;
   for (int i = 0; i < 9; i++) normal[i % 3] += shares[i / 3] * corners[i / 3]->normal[i % 3];
   normalise(normal);
-  if (is_liquid) memcpy(sample->normal, normal, sizeof normal);
-  else light_matte(sample->light, raster, STONE, normal);
+  if (is_liquid)
+    memcpy(sample->normal, normal, sizeof normal);
+  else
+    light_matte(sample->light, raster, STONE, normal);
   *(is_liquid ? &sample->nearest : &sample->depth) = depth;
 }
 
 // A sample on an edge belongs to the triangle on one side of it.
-static void fill_triangle(const Raster *raster, const Vertex *a, const Vertex *b, const Vertex *c, bool is_liquid) {
+static void fill_triangle(const Raster *raster, const Vertex *a, const Vertex *b, const Vertex *c,
+                          bool is_liquid) {
   int64_t area = (b->x - a->x) * (c->y - a->y) - (b->y - a->y) * (c->x - a->x);
   if (area == 0 || (area > 0 && !is_liquid)) return;
   const Vertex *const corners[3] = {a, area > 0 ? b : c, area > 0 ? c : b};
@@ -114,11 +122,13 @@ static void fill_triangle(const Raster *raster, const Vertex *a, const Vertex *b
       int i = 0;
       for (; i < 3; i++) {
         const Vertex *from = corners[(i + 1) % 3], *to = corners[(i + 2) % 3];
-        int64_t side = (to->x - from->x) * (y * SUBPIXELS - from->y) - (to->y - from->y) * (x * SUBPIXELS - from->x);
+        int64_t side =
+            (to->x - from->x) * (y * SUBPIXELS - from->y) - (to->y - from->y) * (x * SUBPIXELS - from->x);
         if (side < (to->y != from->y ? to->y > from->y : to->x > from->x)) break;
         shares[i] = (float)side * per_area;
       }
-      if (i == 3) cover(raster, raster->samples + y * raster->width + x, corners, shares, area < 0, is_liquid);
+      if (i == 3)
+        cover(raster, raster->samples + y * raster->width + x, corners, shares, area < 0, is_liquid);
     }
 }
 
@@ -144,12 +154,15 @@ static bool fill_mesh(const Raster *raster, NeapTriangles mesh, bool is_liquid) 
   for (int64_t i = 0; i < count; i++) {
     float seen[3];
     project(seen, raster, mesh.vertices->floats + 3 * i);
-    vertices[i] = (Vertex){.x = (int64_t)((seen[0] - 0.5F) * SUBPIXELS), .y = (int64_t)((seen[1] - 0.5F) * SUBPIXELS), .depth = seen[2]};
+    vertices[i] = (Vertex){.x = (int64_t)((seen[0] - 0.5F) * SUBPIXELS),
+                           .y = (int64_t)((seen[1] - 0.5F) * SUBPIXELS),
+                           .depth = seen[2]};
   }
   for (int64_t i = 0; i < corners; i += 3) add_normals(vertices, mesh.vertices->floats, triangles + i);
   for (int64_t i = 0; i < count; i++) normalise(vertices[i].normal);
   for (int64_t i = 0; i < corners; i += 3)
-    fill_triangle(raster, &vertices[triangles[i]], &vertices[triangles[i + 1]], &vertices[triangles[i + 2]], is_liquid);
+    fill_triangle(raster, &vertices[triangles[i]], &vertices[triangles[i + 1]], &vertices[triangles[i + 2]],
+                  is_liquid);
   neap_free(vertices);
   return neap_proceed();
 }
@@ -159,8 +172,8 @@ static bool check_beads(const NeapBeads *beads, int dim) {
   int64_t count = neap_count(beads->centres) / dim;
   const NeapTensor *columns[] = {beads->centres, beads->radii, beads->tints};
   for (int i = 0; i < 3; i++)
-    NEAP_REQUIRE(columns[i] && columns[i]->type == NEAP_FLOAT32 && neap_count(columns[i]) == count * (i ? 1 : dim) &&
-                     neap_find_nonfinite(columns[i]) < 0,
+    NEAP_REQUIRE(columns[i] && columns[i]->type == NEAP_FLOAT32 &&
+                     neap_count(columns[i]) == count * (i ? 1 : dim) && neap_find_nonfinite(columns[i]) < 0,
                  "render: each particle needs a finite place with %d axes, a radius and a tint", dim);
   return neap_require_colouring(&beads->colouring);
 }
@@ -183,8 +196,10 @@ static void fill_ball(const Raster *raster, const NeapBeads *beads, int64_t i) {
   float reach = neap_maxf(radius / (seen[2] * raster->side), 0.8F);
   colour_of(albedo, beads, i);
   for (int c = 0; c < 3; c++) albedo[c] *= albedo[c];
-  for (int y = clipped(seen[1] - reach, raster->height); y < clipped(seen[1] + reach + 1, raster->height); y++)
-    for (int x = clipped(seen[0] - reach, raster->width); x < clipped(seen[0] + reach + 1, raster->width); x++) {
+  for (int y = clipped(seen[1] - reach, raster->height); y < clipped(seen[1] + reach + 1, raster->height);
+       y++)
+    for (int x = clipped(seen[0] - reach, raster->width); x < clipped(seen[0] + reach + 1, raster->width);
+         x++) {
       float u = ((float)x + 0.5F - seen[0]) / reach, v = (seen[1] - (float)y - 0.5F) / reach, normal[3];
       Sample *sample = raster->samples + (int64_t)y * raster->width + x;
       float towards = sqrtf(neap_maxf(1 - u * u - v * v, 0)), depth = seen[2] - radius * towards;
@@ -197,7 +212,8 @@ static void fill_ball(const Raster *raster, const NeapBeads *beads, int64_t i) {
 }
 
 static void shade(float light[3], const Raster *raster, int x, int y) {
-  static const float ABSORBED[3] = {1, 0.36F, 0.2F}, DEEP[3] = {0.015F, 0.13F, 0.26F}, BLUE[3] = {0.5F, 0.66F, 0.9F};
+  static const float ABSORBED[3] = {1, 0.36F, 0.2F}, DEEP[3] = {0.015F, 0.13F, 0.26F},
+                     BLUE[3] = {0.5F, 0.66F, 0.9F};
   const Sample *sample = raster->samples + (int64_t)y * raster->width + x;
   memcpy(light, sample->light, sizeof sample->light);
   if (sample->nearest == FAR) return;
@@ -205,26 +221,32 @@ static void shade(float light[3], const Raster *raster, int x, int y) {
   float ray[3], mirrored[3], scattered[3], length = neap_maxf(sample->length, 0);
   ray_of(ray, raster, x, y);
   normalise(ray);
-  float facing = neap_maxf(-neap_inner(ray, normal), 0), shift = 0.2F * neap_minf(length, 12) / (sample->nearest * raster->side);
+  float facing = neap_maxf(-neap_inner(ray, normal), 0),
+        shift = 0.2F * neap_minf(length, 12) / (sample->nearest * raster->side);
   const Sample *behind =
-      raster->samples + clipped((float)x - shift * neap_inner(normal, raster->camera.right), raster->width - 1) +
-      (int64_t)raster->width * clipped((float)y + shift * neap_inner(normal, raster->camera.up), raster->height - 1);
+      raster->samples +
+      clipped((float)x - shift * neap_inner(normal, raster->camera.right), raster->width - 1) +
+      (int64_t)raster->width *
+          clipped((float)y + shift * neap_inner(normal, raster->camera.up), raster->height - 1);
   if (behind->depth < sample->nearest) behind = sample;
   for (int axis = 0; axis < 3; axis++) mirrored[axis] = ray[axis] + 2 * facing * normal[axis];
   float grazing = (1 - facing) * (1 - facing), reflected = 0.04F + 0.96F * grazing * grazing * (1 - facing);
-  float glint = neap_maxf(neap_inner(mirrored, raster->sun), 0), sky = 0.25F + 1.5F * neap_maxf(mirrored[1], 0);
+  float glint = neap_maxf(neap_inner(mirrored, raster->sun), 0),
+        sky = 0.25F + 1.5F * neap_maxf(mirrored[1], 0);
   for (int i = 0; i < 5; i++) glint *= glint;
   light_matte(scattered, raster, DEEP, normal);
   for (int c = 0; c < 3; c++) {
     float passed = 0.75F * expf(-(float)raster->objects->absorption * length * (0.5F + ABSORBED[c]));
-    light[c] = (1 - reflected) * (passed * behind->light[c] + (1 - passed) * scattered[c]) + reflected * sky * BLUE[c] + 0.7F * glint;
+    light[c] = (1 - reflected) * (passed * behind->light[c] + (1 - passed) * scattered[c]) +
+               reflected * sky * BLUE[c] + 0.7F * glint;
   }
 }
 
 static void develop(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Raster *raster = context;
-  float *pixel = raster->pixels + 3 * begin * (raster->width / FINE), gain = (float)raster->objects->sunlight / (FINE * FINE);
+  float *pixel = raster->pixels + 3 * begin * (raster->width / FINE),
+        gain = (float)raster->objects->sunlight / (FINE * FINE);
   for (int y = (int)begin; y < end; y++)
     for (int x = 0; x < raster->width / FINE; x++) {
       float sum[3] = {0}, light[3];
@@ -232,7 +254,8 @@ static void develop(void *context, int64_t begin, int64_t end, int worker) {
         shade(light, raster, FINE * x + i % FINE, FINE * y + i / FINE);
         for (int c = 0; c < 3; c++) sum[c] += light[c];
       }
-      for (int c = 0; c < 3; c++) *pixel++ = raster->tones[clipped(sqrtf(gain * sum[c]) * TONES / 2, TONES - 1)];
+      for (int c = 0; c < 3; c++)
+        *pixel++ = raster->tones[clipped(sqrtf(gain * sum[c]) * TONES / 2, TONES - 1)];
     }
 }
 
@@ -249,7 +272,8 @@ bool neap_draw_objects(NeapTensor *out, const NeapObjects *objects, int width, i
   raster.samples = neap_allocate((size_t)raster.width * (size_t)raster.height * sizeof(Sample));
   if (!raster.samples) return false;
   neap_parallel_for(raster.height, 5.0 * raster.width, lay_floor, &raster);
-  for (int64_t i = 0; objects->beads.centres && i < neap_count(objects->beads.radii); i++) fill_ball(&raster, &objects->beads, i);
+  for (int64_t i = 0; objects->beads.centres && i < neap_count(objects->beads.radii); i++)
+    fill_ball(&raster, &objects->beads, i);
   bool ok = fill_mesh(&raster, objects->solid, false) && fill_mesh(&raster, objects->liquid, true);
   if (ok) neap_parallel_for(height, 30.0 * raster.width, develop, &raster);
   neap_free(raster.samples);

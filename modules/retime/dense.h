@@ -8,7 +8,8 @@
 bool neap_volume_from_tensor(NeapVolume *out, const NeapTensor *tensor, const NeapPlacement *placement,
                              const int32_t low[3], bool all_active);
 
-// Turns a new volume of distances less `band` into a level set, which is active where they are within the band.
+// Turns a new volume of distances less `band` into a level set, which is active where they are within the
+// band.
 void neap_make_level_set(NeapVolume *volume, float band);
 
 // A region gives 1 at its voxels.

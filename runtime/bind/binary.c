@@ -84,7 +84,8 @@ static int binary_lines(lua_State *L) {
   const NeapTensor *rows = bind_tensor(L, 2, "the rows");
   int origin = (int)luaL_optinteger(L, 3, 0);
   luaL_argcheck(L, rows->shape.rank == 2, 2, "the rows need two axes");
-  char *text = lua_newuserdata(L, (size_t)(rows->shape.size[0] * (2 + NEAP_NUMBER_LENGTH * rows->shape.size[1])));
+  char *text =
+      lua_newuserdata(L, (size_t)(rows->shape.size[0] * (2 + NEAP_NUMBER_LENGTH * rows->shape.size[1])));
   lua_pushlstring(L, text, neap_print_records(text, *letter, rows, origin));
   return 1;
 }
@@ -92,12 +93,15 @@ static int binary_lines(lua_State *L) {
 static int binary_field(lua_State *L) {
   size_t size = 0;
   const char *bytes = luaL_checklstring(L, 1, &size);
-  NeapRecordField field = {bind_integer(L, 2, "the offset"), bind_integer(L, 3, "the stride"), bind_integer(L, 4, "the count"),
-                           (int)bind_integer(L, 5, "the width"), *bind_string(L, 6, "the kind"), lua_toboolean(L, 7)};
+  NeapRecordField field = {bind_integer(L, 2, "the offset"), bind_integer(L, 3, "the stride"),
+                           bind_integer(L, 4, "the count"),  (int)bind_integer(L, 5, "the width"),
+                           *bind_string(L, 6, "the kind"),   lua_toboolean(L, 7)};
   return bind_return(L, neap_unpack_field(bind_push_tensor(L), bytes, size, field), 1);
 }
 
 int bind_open_binary(lua_State *L) {
-  static const luaL_Reg FUNCTIONS[] = {{"bytes_of", binary_bytes_of}, {"field", binary_field}, {"lines", binary_lines}, {"open", binary_open}, {"records", binary_records}, {NULL, NULL}};
+  static const luaL_Reg FUNCTIONS[] = {{"bytes_of", binary_bytes_of}, {"field", binary_field},
+                                       {"lines", binary_lines},       {"open", binary_open},
+                                       {"records", binary_records},   {NULL, NULL}};
   return bind_module(L, FUNCTIONS);
 }

@@ -194,7 +194,8 @@ static void destroy_array(void *array) {
   neap_hdf5_array_close(array);
 }
 
-static const luaL_Reg ARRAY_METHODS[] = {{"close", array_close}, {"read", array_read}, {"write", array_write}, {NULL, NULL}};
+static const luaL_Reg ARRAY_METHODS[] = {
+    {"close", array_close}, {"read", array_read}, {"write", array_write}, {NULL, NULL}};
 static const BindClass ARRAY_CLASS = {"HDF5 array", sizeof(NeapHdf5Array), ARRAY_METHODS, destroy_array};
 
 static int file_open_array(lua_State *L) {
@@ -208,7 +209,8 @@ static int file_create_array(lua_State *L) {
   const char *name = bind_string(L, 2, "the name");
   NeapType type = bind_tensor(L, 3, "the example")->type;
   NeapShape shape = bind_shape(L, 4, "the shape");
-  return bind_return(L, neap_hdf5_array_create(bind_push_handle(L, &ARRAY_CLASS), file, name, type, shape), 1);
+  return bind_return(L, neap_hdf5_array_create(bind_push_handle(L, &ARRAY_CLASS), file, name, type, shape),
+                     1);
 }
 
 static int file_add_group(lua_State *L) {

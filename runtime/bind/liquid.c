@@ -29,8 +29,10 @@ static int new_tank(lua_State *L) {
 
 static int tank_collide(lua_State *L) {
   const NeapTank *tank = bind_handle(L, 1, &TANK);
-  NeapTensor *position = bind_writable_column(L, 2, "position"), *velocity = bind_writable_column(L, 2, "velocity");
-  return bind_return(L, neap_tank_collide(tank, position, velocity, bind_tensor(L, 3, "the earlier position")), 0);
+  NeapTensor *position = bind_writable_column(L, 2, "position"),
+             *velocity = bind_writable_column(L, 2, "velocity");
+  return bind_return(
+      L, neap_tank_collide(tank, position, velocity, bind_tensor(L, 3, "the earlier position")), 0);
 }
 
 static int tank_cover(lua_State *L) {
@@ -68,14 +70,16 @@ static int flow_speeds(lua_State *L) {
 static int flow_accelerate(lua_State *L) {
   double gravity[3];
   bind_triple(gravity, L, 2, "the gravity");
-  neap_flow_accelerate(bind_handle(L, 1, &FLOW), gravity, bind_number(L, 3, "the tension"), bind_number(L, 4, "dt"));
+  neap_flow_accelerate(bind_handle(L, 1, &FLOW), gravity, bind_number(L, 3, "the tension"),
+                       bind_number(L, 4, "dt"));
   return 0;
 }
 
 static int flow_project(lua_State *L) {
   int iterations;
   double residual;
-  bool ok = neap_flow_project(bind_handle(L, 1, &FLOW), bind_number(L, 2, "the tolerance"), &iterations, &residual);
+  bool ok =
+      neap_flow_project(bind_handle(L, 1, &FLOW), bind_number(L, 2, "the tolerance"), &iterations, &residual);
   lua_pushinteger(L, iterations);
   lua_pushnumber(L, residual);
   return bind_return(L, ok, 2);
@@ -126,7 +130,8 @@ static int flow_survey(lua_State *L) {
   int count = lua_toboolean(L, CURVATURE) ? 4 : 3;
   NeapTensor *out[4] = {0};
   for (int i = 0; i < count; i++) out[i] = bind_push_tensor(L);
-  return bind_return(L, neap_flow_survey((NeapFindings){out[0], out[1], out[2], out[3]}, flow, survey), count);
+  return bind_return(L, neap_flow_survey((NeapFindings){out[0], out[1], out[2], out[3]}, flow, survey),
+                     count);
 }
 
 static NeapSecondary secondary_at(lua_State *L, int set) {
@@ -159,7 +164,8 @@ static int contour(lua_State *L) {
 }
 
 static int droplets(lua_State *L) {
-  const NeapTensor *level_set = bind_tensor(L, 1, "the level set"), *position = bind_tensor(L, 3, "the position");
+  const NeapTensor *level_set = bind_tensor(L, 1, "the level set"),
+                   *position = bind_tensor(L, 3, "the position");
   double dx = bind_number(L, 2, "the size of a cell");
   return bind_return(L, neap_find_droplets(bind_push_tensor(L), level_set, dx, position), 1);
 }
@@ -172,14 +178,28 @@ static void destroy_flow(void *flow) {
   neap_flow_release(flow);
 }
 
-static const luaL_Reg TANK_METHODS[] = {{"collide", tank_collide}, {"cover", tank_cover}, {"flow", tank_flow}, {0}};
-static const luaL_Reg FLOW_METHODS[] = {{"speeds", flow_speeds}, {"accelerate", flow_accelerate},
-  {"project", flow_project}, {"correct", flow_correct}, {"carry", flow_carry}, {"volume", flow_volume},
-  {"level_set", flow_level_set}, {"velocity", flow_velocity}, {"flying", flow_flying}, {"survey", flow_survey},
-  {"drift", flow_drift}, {"close", flow_close}, {0}};
+static const luaL_Reg TANK_METHODS[] = {
+    {"collide", tank_collide}, {"cover", tank_cover}, {"flow", tank_flow}, {0}};
+static const luaL_Reg FLOW_METHODS[] = {{"speeds", flow_speeds},
+                                        {"accelerate", flow_accelerate},
+                                        {"project", flow_project},
+                                        {"correct", flow_correct},
+                                        {"carry", flow_carry},
+                                        {"volume", flow_volume},
+                                        {"level_set", flow_level_set},
+                                        {"velocity", flow_velocity},
+                                        {"flying", flow_flying},
+                                        {"survey", flow_survey},
+                                        {"drift", flow_drift},
+                                        {"close", flow_close},
+                                        {0}};
 static const BindClass TANK = {"tank", sizeof(NeapTank), TANK_METHODS, destroy_tank};
 static const BindClass FLOW = {"flow", sizeof(NeapFlow), FLOW_METHODS, destroy_flow};
 
 int bind_open_liquid(lua_State *L) {
-  return bind_module(L, (luaL_Reg[]){{"tank", new_tank}, {"merge_spray", merge_spray}, {"contour", contour}, {"droplets", droplets}, {0}});
+  return bind_module(L, (luaL_Reg[]){{"tank", new_tank},
+                                     {"merge_spray", merge_spray},
+                                     {"contour", contour},
+                                     {"droplets", droplets},
+                                     {0}});
 }

@@ -45,7 +45,8 @@ static int cell_list(lua_State *L) {
   const NeapTensor *position = bind_tensor(L, 1, "the position");
   NeapShape cells = bind_shape(L, 2, "the cells");
   NeapBins bins = {.dim = cells.rank, .side = bind_number(L, 3, "the size of a cell")};
-  for (int axis = 0; axis < cells.rank && axis < 3; axis++) bins.cells[axis] = (int)neap_min(cells.size[axis], INT32_MAX);
+  for (int axis = 0; axis < cells.rank && axis < 3; axis++)
+    bins.cells[axis] = (int)neap_min(cells.size[axis], INT32_MAX);
   bind_collect_storage(L);
   return bind_return(L, neap_cell_list_init(bind_push_handle(L, &LIST), bins, position), 1);
 }
@@ -67,7 +68,8 @@ static int list_close(lua_State *L) {
   return 0;
 }
 
-static const luaL_Reg LIST_METHODS[] = {{"sort", list_sort}, {"regions", list_regions}, {"close", list_close}, {0}};
+static const luaL_Reg LIST_METHODS[] = {
+    {"sort", list_sort}, {"regions", list_regions}, {"close", list_close}, {0}};
 static const BindClass LIST = {"cell list", sizeof(NeapCellList), LIST_METHODS, destroy_list};
 
 static int count_from(lua_State *L) {
@@ -118,8 +120,14 @@ static int seed(lua_State *L) {
 }
 
 int bind_open_particles(lua_State *L) {
-  static const luaL_Reg FUNCTIONS[] = {{"cell_list", cell_list}, {"count_from", count_from}, {"others", others},
-                                       {"inside", inside}, {"match", match}, {"put", put},
-                                       {"sum_groups", sum_groups}, {"seed", seed}, {0}};
+  static const luaL_Reg FUNCTIONS[] = {{"cell_list", cell_list},
+                                       {"count_from", count_from},
+                                       {"others", others},
+                                       {"inside", inside},
+                                       {"match", match},
+                                       {"put", put},
+                                       {"sum_groups", sum_groups},
+                                       {"seed", seed},
+                                       {0}};
   return bind_module(L, FUNCTIONS);
 }

@@ -31,7 +31,8 @@ static void near_ranges_hold_every_neighbour(void **state) {
       for (int64_t b = 0; b < 400; b++) {
         double squared = 0;
         int found = 0;
-        for (int axis = 0; axis < dim; axis++) squared += pow(sorted.floats[a * dim + axis] - sorted.floats[b * dim + axis], 2);
+        for (int axis = 0; axis < dim; axis++)
+          squared += pow(sorted.floats[a * dim + axis] - sorted.floats[b * dim + axis], 2);
         for (int i = 0; i < count; i++) found += b >= ranges[i].begin && b < ranges[i].end;
         assert_true(found == 1 || (found == 0 && squared > 0.04));
       }
@@ -44,15 +45,23 @@ static void near_ranges_hold_every_neighbour(void **state) {
 // A dense random cloud in a box's corner, beside a ball. Gives the new velocity.
 static NeapTensor substep(int dim, bool is_affine) {
   enum { COUNT = 6000 };
-  NeapTank tank = {.grid = {.dim = dim, .cells = {19, 14, dim == 3 ? 11 : 1}, .dx = 0.1}, .per_axis = 2, .up = 1, .up_sign = 1};
-  NeapTensor centre = {0}, radius = {0}, cloud = scattered(COUNT, dim, 0.9F), position = {0}, id = {0}, out[7] = {0};
-  NeapTensor velocity = test_normal(NEAP_SHAPE(COUNT, dim), 1), affine = test_normal(NEAP_SHAPE(COUNT, dim * dim), 2);
+  NeapTank tank = {.grid = {.dim = dim, .cells = {19, 14, dim == 3 ? 11 : 1}, .dx = 0.1},
+                   .per_axis = 2,
+                   .up = 1,
+                   .up_sign = 1};
+  NeapTensor centre = {0}, radius = {0}, cloud = scattered(COUNT, dim, 0.9F), position = {0}, id = {0},
+             out[7] = {0};
+  NeapTensor velocity = test_normal(NEAP_SHAPE(COUNT, dim), 1),
+             affine = test_normal(NEAP_SHAPE(COUNT, dim * dim), 2);
   assert_ok(neap_full(&centre, NEAP_SHAPE(dim), 1.05F) && neap_full(&radius, (NeapShape){0}, 0.2F));
-  NeapGeometry *ball = neap_geometry_primitive("test", NEAP_SPHERE, (const NeapTensor *[]){&centre, &radius}, 2);
+  NeapGeometry *ball =
+      neap_geometry_primitive("test", NEAP_SPHERE, (const NeapTensor *[]){&centre, &radius}, 2);
   NeapCellList list = {0};
   NeapFlow flow = {0};
-  assert_ok(neap_grid_init(&tank.grid) && neap_tank_init(&tank, ball, NULL) && neap_count_from(&id, 1, COUNT));
-  assert_ok(neap_cell_list_init(&list, (NeapBins){dim, {19, 14, 11}, 0.1}, &cloud) && neap_sort_column(&position, &cloud, &list));
+  assert_ok(neap_grid_init(&tank.grid) && neap_tank_init(&tank, ball, NULL) &&
+            neap_count_from(&id, 1, COUNT));
+  assert_ok(neap_cell_list_init(&list, (NeapBins){dim, {19, 14, 11}, 0.1}, &cloud) &&
+            neap_sort_column(&position, &cloud, &list));
   NeapParticles particles = {&position, &velocity, is_affine ? &affine : NULL};
   assert_ok(neap_flow_init(&flow, &tank, &list, particles, pow(9, dim) / COUNT));
   assert_ok(neap_flow_level_set(&out[3], &flow));
@@ -60,12 +69,15 @@ static NeapTensor substep(int dim, bool is_affine) {
   double residual;
   neap_flow_accelerate(&flow, (double[]){0, -10, 0}, 1e-3, 0.02);
   assert_ok(neap_flow_project(&flow, 1e-5, &iterations, &residual));
-  assert_ok(neap_flow_survey((NeapFindings){&out[4], &out[5], &out[6], NULL}, &flow, (NeapSurvey){&position, &id, 1, 0, 0}));
+  assert_ok(neap_flow_survey((NeapFindings){&out[4], &out[5], &out[6], NULL}, &flow,
+                             (NeapSurvey){&position, &id, 1, 0, 0}));
   assert_true(iterations > 0 && residual <= 1e-5 && neap_count(&out[4]) > 0);
   assert_ok(neap_flow_correct(&flow, 0.5));
-  assert_ok(neap_flow_carry((NeapTensor *[]){&out[0], &out[1], &out[2]}, &flow, particles, (NeapCarrying){0.02, {0, -10, 0}, 0.5}));
+  assert_ok(neap_flow_carry((NeapTensor *[]){&out[0], &out[1], &out[2]}, &flow, particles,
+                            (NeapCarrying){0.02, {0, -10, 0}, 0.5}));
   assert_ok(neap_tank_collide(&tank, &out[0], &out[1], &position));
-  NeapTensor result = neap_share(&out[1]), *all[] = {&centre, &radius, &cloud, &position, &id, &velocity, &affine};
+  NeapTensor result = neap_share(&out[1]),
+             *all[] = {&centre, &radius, &cloud, &position, &id, &velocity, &affine};
   for (int i = 0; i < 7; i++) neap_release(all[i]), neap_release(&out[i]);
   neap_flow_release(&flow), neap_cell_list_release(&list), neap_tank_release(&tank), neap_geometry_free(ball);
   return result;
@@ -89,9 +101,11 @@ static void a_substep_agrees_across_instruction_sets_and_frees_all(void **state)
 // By the divergence theorem, which holds about any point only if the mesh is closed.
 static double volume_of(const NeapTensor *vertices, const NeapTensor *triangles, double shift) {
   double sum = 0;
-  for (const int64_t *corners = triangles->integers; corners < triangles->integers + neap_count(triangles); corners += 3)
+  for (const int64_t *corners = triangles->integers; corners < triangles->integers + neap_count(triangles);
+       corners += 3)
     for (int i = 0; i < 3; i++) {
-      const float *a = vertices->floats + 3 * corners[0], *b = vertices->floats + 3 * corners[1], *c = vertices->floats + 3 * corners[2];
+      const float *a = vertices->floats + 3 * corners[0], *b = vertices->floats + 3 * corners[1],
+                  *c = vertices->floats + 3 * corners[2];
       int u = (i + 1) % 3, v = (i + 2) % 3;
       sum += (a[i] + shift) * ((b[u] - a[u]) * (c[v] - a[v]) - (b[v] - a[v]) * (c[u] - a[u])) / 6;
     }
@@ -101,7 +115,8 @@ static double volume_of(const NeapTensor *vertices, const NeapTensor *triangles,
 static void a_contour_is_closed_and_holds_the_volume(void **state) {
   (void)state;
   for (int is_noise = 0; is_noise < 2; is_noise++) {
-    NeapTensor level_set = test_normal(NEAP_SHAPE(14, 13, 12), 5), vertices = {0}, triangles = {0}, picture = {0};
+    NeapTensor level_set = test_normal(NEAP_SHAPE(14, 13, 12), 5), vertices = {0}, triangles = {0},
+               picture = {0};
     for (int z = 0, i = 0; !is_noise && z < 14; z++)
       for (int y = 0; y < 13; y++)
         for (int x = 0; x < 12; x++, i++) level_set.floats[i] = hypotf((float)y - 6, (float)z - 6.5F) - 5;
@@ -109,7 +124,8 @@ static void a_contour_is_closed_and_holds_the_volume(void **state) {
     double volume = volume_of(&vertices, &triangles, 0);
     assert_float_equal(volume_of(&vertices, &triangles, 100), volume, 0.05);
     if (!is_noise) assert_float_equal(volume / (M_PI * 25 * 12), 1, 0.03);
-    NeapObjects objects = {level_set.shape, {&vertices, &triangles}, {&vertices, &triangles}, .zoom = is_noise ? 50 : 1};
+    NeapObjects objects = {
+        level_set.shape, {&vertices, &triangles}, {&vertices, &triangles}, .zoom = is_noise ? 50 : 1};
     assert_ok(neap_draw_objects(&picture, &objects, 31, 17));
     neap_release(&level_set), neap_release(&vertices), neap_release(&triangles), neap_release(&picture);
   }

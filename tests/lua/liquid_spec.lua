@@ -33,7 +33,8 @@ describe("a liquid", function()
 
   it("falls freely, and has the level set of its shape", function()
     for _, method in ipairs { "flip", "apic" } do
-      local world = tank { method = method, fill = { sphere { center = { 0.5, 0.7 }, radius = 0.2 } }, velocity = { 0.5, 0 } }
+      local world =
+        tank { method = method, fill = { sphere { center = { 0.5, 0.7 }, radius = 0.2 } }, velocity = { 0.5, 0 } }
       local first = world:initial()
       local distance = math.sqrt((20.5 / 32 - 0.5) ^ 2 + (26.5 / 32 - 0.7) ^ 2) - 0.2
       support.close(first.level_set:tensor()[27][21], distance, 0.15 / 32)
@@ -58,18 +59,28 @@ describe("a liquid", function()
     local piston = box { min = { -1, -1 }, max = { 0.1, 2 } }:translate(function(_, action)
       return { action[1], 0 }
     end)
-    local world = tank { fill = { box { min = { 0, 0 }, max = { 1, 0.25 } } }, solids = { piston = { shape = piston } }, actions = 1 }
+    local world = tank {
+      fill = { box { min = { 0, 0 }, max = { 1, 0.25 } } },
+      solids = { piston = { shape = piston } },
+      actions = 1,
+    }
     local state = world:initial()
     local volume = state.volume
     for step = 1, 80 do
       state = world:step(state, { 0.225 * (1 - math.cos(math.pi * step / 80)) })
-      assert(piston:distance(state.particles.position, 0, neap.tensor { 0.225 * (1 - math.cos(math.pi * step / 80)) }):min():item() > 0)
+      assert(
+        piston
+          :distance(state.particles.position, 0, neap.tensor { 0.225 * (1 - math.cos(math.pi * step / 80)) })
+          :min()
+          :item() > 0
+      )
     end
     support.close(state.particles.position:mean(1), { 0.775, volume / 0.45 / 2 }, 0.008)
   end)
 
   it("takes from an inflow its area times its speed, and loses what meets a drain", function()
-    local spout = { shape = box { min = { 0.125, 0.625 }, max = { 0.25, 0.75 } }, velocity = { 1.3, 0 }, during = { 0, 1 } }
+    local spout =
+      { shape = box { min = { 0.125, 0.625 }, max = { 0.25, 0.75 } }, velocity = { 1.3, 0 }, during = { 0, 1 } }
     local world = tank { fill = {}, inflows = { spout } }
     local state = run(world, 22)
     support.close(#state.particles.id / 64 ^ 2 / (0.125 ^ 2 + 0.125 * 1.3), 1, 0.04)
@@ -81,7 +92,13 @@ describe("a liquid", function()
 
   it("gives the same bits at any thread count, and leaves a state as it was", function()
     local rock = { rock = { shape = sphere { center = { 0.6, 0.1, 0.5 }, radius = 0.15 } } }
-    local world = neap.liquid { size = { 1, 1, 1 }, cells = { 24, 24, 24 }, dt = 0.1, solids = rock, fill = { box { min = { 0, 0, 0 }, max = { 0.4, 0.7, 1 } } } }
+    local world = neap.liquid {
+      size = { 1, 1, 1 },
+      cells = { 24, 24, 24 },
+      dt = 0.1,
+      solids = rock,
+      fill = { box { min = { 0, 0, 0 }, max = { 0.4, 0.7, 1 } } },
+    }
     local first, results, threads = world:initial(), {}, neap.threads()
     for i = 1, 2 do
       neap.threads(2 * i - 1)
@@ -154,12 +171,23 @@ describe("a liquid's frames", function()
       local picture = neap.render(world:initial(), { size = 64, legend = false, azimuth = 0, elevation = 0 })
       assert(picture[32][16][3] > 2 * picture[32][16][1] and picture[32][48][3] < 1.5 * picture[32][48][1])
     end
-    support.raises("no column 'sped' (did you mean 'speed'?)", neap.render, deep:initial(), { field = "particles/sped" })
+    support.raises(
+      "no column 'sped' (did you mean 'speed'?)",
+      neap.render,
+      deep:initial(),
+      { field = "particles/sped" }
+    )
   end)
 
   it("come from each bundled scene", function()
     local workspace = Workspace.new()
-    for _, call in ipairs { "dam cells=16x12x5", "dam cells=32x24", "stairs resolution=24", "wave_tank resolution=24", "drops cells=24" } do
+    for _, call in ipairs {
+      "dam cells=16x12x5",
+      "dam cells=32x24",
+      "stairs resolution=24",
+      "wave_tank resolution=24",
+      "drops cells=24",
+    } do
       workspace:run(("neap %s frames=3 --out %s"):format(call, call:gsub("%W", "")))
     end
   end)

@@ -35,7 +35,8 @@ describe("particles", function()
 
   it("give a surface that a shape reads as the liquid", function()
     workspace:run "neap convert dam surface.obj --frames 1"
-    local distance = neap.shape.mesh(workspace:path "surface.obj"):distance(neap.tensor { { 0.1, 0.35, 0.13 }, { 0.1, 0.25, 0.13 } })
+    local distance =
+      neap.shape.mesh(workspace:path "surface.obj"):distance(neap.tensor { { 0.1, 0.35, 0.13 }, { 0.1, 0.25, 0.13 } })
     support.close(distance, { 0.05, -0.05 }, 0.004)
     workspace:fails("neap convert dam surface.obj", 2, "must be a pattern")
     workspace:fails("neap convert dam 's.#.ply' --secondary", 1, "no set of particles named 'secondary'")

@@ -29,8 +29,8 @@ typedef struct {
   float face[3][BATCH], centre[3][BATCH]; // the share of the way to the next along each axis
 } Stencils;
 
-NEAP_INLINE void read_places(Stencils *restrict stencils, const NeapGrid *grid, const float *restrict position,
-                             int count, int dim) {
+NEAP_INLINE void read_places(Stencils *restrict stencils, const NeapGrid *grid,
+                             const float *restrict position, int count, int dim) {
   float per_dx = (float)(1 / grid->dx);
   for (int i = 0; i < count; i++)
     for (int axis = 0; axis < dim; axis++) stencils->place[axis][i] = position[i * dim + axis] * per_dx;
@@ -63,8 +63,8 @@ NEAP_INLINE float line_weight(const Stencils *stencils, int component, int i, in
   return (line % 2 ? y : 1 - y) * (line / 2 ? z : 1 - z);
 }
 
-NEAP_INLINE void splat_component(const NeapTransfer *transfer, const Stencils *stencils, int64_t first, int count,
-                                 int c, int dim, bool is_affine) {
+NEAP_INLINE void splat_component(const NeapTransfer *transfer, const Stencils *stencils, int64_t first,
+                                 int count, int c, int dim, bool is_affine) {
   const NeapGrid *grid = &transfer->flow->grid;
   const int64_t y = 2 * grid->stride[1], z = 2 * grid->stride[2];
   float *pairs = transfer->flow->pairs[c], weights[4][BATCH];
@@ -109,7 +109,8 @@ NEAP_INLINE void splat_in(const NeapTransfer *transfer, int64_t begin, int64_t e
 
 static void splat(const NeapTransfer *transfer, int64_t begin, int64_t end) {
   if (transfer->affine)
-    transfer->flow->grid.dim == 2 ? splat_in(transfer, begin, end, 2, true) : splat_in(transfer, begin, end, 3, true);
+    transfer->flow->grid.dim == 2 ? splat_in(transfer, begin, end, 2, true)
+                                  : splat_in(transfer, begin, end, 3, true);
   else
     transfer->flow->grid.dim == 2 ? splat_in(transfer, begin, end, 2, false)
                                   : splat_in(transfer, begin, end, 3, false);
@@ -142,7 +143,8 @@ NEAP_INLINE void gather(float *restrict carrying, float *restrict change, float 
   }
 }
 
-NEAP_INLINE void find_held(float *restrict held, const NeapFlow *flow, const Stencils *stencils, int count, int dim) {
+NEAP_INLINE void find_held(float *restrict held, const NeapFlow *flow, const Stencils *stencils, int count,
+                           int dim) {
   const int64_t y = flow->grid.stride[1], z = flow->grid.stride[2];
   for (int i = 0; i < count; i++) {
     int32_t corner = stencils->corner[CENTRES][i];
@@ -158,10 +160,12 @@ NEAP_INLINE void find_held(float *restrict held, const NeapFlow *flow, const Ste
 }
 
 // By the midpoint rule. The midpoint stays within a cell of the particle, where the velocity is known.
-NEAP_INLINE void carry_batch(const NeapTransfer *transfer, int64_t first, int count, int dim, bool is_affine) {
+NEAP_INLINE void carry_batch(const NeapTransfer *transfer, int64_t first, int count, int dim,
+                             bool is_affine) {
   const NeapFlow *flow = transfer->flow;
   const NeapGrid *grid = &flow->grid;
-  const float *restrict position = transfer->position + first * dim, *restrict velocity = transfer->velocity + first * dim;
+  const float *restrict position = transfer->position + first * dim, *restrict velocity =
+                                                                         transfer->velocity + first * dim;
   float *restrict new_position = transfer->new_position + first * dim;
   float *restrict new_velocity = transfer->new_velocity + first * dim;
   float *affine = is_affine ? transfer->new_affine + first * dim * dim : NULL;
@@ -174,7 +178,8 @@ NEAP_INLINE void carry_batch(const NeapTransfer *transfer, int64_t first, int co
 #pragma GCC unroll 3
   for (int c = 0; c < dim; c++) {
     gather(carrying[c], change[c], affine, flow, &stencils, count, c, dim);
-    for (int i = 0; i < count; i++) stencils.place[c][i] += neap_minf(neap_maxf(half * carrying[c][i], -1), 1);
+    for (int i = 0; i < count; i++)
+      stencils.place[c][i] += neap_minf(neap_maxf(half * carrying[c][i], -1), 1);
     kick[c] = transfer->gravity[c] * dt, low[c] = neap_wall_margin(grid->cells[c]) * (float)grid->dx;
     high[c] = (float)(grid->cells[c] * grid->dx) - low[c];
   }

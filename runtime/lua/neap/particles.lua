@@ -11,7 +11,7 @@ local particles = {}
 ---@field position neap.Tensor [n, dim], in metres
 ---@field velocity neap.Tensor [n, dim]
 ---@field id neap.Tensor [n], int64: a particle keeps it for life
----@field [string] neap.Tensor
+---@field [string] any
 
 ---@param value any
 ---@return boolean
@@ -21,12 +21,14 @@ function particles.is_set(value)
 end
 
 ---A plain table with what `fn` makes of each column. It may leave one out.
----@param set neap.Particles
+---@param set table<string, neap.Tensor>|neap.Particles
 ---@param fn fun(column: neap.Tensor, name: string): neap.Tensor?
 ---@return neap.Particles
 function particles.map(set, fn)
   local mapped = {}
-  for _, name in ipairs(states.is_state(set) and states.names(set --[[@as neap.State]]) or tree.keys(set)) do
+  for _, name in
+    ipairs(states.is_state(set) and states.names(set --[[@as neap.State]]) or tree.keys(set))
+  do
     mapped[name] = fn(set[name], name)
   end
   return mapped
@@ -88,7 +90,7 @@ function particles.pair(first, second)
 end
 
 ---A copy in the order of the cells.
----@param set neap.Particles
+---@param set table<string, neap.Tensor>|neap.Particles
 ---@param cells integer[]
 ---@param side number
 ---@return neap.Particles

@@ -41,7 +41,8 @@ local function create_columns(file, name, example)
   end
   file:write(name .. "/offsets", tensor.tensor(offsets, "int64"))
   for _, key in ipairs(tree.keys(example)) do
-    columns[key] = file:create_array(name .. "/" .. key, example[key], { offsets[#offsets], unpack(example[key]:shape(), 2) })
+    columns[key] =
+      file:create_array(name .. "/" .. key, example[key], { offsets[#offsets], unpack(example[key]:shape(), 2) })
   end
   return { offsets = offsets, columns = columns }
 end
@@ -164,7 +165,10 @@ local function take_merged(store, name)
       first[1] = offsets[at] + 1
       local column = array.read(first, sizes)
       store:check(column:is_finite(), "'%s/%s' holds NaN or infinity in frame %d (counting from 1)", name, key, frame)
-      set[key] = column:to((key == "id" or not array.type:find "float" and key ~= "position" and key ~= "velocity") and "int64" or "float32")
+      set[key] = column:to(
+        (key == "id" or not array.type:find "float" and key ~= "position" and key ~= "velocity") and "int64"
+          or "float32"
+      )
     end
     return set
   end

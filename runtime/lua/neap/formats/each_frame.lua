@@ -15,7 +15,11 @@ local tensor = require "neap.native.tensor"
 return function(path, data, write)
   local pattern, skipped = sequence.pattern(path), data.source.skipped or { 0, 0 }
   if not pattern and data.frames > 1 then
-    failure.refuse("OUT must be a pattern such as frame.####%s, but is '%s'; --frames picks one", disk.extension(path), path)
+    failure.refuse(
+      "OUT must be a pattern such as frame.####%s, but is '%s'; --frames picks one",
+      disk.extension(path),
+      path
+    )
   end
   for frame in progress.range(data.frames, "convert") do
     write(pattern and pattern:path(skipped[2] + frame - 1) or path, frame)

@@ -23,9 +23,11 @@ local VECTORS = {
   velocity = { { "vx", "vy", "vz" }, { "velocity_x", "velocity_y", "velocity_z" }, { "v1", "v2", "v3" } },
 }
 
-local TYPES = { char = "i1", uchar = "u1", short = "i2", ushort = "u2", int = "i4", uint = "u4", float = "f4", double = "f8" }
+local TYPES =
+  { char = "i1", uchar = "u1", short = "i2", ushort = "u2", int = "i4", uint = "u4", float = "f4", double = "f8" }
 for _, bits in ipairs { 8, 16, 32, 64 } do
-  TYPES["int" .. bits], TYPES["uint" .. bits], TYPES["float" .. bits] = "i" .. bits / 8, "u" .. bits / 8, bits > 16 and "f" .. bits / 8 or nil
+  TYPES["int" .. bits], TYPES["uint" .. bits], TYPES["float" .. bits] =
+    "i" .. bits / 8, "u" .. bits / 8, bits > 16 and "f" .. bits / 8 or nil
 end
 
 local function write(path, lines, body)
@@ -46,7 +48,10 @@ function ply.write_points(path, set, seconds)
       column = VECTORS[name] and particles.in_space(column) or column
       for k = 1, column:rank() == 2 and column:size(2) or 1 do
         local property = VECTORS[name] and VECTORS[name][1][k] or column:rank() == 2 and name .. "_" .. k or name
-        lines[#lines + 1] = ("property %s %s"):format(column:type() == "int64" and "int" or "float", (property:gsub("[^%w_]", "_")))
+        lines[#lines + 1] = ("property %s %s"):format(
+          column:type() == "int64" and "int" or "float",
+          (property:gsub("[^%w_]", "_"))
+        )
       end
       columns[#columns + 1] = column
     end
@@ -90,16 +95,25 @@ local function read_header(path)
     elseif word == "comment" then
       header.comments[first] = tonumber(second)
     elseif word == "element" then
-      errors.check(element or first == "vertex", "%s: the vertices must come first, but '%s' does", path, text.printable(first))
+      errors.check(
+        element or first == "vertex",
+        "%s: the vertices must come first, but '%s' does",
+        path,
+        text.printable(first)
+      )
       element, header.count = first, header.count or tonumber(second:match "^%d+$")
     elseif word == "property" and element == "vertex" then
-      local kind = errors.check(TYPES[first], "%s: a vertex cannot have a property of type '%s'", path, text.printable(first))
-      header[#header + 1] = { name = second, kind = kind:sub(1, 1), width = tonumber(kind:sub(2)), offset = header.stride }
+      local kind =
+        errors.check(TYPES[first], "%s: a vertex cannot have a property of type '%s'", path, text.printable(first))
+      header[#header + 1] =
+        { name = second, kind = kind:sub(1, 1), width = tonumber(kind:sub(2)), offset = header.stride }
       header.stride = header.stride + header[#header].width
     end
   end
   disk.check_version(path, header.comments.format_version)
-  local is_known = header.format == "ascii" or header.format == "binary_little_endian" or header.format == "binary_big_endian"
+  local is_known = header.format == "ascii"
+    or header.format == "binary_little_endian"
+    or header.format == "binary_big_endian"
   errors.check(is_known and header.count and header[1], "%s: the header has no known format, or no vertices", path)
   local least = header.count * (header.format == "ascii" and #header or header.stride)
   errors.check(header.offset + least <= select(2, system.kind(path)), "%s: the file is truncated", path)
@@ -110,7 +124,15 @@ local function read_properties(path, header)
   local body, found = disk.read(path):sub(header.offset + 1), {}
   if header.format ~= "ascii" then
     for _, property in ipairs(header) do
-      found[property.name] = binary.field(body, property.offset, header.stride, header.count, property.width, property.kind, header.format == "binary_big_endian")
+      found[property.name] = binary.field(
+        body,
+        property.offset,
+        header.stride,
+        header.count,
+        property.width,
+        property.kind,
+        header.format == "binary_big_endian"
+      )
     end
     return found
   end
@@ -132,7 +154,8 @@ local function read_points(path)
     for _, parts in ipairs(spellings) do
       local x, y, z = set[parts[1]], set[parts[2]], set[parts[3]]
       if x and y then
-        set[name] = tensor.stack({ x:to "float32", y:to "float32", z and header.comments.axes ~= 2 and z:to "float32" or nil }, 2)
+        set[name] =
+          tensor.stack({ x:to "float32", y:to "float32", z and header.comments.axes ~= 2 and z:to "float32" or nil }, 2)
         set[parts[1]], set[parts[2]], set[parts[3]] = nil, nil, nil
       end
     end
@@ -153,7 +176,8 @@ function ply.collect(path)
     return nil
   end
   local found, counts = sequence.of(named), {}
-  local source = sources.new { kind = "PLY points", frames = (found.last - found.first) / found.step + 1, units = sources.UNSTATED }
+  local source =
+    sources.new { kind = "PLY points", frames = (found.last - found.first) / found.step + 1, units = sources.UNSTATED }
   local function file_of(frame)
     local number = found.first + (frame - 1) * found.step
     return errors.check(found.files[number], "%s: frame %d is missing", named, number)

@@ -26,7 +26,8 @@ local function write_structure(file, counts, times)
   file:set_attribute("VTKHDF", "Version", { 2, 0 })
   file:set_attribute("VTKHDF", "Type", "PolyData", "fixed")
   local named = { NumberOfPoints = counts, ["Steps/Values"] = times, ["Steps/PointOffsets"] = integers(starts) }
-  named["Steps/PartOffsets"], named["Steps/NumberOfParts"] = native.count_from(0, steps), tensor.ones({ steps }):to "int64"
+  named["Steps/PartOffsets"], named["Steps/NumberOfParts"] =
+    native.count_from(0, steps), tensor.ones({ steps }):to "int64"
   named["Steps/CellOffsets"], named["Steps/ConnectivityIdOffsets"] = integers(by_kind), integers(by_kind)
   named["Vertices/NumberOfCells"], named["Vertices/NumberOfConnectivityIds"] = counts, counts
   for _, kind in ipairs { "Lines", "Polygons", "Strips" } do
@@ -55,7 +56,8 @@ local function write_frames(file, data, name, first, last)
     put("Vertices/Connectivity", native.count_from(0, #set.id), start, total)
     put("Vertices/Offsets", native.count_from(0, #set.id + 1), start + i - 1, total + #starts)
     for _, key in ipairs(tree.keys(set)) do
-      local column, plain = (key == "position" or key == "velocity") and particles.in_space(set[key]) or set[key], key:gsub("[./]", "_")
+      local column, plain =
+        (key == "position" or key == "velocity") and particles.in_space(set[key]) or set[key], key:gsub("[./]", "_")
       put(key == "position" and "Points" or "PointData/" .. plain, column, start, total)
       if i == 1 and key ~= "position" then
         file:write("VTKHDF/Steps/PointDataOffsets/" .. plain, integers(starts))

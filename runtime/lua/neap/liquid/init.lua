@@ -76,7 +76,12 @@ local meta = { __name = "liquid", __index = Liquid }
 
 function meta:__tostring()
   local on = self.domain
-  local text = ("liquid of %s cells of %g m, dt %g s, method %s"):format(table.concat(on.cells, "x"), on.dx, self.dt, self.is_affine and "apic" or "flip")
+  local text = ("liquid of %s cells of %g m, dt %g s, method %s"):format(
+    table.concat(on.cells, "x"),
+    on.dx,
+    self.dt,
+    self.is_affine and "apic" or "flip"
+  )
   return text .. (self.solids.names[1] and ", solids " .. table.concat(self.solids.names, "/") or "")
 end
 
@@ -89,7 +94,8 @@ local function ramp(self, state, action)
   local before = state and state._action
   before = before and #before == self.actions and before or action or tensor.zeros { self.actions }
   return function(time)
-    return action and self.actions > 0 and before + (action - before) * ((time - assert(state).time) / self.dt) or before
+    return action and self.actions > 0 and before + (action - before) * ((time - assert(state).time) / self.dt)
+      or before
   end
 end
 
@@ -101,7 +107,8 @@ local function describe_states(self)
   end
   local function from_flow(measure)
     return function(state)
-      local set, list = particles.sort({ position = state.particles.position, velocity = state.particles.velocity }, on.cells, on.dx)
+      local set, list =
+        particles.sort({ position = state.particles.position, velocity = state.particles.velocity }, on.cells, on.dx)
       local flow = tank_of(state):flow(list, set, self.share)
       local result = measure(flow)
       flow:close()
@@ -174,8 +181,9 @@ end
 local function adopt(self, who, given)
   local dim, set = #self.size, {}
   for _, name in ipairs { "position", "velocity" } do
-    local column = given[name] or name == "velocity" and tensor.zeros(set.position:shape()) or nil
-    column = type(column) == "table" and tensor.tensor(column) or options.expect(who, "the particles' " .. name, column, "tensor")
+    local column = given[name] or name == "velocity" and tensor.zeros(set.position:shape()) or nil ---@type any
+    column = type(column) == "table" and tensor.tensor(column)
+      or options.expect(who, "the particles' " .. name, column, "tensor")
     local fits = column:rank() == 2 and column:size(2) == dim and #column == #(set.position or column)
     errors.check(fits, "%s: the particles' %s must be [n, %d], but is %s", who, name, dim, errors.describe(column))
     errors.check(not tape.is_tracked(column), "%s: a liquid has no gradient", who)
@@ -214,7 +222,10 @@ function Liquid:initial(values)
   if given.particles then
     local position, size = now.particles.position, tensor.tensor(self.size)
     local is_inside = position:greater_equal(0):all() and position:less_equal(size):all()
-    errors.check(is_inside and now.particles.velocity:is_finite(), "world:initial: a particle is outside the box, or not finite")
+    errors.check(
+      is_inside and now.particles.velocity:is_finite(),
+      "world:initial: a particle is outside the box, or not finite"
+    )
     placement.tank:collide(now.particles, position:clone())
     now._issued = #position > 0 and now.particles.id[now.particles.id:to("float32"):argmax():item()] + 2 ^ 10 or 0
   else
@@ -243,7 +254,12 @@ local function substep_length(self, now, speed, left)
   local per_second = (speed + math.sqrt(speed ^ 2 + 4 * math.sqrt(gravity) * reach)) / (2 * reach)
   per_second = math.max(per_second, capillary, math.sqrt(2 * math.sqrt(gravity) / dx))
   local needed = self.cfl == math.huge and 1 or math.max(1, math.ceil(left * per_second - 1e-6))
-  errors.check(now.substeps + needed <= MAX_SUBSTEPS, "world:step: at %g m/s, 'dt' needs over %d substeps", speed, MAX_SUBSTEPS)
+  errors.check(
+    now.substeps + needed <= MAX_SUBSTEPS,
+    "world:step: at %g m/s, 'dt' needs over %d substeps",
+    speed,
+    MAX_SUBSTEPS
+  )
   return left / needed
 end
 
@@ -290,9 +306,11 @@ function Liquid:step(state, action)
   end
   action = world.action("world:step", action, self.actions)
   errors.check(not tape.is_tracked(action), "world:step: a liquid has no gradient")
-  local now = { time = state.time, substeps = 0, iterations = 0, residual = 0, _issued = state._issued, _key = state._key }
+  local now =
+    { time = state.time, substeps = 0, iterations = 0, residual = 0, _issued = state._issued, _key = state._key }
   local offsets, list = state._offsets, self.lists[state.particles]
-  now._offsets = self.inflows[1] and (offsets and #offsets == #self.inflows and offsets or tensor.zeros { #self.inflows, #self.size })
+  now._offsets = self.inflows[1]
+    and (offsets and #offsets == #self.inflows and offsets or tensor.zeros { #self.inflows, #self.size })
   now.particles, now._action = adopt(self, "world:step", state.particles), action
   if not list then
     now.particles, list = particles.sort(now.particles, self.domain.cells, self.domain.dx)

@@ -98,7 +98,8 @@ end
 function Solids:report(time, action_at)
   local entries, interval = {}, self.liquid.dt / 16
   for i, name in ipairs(self.names) do
-    local now, after = self.shapes[i](time, action_at(time)), self.shapes[i](time + interval, action_at(time + interval))
+    local now, after =
+      self.shapes[i](time, action_at(time)), self.shapes[i](time + interval, action_at(time + interval))
     entries[name] = shape.motion(now, now, after, interval)
   end
   return next(entries) and entries or nil

@@ -86,10 +86,12 @@ local function add(liquid, now, placed, solids, offset, velocity)
   local spacing, key = liquid.domain.dx / liquid.per_axis, random.hash(now._key, now._issued)
   -- Particles that count to a cell at the surface stay on the lattice, so that a liquid starts level.
   local calm = 2.5 * liquid.domain.dx
-  local position = native.seed(placed, solids, now.particles.position, liquid.size, offset, spacing, liquid.jitter, calm, key)
+  local position =
+    native.seed(placed, solids, now.particles.position, liquid.size, offset, spacing, liquid.jitter, calm, key)
   if #position > 0 then
     local id = native.count_from(now._issued + 1, #position)
-    now.particles = particles.join(now.particles, { position = position, velocity = velocity_at(velocity, position), id = id })
+    now.particles =
+      particles.join(now.particles, { position = position, velocity = velocity_at(velocity, position), id = id })
     now._issued = now._issued + #position
   end
   return #position
@@ -135,7 +137,8 @@ end
 function supply.exchange(liquid, now, solids, action, dt)
   for _, part in ipairs(liquid.drains) do
     if is_on(part, now.time) then
-      now.particles = particles.without(now.particles, native.inside(now.particles.position, part.place(now.time, action)))
+      now.particles =
+        particles.without(now.particles, native.inside(now.particles.position, part.place(now.time, action)))
     end
   end
   local offsets, spacing = now._offsets and now._offsets:totable(), liquid.domain.dx / liquid.per_axis
@@ -147,7 +150,8 @@ function supply.exchange(liquid, now, solids, action, dt)
       end
       native.put(now.particles.velocity, native.inside(now.particles.position, placed), velocity)
       if dt > 0 and is_on(part, now.time - dt) then
-        local carried = geometry.transform(WHO, "translate", part.place(math.max(now.time - dt, 0), action), velocity * dt)
+        local carried =
+          geometry.transform(WHO, "translate", part.place(math.max(now.time - dt, 0), action), velocity * dt)
         placed = geometry.combine(WHO, "difference", { placed, carried })
       end
       add(liquid, now, placed, solids, offsets[i], velocity)

@@ -65,7 +65,8 @@ function surface.mesh(data, sequence, frame)
   local firsts = require("neap.native.particles").count_from(0, #position):to "float32" * 6 + #vertices
   local corners = position:unsqueeze(2) + tensor.tensor(CORNERS) * radius
   local faces = firsts:reshape { -1, 1, 1 } + tensor.tensor(FACES)
-  return tensor.concatenate { vertices, corners:reshape { -1, 3 } }, tensor.concatenate { triangles, faces:reshape({ -1, 3 }):to "int64" }
+  return tensor.concatenate { vertices, corners:reshape { -1, 3 } },
+    tensor.concatenate { triangles, faces:reshape({ -1, 3 }):to "int64" }
 end
 
 ---A frame's surface as a narrow band, which closes at the box's sides.
@@ -85,7 +86,13 @@ function surface.volume(data, sequence, frame)
     values = values:take(axis, nearest):maximum(tensor.tensor(beyond):reshape(shape))
   end
   local band, placement = (BAND - 0.01) * dx, require("neap.volume").placement(dx, { dx / 2, dx / 2, dx / 2 })
-  return require("neap.native.volume").from_tensor((values - band):minimum(0), placement, { -BAND, -BAND, -BAND }, false, band)
+  return require("neap.native.volume").from_tensor(
+    (values - band):minimum(0),
+    placement,
+    { -BAND, -BAND, -BAND },
+    false,
+    band
+  )
 end
 
 return surface

@@ -21,7 +21,7 @@ local footage = {}
 ---@field is_unitless boolean?
 ---@field heat string? the field that fire glows by, if not the temperature
 ---@field time fun(frame: integer): number?
----@field particles (fun(frame: integer, name: string?): neap.Particles?)? if it has any
+---@field particles (fun(frame: integer, name: string?): any)? a set, by default `particles`, if it has that
 ---@field package on_faces boolean
 ---@field package stored table<string, boolean>
 ---@field package fetch fun(name: string, frame: integer): neap.Tensor
@@ -75,9 +75,10 @@ local function of_dataset(data, sequence)
     return data:read(name, sequence, frame, frame):select(1, 1)
   end
   local sets = data.source.sets or {}
-  self.particles = sets.particles and function(frame, name)
-    return sets[name or "particles"] and data:particles(sequence, frame, name)
-  end
+  self.particles = sets.particles
+    and function(frame, name)
+      return sets[name or "particles"] and data:particles(sequence, frame, name)
+    end
   for _, name in ipairs(data.names) do
     shapes[name] = data:shape(name)
   end
@@ -121,9 +122,11 @@ local function of_list(list, unstored)
       self.dx = field.is_field(value) and value.dx or self.dx
     end
   end
-  self.particles = particles.is_set(first.particles) and function(frame, name)
-    return list[frame][name or "particles"]
-  end or nil
+  self.particles = particles.is_set(first.particles)
+      and function(frame, name)
+        return list[frame][name or "particles"]
+      end
+    or nil
   self.is_nameless = first ~= list[1]
   self.on_faces = field.is_field(first.velocity) and first.velocity.location == "face"
   return footage.new(self, shapes, function(name)

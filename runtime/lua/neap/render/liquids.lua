@@ -90,7 +90,10 @@ end
 ---@param o table
 ---@return neap.Look
 function liquids.look(footage, frames, o)
-  errors.check(not o.slice and not o.streamlines, "neap.render: 'slice' and 'streamlines' are for fields, not particles")
+  errors.check(
+    not o.slice and not o.streamlines,
+    "neap.render: 'slice' and 'streamlines' are for fields, not particles"
+  )
   local is_flat, name = #footage.shape == 2, o.field or "liquid"
   if name == "liquid" and not is_flat and footage:has "level_set" then
     local objects = { colours = "diverging", low = 0, high = 1, white = 0.5 }
@@ -99,7 +102,8 @@ function liquids.look(footage, frames, o)
       position = position:take(1, liquid.droplets(level_set, footage.dx, position))
       set_beads(objects, footage, frame, position, tensor.ones { #position } * 0.27)
       local solid = footage:has "solid" and footage:read("solid", frame)
-      objects.vertices, objects.triangles = liquid.contour(require("neap.liquid.surface").clip(level_set, solid, footage.dx), 1)
+      objects.vertices, objects.triangles =
+        liquid.contour(require("neap.liquid.surface").clip(level_set, solid, footage.dx), 1)
     end)
     return { draw = draw, title = "liquid", bar = {}, is_dark = true }
   end

@@ -94,7 +94,8 @@ local function read_window(footage, given)
   return left, bottom, right, top
 end
 
-looks.round_up, looks.dimensions, looks.default_size, looks.read_window = round_up, dimensions, default_size, read_window
+looks.round_up, looks.dimensions, looks.default_size, looks.read_window =
+  round_up, dimensions, default_size, read_window
 
 local function plane_look(footage, name, frames, o)
   name = name == "fire" and (footage.heat and "flame" or "temperature") or name

@@ -119,7 +119,8 @@ local function layout_of(self, moments, o)
   local data, arrays, times = self.data, {}, {}
   local dt = data.dt and data.dt * (o.fps and o.fps[1] / o.fps[2] or 1)
   for _, name in ipairs(data.names) do
-    arrays[name] = stored(self, name, 0):to(name:find "/count$" and data.source.sets[name:sub(1, -7)] and "int64" or "float32")
+    arrays[name] =
+      stored(self, name, 0):to(name:find "/count$" and data.source.sets[name:sub(1, -7)] and "int64" or "float32")
   end
   for i, moment in ipairs(moments) do
     times[i] = moment.frame * (dt or 1)

@@ -44,7 +44,8 @@ local function unmatched(set, matched, share, seconds, is_later)
     shown = (order + 0.5):less((order:max() + 1) * share)
   end
   lone = particles.take(lone, particles.rows(shown))
-  lone.position = lone.velocity and lone.position + lone.velocity * ((share - (is_later and 1 or 0)) * (seconds or 0)) or lone.position
+  lone.position = lone.velocity and lone.position + lone.velocity * ((share - (is_later and 1 or 0)) * (seconds or 0))
+    or lone.position
   return lone
 end
 
@@ -89,7 +90,9 @@ function Source:sets_at(moment)
   local seconds = self.settings.velocity_scale and self.settings.velocity_scale * range.step or data.dt
   for name, set in pairs(held[moment.keys[moment.share <= 0.5 and 1 or 2]]) do
     local is_between = moment.keys[2] and method ~= "nearest"
-    set = is_between and between(held[moment.keys[1]][name], held[moment.keys[2]][name], moment.share, seconds, method == "blend") or tree.merge(set)
+    set = is_between
+        and between(held[moment.keys[1]][name], held[moment.keys[2]][name], moment.share, seconds, method == "blend")
+      or tree.merge(set)
     set.position = self.size and set.position:maximum(0):minimum(self.size) or set.position
     set.velocity = set.velocity and set.velocity * moment.velocity
     sets[name] = set
@@ -104,10 +107,13 @@ function Source:write_moment(out, place, moment)
   end
   local spacing = tonumber(data.attributes.particle_spacing)
   if self.size and spacing and sets.particles.velocity and moment.keys[2] and self.settings.method ~= "nearest" then
-    made.level_set, made.velocity = require("neap.liquid.surface").of_particles(sets.particles, self.cells, data.dx, spacing)
+    made.level_set, made.velocity =
+      require("neap.liquid.surface").of_particles(sets.particles, self.cells, data.dx, spacing)
   end
   for _, name in ipairs(data.names) do
-    local values = made[name] or frames.blended(self, name, moment, self.settings.method == "nearest") * (frames.is_rate(name) and moment.velocity or 1)
+    local values = made[name]
+      or frames.blended(self, name, moment, self.settings.method == "nearest")
+        * (frames.is_rate(name) and moment.velocity or 1)
     out:write(name, self.sequence, place, values)
   end
   out:write_sets(self.sequence, place, sets)
@@ -116,8 +122,10 @@ end
 
 local function open(input, o)
   local data, found = dataset.open(input), disk.extension(input) == ".ply" and sequence.of(input)
-  local self = { data = data, sequence = 1, held = {}, settings = { method = o.method, velocity_scale = o.velocity_scale } }
-  self.range = found and { first = found.first, last = found.last, step = found.step } or { first = 0, last = data.frames - 1, step = 1 }
+  local self =
+    { data = data, sequence = 1, held = {}, settings = { method = o.method, velocity_scale = o.velocity_scale } }
+  self.range = found and { first = found.first, last = found.last, step = found.step }
+    or { first = 0, last = data.frames - 1, step = 1 }
   self.files = found and found.files or {}
   if data:has "level_set" and data.dx then
     self.cells = {}
@@ -139,7 +147,11 @@ local function write_points(source, pattern, moments, o, refuse)
   end
   local seconds = source.data.dt and source.data.dt / source.range.step * (o.fps and o.fps[1] / o.fps[2] or 1)
   for i in progress.range(#moments, "retime") do
-    require("neap.formats.ply").write_points(pattern:path(moments[i].frame), source:sets_at(moments[i]).particles, seconds)
+    require("neap.formats.ply").write_points(
+      pattern:path(moments[i].frame),
+      source:sets_at(moments[i]).particles,
+      seconds
+    )
     tensor.release_temporaries()
   end
   source.data:close()

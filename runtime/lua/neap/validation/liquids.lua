@@ -13,8 +13,15 @@ local GRAVITY, TENSION = 9.81, 0.0728 / 1000
 -- The front Z = x / a at T = t √(2g / a), of a column a wide and 2a high. Martin and Moyce (1952), both their sizes, as
 -- PySPH's authors read them from the plot.
 local MARTIN_MOYCE = {
-  { 1.212, 1.443 }, { 1.219, 1.474 }, { 1.602, 1.884 }, { 1.997, 2.292 }, { 2.283, 2.689 }, { 2.547, 2.995 },
-  { 2.950, 3.728 }, { 3.345, 4.134 }, { 3.598, 4.528 },
+  { 1.212, 1.443 },
+  { 1.219, 1.474 },
+  { 1.602, 1.884 },
+  { 1.997, 2.292 },
+  { 2.283, 2.689 },
+  { 2.547, 2.995 },
+  { 2.950, 3.728 },
+  { 3.345, 4.134 },
+  { 3.598, 4.528 },
 }
 
 -- Their gate took about this long to open.
@@ -73,7 +80,10 @@ cases.tanks = {
     local n = coarse and 16 or 32
     local ball = { ball = { shape = shape.sphere { center = { 0.23, 0.21, 0.26 }, radius = 0.13 } } }
     local still = liquid.new {
-      size = { 0.5, 0.5, 0.5 }, cells = { n, n, n }, dt = 0.1, solids = ball,
+      size = { 0.5, 0.5, 0.5 },
+      cells = { n, n, n },
+      dt = 0.1,
+      solids = ball,
       fill = { shape.box { min = { 0, 0, 0 }, max = { 1, 0.27, 1 } } },
     }
     local stirred = particles.lengths(measures.run(still, still:initial(), 2).particles.velocity):max():item()
@@ -122,7 +132,8 @@ local function drop(cells)
   return frequency(given, lamb, function(position)
     local x, y, z = unpack((position * position):mean(1):totable())
     return x - (y + z) / 2
-  end), lamb
+  end),
+    lamb
 end
 
 local function wave(cells)
@@ -137,7 +148,8 @@ local function wave(cells)
   end
   return frequency(given, omega, function(position)
     return (position:select(2, 1) * k):cos():mean():item()
-  end), omega
+  end),
+    omega
 end
 
 ---The least area of a thread's section over its first, within 20 capillary times. A quarter of half a wave is enough.
@@ -146,7 +158,9 @@ local function thread(cells, wavelength)
   local dx, time = radius / cells, math.sqrt(radius ^ 3 / TENSION)
   local n = math.floor(wavelength * math.pi * cells + 0.5)
   local world = liquid.new {
-    size = { n * dx, 2.5 * radius, 2.5 * radius }, cells = { n, 2.5 * cells, 2.5 * cells }, dt = time / 2,
+    size = { n * dx, 2.5 * radius, 2.5 * radius },
+    cells = { n, 2.5 * cells, 2.5 * cells },
+    dt = time / 2,
     gravity = { 0, 0, 0 },
     fill = { shape.cylinder { from = { -1, 0, 0 }, to = { 1, 0, 0 }, radius = radius } },
     velocity = function(x)

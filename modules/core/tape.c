@@ -19,11 +19,13 @@ typedef struct Node {
   const char *name;
   NeapAdjoint *adjoint;
   NeapOrigin origin;
-  int input_count, output_count, saved_count;
+  int input_count, output_count, saved_count, object_count;
   uint64_t first_output; // the outputs' ids are consecutive
   uint64_t *input_ids;
   NeapShape *shapes; // of the inputs, then of the outputs
   NeapTensor *saved;
+  void **objects;
+  void (*release)(void *object);
   void *options;
   // A node with a ticket stands for a forgotten stretch. Its inputs are that stretch's results, and its
   // options are their ids in the replay, or zeros.
@@ -112,11 +114,11 @@ bool neap_is_recording(void) {
 
 static bool add_node(const NeapOperation *operation, uint32_t mask) {
   size_t inputs = (size_t)operation->input_count, outputs = (size_t)operation->output_count;
-  size_t saved = (size_t)operation->saved_count;
+  size_t saved = (size_t)operation->saved_count, objects = (size_t)operation->object_count;
   if (!reserve(&values, outputs, sizeof(Value))) return false;
   Node *node =
       neap_allocate(sizeof(Node) + inputs * sizeof(uint64_t) + (inputs + outputs) * sizeof(NeapShape) +
-                    saved * sizeof(NeapTensor) + operation->options_size);
+                    saved * sizeof(NeapTensor) + objects * sizeof(void *) + operation->options_size);
   if (!node) return false;
   *node = (Node){.previous = last_node,
                  .name = operation->name,
@@ -125,11 +127,15 @@ static bool add_node(const NeapOperation *operation, uint32_t mask) {
                  .input_count = operation->input_count,
                  .output_count = operation->output_count,
                  .saved_count = operation->saved_count,
+                 .object_count = operation->object_count,
+                 .release = operation->release,
                  .first_output = first_id + values.count,
                  .input_ids = (uint64_t *)(node + 1)};
   node->shapes = (NeapShape *)(node->input_ids + inputs);
   node->saved = (NeapTensor *)(node->shapes + inputs + outputs);
-  node->options = node->saved + saved;
+  node->objects = (void **)(node->saved + saved);
+  node->options = (void *)(node->objects + objects);
+  for (size_t i = 0; i < objects; i++) neap_retain(node->objects[i] = (void *)operation->objects[i]);
   for (size_t i = 0; i < inputs; i++) {
     const NeapTensor *input = operation->inputs[i];
     node->input_ids[i] = input ? input->value_id : 0;
@@ -156,6 +162,17 @@ bool neap_record(const NeapOperation *operation) {
 
 static void release_saved(Node *node) {
   for (int i = 0; i < node->saved_count; i++) neap_release(&node->saved[i]);
+  while (node->object_count > 0) node->release(node->objects[--node->object_count]);
+}
+
+bool neap_zero_gradients(const NeapBackward *pass, int first) {
+  enum { SLACK = 16 };
+  for (int i = first; i < pass->input_count; i++) {
+    if (pass->gradients[i].storage) continue;
+    if (!neap_zeros(&pass->gradients[i], NEAP_SHAPE(neap_shape_count(pass->shapes[i]) + SLACK))) return false;
+    pass->gradients[i].shape = pass->shapes[i];
+  }
+  return true;
 }
 
 bool neap_tape_begin(void) {
@@ -247,8 +264,14 @@ static bool run_adjoint(const Node *node) {
   for (int i = 0; i < node->input_count; i++) wanted[i] = tapes_of(node->input_ids[i]) & innermost();
   for (int i = 0; ok && i < node->output_count; i++)
     ok = take_gradient(&seeds[i], node->first_output + (uint64_t)i, node->shapes[node->input_count + i]);
-  NeapBackward pass = {
-      seeds, node->saved, node->options, node->input_count, node->shapes, wanted, seeds + node->output_count};
+  NeapBackward pass = {seeds,
+                       node->saved,
+                       node->objects,
+                       node->options,
+                       node->input_count,
+                       node->shapes,
+                       wanted,
+                       seeds + node->output_count};
   ok = ok &&
        (neap_is_probing ? run_probed(node, &pass) : node->adjoint(&pass) && pass_gradients_on(node, &pass));
   for (int i = 0; i < count; i++) neap_release(&seeds[i]);

@@ -10,6 +10,7 @@
 typedef struct {
   const NeapTensor *seeds; // the gradient of each output, in its shape; zeros if it was not used
   const NeapTensor *saved; // as recorded; absent where NULL was given
+  void *const *objects;    // as recorded
   const void *options;     // a copy of the recorded options
   int input_count;
   const NeapShape *shapes; // of each input
@@ -28,7 +29,10 @@ typedef struct {
   int output_count;
   const NeapTensor *const *saved; // what the adjoint reads; an entry may be NULL
   int saved_count;
-  const void *options; // plain data
+  const void *const *objects; // blocks of core/memory.h that it reads, of which the tape becomes an owner
+  int object_count;
+  void (*release)(void *object); // removes an owner of one
+  const void *options;           // plain data
   size_t options_size;
 } NeapOperation;
 
@@ -40,9 +44,23 @@ typedef struct {
   .inputs = (const NeapTensor *[]){__VA_ARGS__}, .input_count = NEAP_LENGTH(__VA_ARGS__)
 #define NEAP_OUTPUTS(...) .outputs = (NeapTensor *[]){__VA_ARGS__}, .output_count = NEAP_LENGTH(__VA_ARGS__)
 #define NEAP_SAVED(...) .saved = (const NeapTensor *[]){__VA_ARGS__}, .saved_count = NEAP_LENGTH(__VA_ARGS__)
+#define NEAP_OBJECTS(release_, ...)                                                                          \
+  .objects = (const void *[]){__VA_ARGS__}, .object_count = NEAP_LENGTH(__VA_ARGS__), .release = (release_)
 #define NEAP_OPTIONS(value) .options = &(value), .options_size = sizeof(value)
 
 bool neap_record(const NeapOperation *operation);
+
+// An argument that is a plain number, or the value of a tensor that a gradient may be watching.
+typedef struct {
+  double value;
+  const NeapTensor *tensor; // of one element, for NEAP_INPUTS; NULL for a plain number
+} NeapNumber;
+
+#define NEAP_NUMBER(value) ((NeapNumber){(value), NULL})
+
+// For adjoints that add into their gradients: gives zeros to each from `first` on that is still absent,
+// wanted or not. A vector that ends just past one may be written back as it was read.
+bool neap_zero_gradients(const NeapBackward *pass, int first);
 
 // Whether the tensor depends on the variables of a tape that is recording. NULL does not.
 bool neap_is_tracked(const NeapTensor *tensor);

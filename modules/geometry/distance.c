@@ -7,9 +7,8 @@
 
 #include "core/reduce.h"
 #include "core/simd.h"
-#include "core/tape.h"
 #include "core/threads.h"
-#include "geometry/tree.h"
+#include "geometry/parameters.h"
 
 enum { RUN = 128 };
 
@@ -32,6 +31,7 @@ static void local_distances(float *out, const Node *leaf, int dim, Vector first,
 }
 
 double neap_leaf_distance(const Node *leaf, int dim, Vector local) {
+  if (!leaf->mesh) return neap_primitive_distance(&leaf->primitive, dim, local);
   float distance;
   local_distances(&distance, leaf, dim, local, vector(0, 0, 0), 1, 1, INFINITY);
   return distance;
@@ -39,8 +39,10 @@ double neap_leaf_distance(const Node *leaf, int dim, Vector local) {
 
 Vector neap_leaf_normal(const Node *leaf, int dim, Vector local) {
   Vector normal = {0};
-  double step = 1e-3 * (length(leaf->primitive.size) + length(minus(local, leaf->primitive.center)));
-  if (leaf->mesh) step = 1e-4;
+  double step =
+      leaf->mesh
+          ? 1e-4
+          : 1e-5 * (length(leaf->primitive.size) + length(minus(local, leaf->primitive.center)) + 1e-6);
   for (int axis = 0; axis < dim; axis++) {
     Vector along = {0};
     along.at[axis] = step;
@@ -128,6 +130,20 @@ static void sample_points(void *context, int64_t begin, int64_t end, int worker)
   }
 }
 
+static bool sample_adjoint(const NeapBackward *pass) {
+  if (!neap_zero_gradients(pass, 0)) return false;
+  const NeapGeometry *geometry = pass->objects[0];
+  int dim = geometry->dim;
+  for (int64_t i = 0; i < neap_count(&pass->seeds[0]); i++) {
+    const float *p = pass->saved[0].floats + i * dim;
+    double by_point[3] = {0};
+    neap_geometry_distance_adjoint(pass->gradients[0].floats, by_point, geometry,
+                                   vector(p[0], p[1], dim == 3 ? p[2] : 0).at, pass->seeds[0].floats[i]);
+    for (int axis = 0; axis < dim; axis++) pass->gradients[1].floats[i * dim + axis] = (float)by_point[axis];
+  }
+  return true;
+}
+
 bool neap_geometry_sample(NeapTensor *out, const NeapGeometry *geometry, const NeapTensor *points) {
   const char *name = "shape:distance";
   NeapShape shape = points->shape;
@@ -140,30 +156,93 @@ bool neap_geometry_sample(NeapTensor *out, const NeapGeometry *geometry, const N
   if (!neap_empty(out, shape)) return false;
   neap_parallel_for(neap_count(out), 100, sample_points, &(Sampling){out->floats, geometry, points->floats});
   return neap_proceed() &&
-         NEAP_RECORD(name, NULL, NEAP_INPUTS(&geometry->parameters, points), NEAP_OUTPUTS(out));
+         NEAP_RECORD(name, sample_adjoint, NEAP_INPUTS(&geometry->parameters, points), NEAP_OUTPUTS(out),
+                     NEAP_SAVED(points), NEAP_OBJECTS(neap_geometry_release, geometry));
 }
 
-static const Node *decide(const Node *node, const Run *point, float *distance) {
+typedef struct {
+  const Node *leaf;
+  float distance, sign;
+} Decision;
+
+static Decision decide(const Node *node, const Run *point) {
+  Decision best = {node, 0, 1};
   if (node->span == 1) {
-    leaf_distances(distance, node, point);
-    return node;
+    leaf_distances(&best.distance, node, point);
+    return best;
   }
-  const Node *leaf = decide(node + 1, point, distance);
+  best = decide(node + 1, point);
   for (const Node *part = next_part(node + 1); part < next_part(node); part = next_part(part)) {
-    float other, to_beat = node->operation == NEAP_UNION ? *distance : -*distance;
+    float to_beat = node->operation == NEAP_UNION ? best.distance : -best.distance;
     if (node->operation != NEAP_INTERSECTION && clearance(part, point) > neap_maxf(to_beat, 0)) continue;
-    const Node *rival = decide(part, point, &other);
-    if (node->operation == NEAP_DIFFERENCE) other = -other;
-    if (node->operation == NEAP_UNION ? other < *distance : other > *distance) {
-      *distance = other;
-      leaf = rival;
-    }
+    Decision rival = decide(part, point);
+    if (node->operation == NEAP_DIFFERENCE) rival = (Decision){rival.leaf, -rival.distance, -rival.sign};
+    if (node->operation == NEAP_UNION ? rival.distance < best.distance : rival.distance > best.distance)
+      best = rival;
   }
-  return leaf;
+  return best;
 }
 
-const Node *neap_deciding_leaf(const NeapGeometry *geometry, Vector point) {
-  float distance;
-  if (geometry->nodes->span == 1) return geometry->nodes;
-  return decide(geometry->nodes, &(Run){point, 0, INFINITY, 1, geometry->dim}, &distance);
+const Node *neap_deciding_leaf(const NeapGeometry *geometry, Vector point, double *sign) {
+  Decision found = {geometry->nodes, 0, 1};
+  if (geometry->nodes->span > 1)
+    found = decide(geometry->nodes, &(Run){point, 0, INFINITY, 1, geometry->dim});
+  if (sign) *sign = found.sign;
+  return found.leaf;
+}
+
+typedef struct {
+  Node leaf;
+  int dim;
+  Vector point; // in the world, or in the leaf's frame
+} Probe;
+
+static double local_distance(void *context) {
+  const Probe *probe = context;
+  return neap_leaf_distance(&probe->leaf, probe->dim, probe->point);
+}
+
+static double stretched_distance(void *context) {
+  const Probe *probe = context;
+  Affine to_local = inverse(&probe->leaf.to_world);
+  Vector local = map_point(&to_local, probe->point);
+  double slope = length(map_transposed(&to_local, neap_leaf_normal(&probe->leaf, probe->dim, local)));
+  return slope > 0 ? neap_leaf_distance(&probe->leaf, probe->dim, local) / slope : 0;
+}
+
+// With x = A ℓ + t, and m the normal in the world, δd = -m · (δA (ℓ - d A⁻¹ m) + δt): what counts is how the
+// nearest point of the surface moves. That leaves out the turning of a stretched primitive's normal, so those
+// are differentiated as they are computed.
+void neap_geometry_distance_adjoint(float *gradient, double *by_point, const NeapGeometry *geometry,
+                                    const double point[3], double seed) {
+  if (seed == 0) return;
+  double sign;
+  int dim = geometry->dim;
+  Vector at = vector(point[0], point[1], dim == 3 ? point[2] : 0);
+  const Node *leaf = neap_deciding_leaf(geometry, at, &sign);
+  float *row = leaf_row(gradient, geometry, leaf);
+  Probe probe = {*leaf, dim, at};
+  seed *= sign;
+  if (leaf->stretched && !leaf->mesh) {
+    for (int column = 0; column < ROW_LENGTH; column++)
+      row[column] += (float)seed * slope_by(leaf_number(&probe.leaf, column), stretched_distance, &probe);
+    for (int axis = 0; by_point && axis < dim; axis++)
+      by_point[axis] += seed * slope_by(&probe.point.at[axis], stretched_distance, &probe);
+    return;
+  }
+  probe.point = map_point(&leaf->to_local, at);
+  Vector own = neap_leaf_normal(leaf, dim, probe.point), rise = map_transposed(&leaf->to_local, own);
+  double slope = length(rise);
+  if (slope == 0) slope = 1 / leaf->scale;
+  Vector normal = times(rise, 1 / slope);
+  Vector foot =
+      minus(probe.point, times(map_direction(&leaf->to_local, normal), local_distance(&probe) / slope));
+  add_to_map(row, times(normal, -seed), foot);
+  for (int axis = 0; by_point && axis < dim; axis++) by_point[axis] += seed * normal.at[axis];
+  for (int axis = 0; !leaf->mesh && axis < dim; axis++) {
+    float scaled = (float)(seed / slope);
+    row[CENTER_AT + axis] -= scaled * (float)own.at[axis];
+    row[AXIS_AT + axis] += scaled * slope_by(&probe.leaf.primitive.axis.at[axis], local_distance, &probe);
+    row[SIZE_AT + axis] += scaled * slope_by(&probe.leaf.primitive.size.at[axis], local_distance, &probe);
+  }
 }

@@ -2,18 +2,19 @@
 
 #include <string.h>
 
-#include "core/layout.h"
 #include "core/memory.h"
-#include "geometry/tree.h"
+#include "geometry/parameters.h"
 
-enum { MAX_NODES = 1 << 20, MAX_DEPTH = 200, MAX_PARAMETERS = 4 };
+enum { MAX_NODES = 1 << 20, MAX_DEPTH = 200 };
 
 static NeapGeometry *allocate(int dim, int span) {
   NeapGeometry *geometry = neap_allocate(sizeof(NeapGeometry) + (size_t)span * sizeof(Node));
   if (!geometry) return NULL;
   *geometry = (NeapGeometry){.dim = dim, .placement = identity(), .turn = {.w = 1}};
   geometry->nodes[0] = (Node){.span = span, .to_world = identity(), .to_local = identity(), .scale = 1};
-  return geometry;
+  if (neap_zeros(&geometry->parameters, NEAP_SHAPE(1 + span, ROW_LENGTH))) return geometry;
+  neap_free(geometry);
+  return NULL;
 }
 
 void neap_geometry_free(NeapGeometry *geometry) {
@@ -58,30 +59,20 @@ static void bound_boolean(Node *node) {
     }
 }
 
-// Gives a new shape its parameters: those of `earlier`, which may be NULL, and then the others, flattened.
-static NeapGeometry *with_parameters(NeapGeometry *geometry, const NeapTensor *earlier,
-                                     const NeapTensor *const *parameters, int count) {
-  NeapTensor flat[MAX_PARAMETERS];
-  const NeapTensor *parts[1 + MAX_PARAMETERS] = {earlier};
-  for (int i = 0; i < count; i++) {
-    flat[i] = *parameters[i];
-    flat[i].shape = NEAP_SHAPE(neap_count(parameters[i]));
-    parts[1 + i] = &flat[i];
-  }
-  if (neap_concatenate(&geometry->parameters, parts + !earlier, count + !!earlier, 0)) return geometry;
-  neap_geometry_free(geometry);
-  return NULL;
+static NeapGeometry *unless_failed(NeapGeometry *geometry, bool ok) {
+  if (!ok) neap_geometry_free(geometry);
+  return ok ? geometry : NULL;
 }
 
 NeapGeometry *neap_geometry_primitive(const char *who, NeapPrimitiveKind kind,
                                       const NeapTensor *const *parameters, int count) {
-  Primitive primitive;
-  if (!neap_primitive_read(&primitive, who, kind, parameters, count)) return NULL;
-  NeapGeometry *geometry = allocate((int)neap_count(parameters[0]), 1);
+  Recipe recipe;
+  if (!neap_primitive_read(&recipe, who, kind, parameters, count)) return NULL;
+  NeapGeometry *geometry = allocate(recipe.dim, 1);
   if (!geometry) return NULL;
-  geometry->nodes[0].primitive = primitive;
+  geometry->nodes[0].primitive = neap_primitive_of(&recipe);
   bound_leaf(geometry->nodes);
-  return with_parameters(geometry, NULL, parameters, count);
+  return unless_failed(geometry, neap_record_primitive(geometry, &recipe, parameters, count));
 }
 
 NeapGeometry *neap_geometry_mesh(const NeapMesh *mesh) {
@@ -96,9 +87,7 @@ NeapGeometry *neap_geometry_mesh(const NeapMesh *mesh) {
   leaf->to_local = inverse(&leaf->to_world);
   leaf->scale = mesh->unit;
   bound_leaf(leaf);
-  if (neap_zeros(&geometry->parameters, NEAP_SHAPE(1))) return geometry;
-  neap_geometry_free(geometry);
-  return NULL;
+  return geometry;
 }
 
 static int depth_of(const Node *node) {
@@ -108,11 +97,6 @@ static int depth_of(const Node *node) {
     if (depth > deepest) deepest = depth;
   }
   return deepest + 1;
-}
-
-// Whether a part's own parts can stand in its place, so that adding shapes one by one makes no deep tree.
-static bool merges(NeapBoolean operation, const Node *part, int place) {
-  return part->span > 1 && part->operation == operation && (operation != NEAP_DIFFERENCE || place == 0);
 }
 
 NeapGeometry *neap_geometry_combine(const char *who, NeapBoolean operation, const NeapGeometry *const *parts,
@@ -126,86 +110,71 @@ NeapGeometry *neap_geometry_combine(const char *who, NeapBoolean operation, cons
     NEAP_REQUIRE(span <= MAX_NODES, "%s: a shape has at most %d parts", who, MAX_NODES);
     NEAP_REQUIRE(depth_of(parts[i]->nodes) < MAX_DEPTH, "%s: shapes nest at most %d deep", who, MAX_DEPTH);
   }
-  const NeapTensor **parameters = neap_allocate((size_t)count * sizeof(void *));
-  NeapGeometry *geometry = parameters ? allocate(parts[0]->dim, span) : NULL;
-  if (geometry) {
-    geometry->nodes->operation = operation;
-    for (int i = 0, next = 1; i < count; i++) {
-      int skipped = merges(operation, parts[i]->nodes, i), copied = parts[i]->nodes->span - skipped;
-      copy_nodes(geometry->nodes + next, parts[i]->nodes + skipped, copied);
-      next += copied;
-      parameters[i] = &parts[i]->parameters;
+  NeapGeometry *geometry = allocate(parts[0]->dim, span);
+  if (!geometry) return NULL;
+  geometry->nodes->operation = operation;
+  for (int i = 0, next = 1; i < count; i++) {
+    int skipped = merges(operation, parts[i]->nodes, i), copied = parts[i]->nodes->span - skipped;
+    copy_nodes(geometry->nodes + next, parts[i]->nodes + skipped, copied);
+    next += copied;
+  }
+  bound_boolean(geometry->nodes);
+  return unless_failed(geometry, neap_record_boolean(geometry, parts, count));
+}
+
+Move neap_move_of(const Recipe *recipe) {
+  Vector pivot = vector_of(recipe, 0);
+  const double *numbers = recipe->numbers[1];
+  Move move = {.map = translation(pivot), .turn = {.w = 1}, .scale = 1};
+  if (recipe->kind == NEAP_TRANSLATE) return move;
+  if (recipe->kind == NEAP_SCALE) {
+    move.scale = INFINITY;
+    for (int axis = 0; axis < recipe->dim; axis++) {
+      double factor = numbers[recipe->lengths[1] == 1 ? 0 : axis];
+      move.map.rows[axis].at[axis] = factor;
+      move.stretches |= axis > 0 && fabs(factor) != move.scale;
+      move.scale = fmin(move.scale, fabs(factor));
     }
-    bound_boolean(geometry->nodes);
-  }
-  bool ok = geometry && neap_concatenate(&geometry->parameters, parameters, count, 0);
-  neap_free((void *)parameters);
-  if (!ok) neap_geometry_free(geometry);
-  return ok ? geometry : NULL;
-}
-
-typedef struct {
-  Affine map;
-  Quaternion turn;
-  double angle, scale;
-  bool stretches;
-} Move;
-
-static bool read_scale(Move *move, const char *who, const NeapTensor *factors, int dim) {
-  move->scale = INFINITY;
-  for (int axis = 0; axis < dim; axis++) {
-    double factor = factors->floats[neap_count(factors) == 1 ? 0 : axis];
-    NEAP_REQUIRE(factor != 0, "%s: a factor cannot be 0", who);
-    move->map.rows[axis].at[axis] = factor;
-    move->stretches |= axis > 0 && fabs(factor) != move->scale;
-    move->scale = fmin(move->scale, fabs(factor));
-  }
-  return true;
-}
-
-static bool read_turn(Move *move, const char *who, NeapTransform kind, const NeapTensor *const *parameters,
-                      int dim) {
-  const float *numbers = parameters[1]->floats;
-  NEAP_REQUIRE(dim == 3 || kind == NEAP_ROTATE, "%s: a shape of 2 axes turns by an angle alone", who);
-  if (kind == NEAP_ROTATE) {
-    move->angle = numbers[0];
-    move->turn = turn_about(vector(0, 0, 1), move->angle);
-  } else if (kind == NEAP_ROTATE_AXIS) {
-    NEAP_REQUIRE(length(vector_of(parameters[1])) > 0, "%s: 'axis' cannot be zero", who);
-    move->turn = turn_about(unit(vector_of(parameters[1])), parameters[2]->floats[0]);
   } else {
-    Vector imaginary = vector(numbers[1], numbers[2], numbers[3]);
-    double size = hypot(numbers[0], length(imaginary));
-    NEAP_REQUIRE(size > 0, "%s: 'quaternion' cannot be zero", who);
-    move->turn = (Quaternion){numbers[0] / size, times(imaginary, 1 / size)};
+    if (recipe->kind == NEAP_ROTATE) {
+      move.angle = numbers[0];
+      move.turn = turn_about(vector(0, 0, 1), move.angle);
+    } else if (recipe->kind == NEAP_ROTATE_AXIS) {
+      move.turn = turn_about(unit(vector_of(recipe, 1)), recipe->numbers[2][0]);
+    } else {
+      Vector imaginary = vector(numbers[1], numbers[2], numbers[3]);
+      double size = hypot(numbers[0], length(imaginary));
+      move.turn = (Quaternion){numbers[0] / size, times(imaginary, 1 / size)};
+    }
+    move.map = rotation(move.turn);
   }
-  move->map = rotation(move->turn);
-  return true;
+  move.map.shift = minus(pivot, map_direction(&move.map, pivot));
+  return move;
 }
 
-static bool read_move(Move *move, const char *who, int dim, NeapTransform kind,
-                      const NeapTensor *const *parameters, int count) {
+static bool read_move(Recipe *recipe, const char *who, const NeapTensor *const *parameters, int count) {
   static const char *const LENGTHS[NEAP_TRANSFORM_COUNT] = {[NEAP_TRANSLATE] = "d",
                                                             [NEAP_ROTATE] = "d1",
                                                             [NEAP_ROTATE_AXIS] = "d31",
                                                             [NEAP_ROTATE_QUATERNION] = "d4",
                                                             [NEAP_SCALE] = "dd"};
+  int kind = recipe->kind;
   bool one_factor = kind == NEAP_SCALE && count == 2 && neap_count(parameters[1]) == 1;
-  if (!neap_check_parameters(who, parameters, count, one_factor ? "d1" : LENGTHS[kind], dim)) return false;
-  Vector pivot = vector_of(parameters[0]);
-  *move = (Move){.map = translation(pivot), .turn = {.w = 1}, .scale = 1};
-  if (kind == NEAP_TRANSLATE) return true;
-  if (kind == NEAP_SCALE ? !read_scale(move, who, parameters[1], dim)
-                         : !read_turn(move, who, kind, parameters, dim))
-    return false;
-  move->map.shift = minus(pivot, map_direction(&move->map, pivot));
+  if (!neap_read_recipe(recipe, who, parameters, count, one_factor ? "d1" : LENGTHS[kind])) return false;
+  NEAP_REQUIRE(recipe->dim == 3 || (kind != NEAP_ROTATE_AXIS && kind != NEAP_ROTATE_QUATERNION),
+               "%s: a shape of 2 axes turns by an angle alone", who);
+  bool is_zero = length(vector_of(recipe, 1)) == 0 && recipe->numbers[1][3] == 0;
+  NEAP_REQUIRE(kind != NEAP_ROTATE_AXIS || !is_zero, "%s: 'axis' cannot be zero", who);
+  NEAP_REQUIRE(kind != NEAP_ROTATE_QUATERNION || !is_zero, "%s: 'quaternion' cannot be zero", who);
+  NEAP_REQUIRE(kind != NEAP_SCALE || neap_move_of(recipe).scale > 0, "%s: a factor cannot be 0", who);
   return true;
 }
 
 NeapGeometry *neap_geometry_transform(const char *who, const NeapGeometry *geometry, NeapTransform kind,
                                       const NeapTensor *const *parameters, int count) {
-  Move move;
-  if (!read_move(&move, who, geometry->dim, kind, parameters, count)) return NULL;
+  Recipe recipe = {.kind = (int)kind, .dim = geometry->dim};
+  if (!read_move(&recipe, who, parameters, count)) return NULL;
+  Move move = neap_move_of(&recipe);
   int span = geometry->nodes->span;
   for (int i = 0; i < span; i++) {
     double scale = geometry->nodes[i].scale * move.scale;
@@ -230,7 +199,7 @@ NeapGeometry *neap_geometry_transform(const char *who, const NeapGeometry *geome
     node->stretched |= move.stretches;
     bound_leaf(node);
   }
-  return with_parameters(moved, &geometry->parameters, parameters, count);
+  return unless_failed(moved, neap_record_transform(moved, geometry, &recipe, parameters, count));
 }
 
 int neap_geometry_dim(const NeapGeometry *geometry) {

@@ -44,7 +44,9 @@ NeapGeometry *neap_geometry_combine(const char *who, NeapBoolean operation, cons
 NeapGeometry *neap_geometry_transform(const char *who, const NeapGeometry *geometry, NeapTransform kind,
                                       const NeapTensor *const *parameters, int count);
 
+// Removes an owner, which neap_retain adds. The second is for NEAP_OBJECTS.
 void neap_geometry_free(NeapGeometry *geometry);
+void neap_geometry_release(void *geometry);
 
 // Reading them.
 
@@ -61,8 +63,7 @@ void neap_geometry_bounds(const NeapGeometry *geometry, double low[3], double hi
 void neap_geometry_distances(float *distances, const NeapGeometry *geometry, const double first[3],
                              double spacing, int count, double band);
 
-// The distances of points, [..., dim], in a tensor without that last axis. For the main thread. It has no
-// adjoint.
+// The distances of points, [..., dim], in a tensor without that last axis. For the main thread.
 bool neap_geometry_sample(NeapTensor *out, const NeapGeometry *geometry, const NeapTensor *points);
 
 // The velocity of the material at a point in or near the shape, from the same shape placed `interval` seconds
@@ -73,20 +74,30 @@ bool neap_geometry_sample(NeapTensor *out, const NeapGeometry *geometry, const N
 void neap_geometry_velocity(double velocity[3], const NeapGeometry *before, const NeapGeometry *now,
                             const NeapGeometry *after, double interval, const double point[3]);
 
-// The motion of a shape as a whole. In 2D `orientation[0]` is its angle, and it turns about z.
-typedef struct {
-  double position[3]; // the centre of mass; of an unbounded or empty shape, its first part's centre
-  double velocity[3];
-  double orientation[4]; // wxyz
-  double angular_velocity[3];
-} NeapMotion;
-
-// Takes placements as neap_geometry_velocity does. For the main thread: it remembers centres of mass.
-NeapMotion neap_geometry_motion(const NeapGeometry *before, const NeapGeometry *now,
-                                const NeapGeometry *after, double interval);
+// The motion of a shape as a whole: the place and velocity of its centre of mass (of an unbounded or empty
+// shape, its first part's centre), its orientation and its angular velocity. In 2D the last two are scalars,
+// and in 3D the orientation is wxyz. Takes placements as neap_geometry_velocity does. For the main thread.
+bool neap_geometry_motion(NeapTensor *const out[4], const NeapGeometry *before, const NeapGeometry *now,
+                          const NeapGeometry *after, double interval);
 
 // Whether two shapes are made of the same parts in the same places.
 bool neap_geometry_equal(const NeapGeometry *a, const NeapGeometry *b);
 
-// One tensor that depends on all the parameters, for NEAP_INPUTS.
+// Gradients.
+
+// One tensor that depends on all the parameters, for NEAP_INPUTS. The functions below add to its gradient.
 const NeapTensor *neap_geometry_parameters(const NeapGeometry *geometry);
+
+// Of `seed` times the distance at a point. Adds to `by_point` too, unless that is NULL.
+void neap_geometry_distance_adjoint(float *gradient, double *by_point, const NeapGeometry *geometry,
+                                    const double point[3], double seed);
+
+// The gradient of one component of the velocity at a point.
+typedef struct {
+  double point[3], seed;
+  int axis;
+} NeapVelocitySeed;
+
+// The placements, and their gradients, are those before, now and after.
+bool neap_geometry_velocity_adjoint(float *const gradients[3], const NeapGeometry *const placements[3],
+                                    double interval, const NeapVelocitySeed *seeds, int64_t count);

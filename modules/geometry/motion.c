@@ -6,7 +6,10 @@
 // This is Cayley's transform: if B A⁻¹ is a rotation, by θ, v is a rigid field. It turns at 2 tan(θ/2) / h,
 // so its part across the axis is scaled to turn at θ / h, which makes it exact for a steady screw motion.
 
-#include "geometry/tree.h"
+#include <string.h>
+
+#include "core/memory.h"
+#include "geometry/parameters.h"
 
 typedef struct {
   Vector linear, angular;
@@ -48,84 +51,157 @@ static const Node *counterpart(const NeapGeometry *other, const NeapGeometry *no
                                                                                                      : leaf;
 }
 
-// How far a leaf's surface moves by changing size. Sizes come from float32 corners, whose rounding is no
-// growth.
-static Vector growth(const Node *before, const Node *leaf, const Node *after, int dim, Vector point) {
-  double change = length(minus(after->primitive.size, before->primitive.size));
-  if (change <= 2e-7 * (length(leaf->primitive.center) + length(leaf->primitive.size))) return (Vector){0};
-  Vector local = map_point(&leaf->to_local, point);
-  Node resized = *leaf;
-  resized.primitive.size = before->primitive.size;
-  double outward = neap_leaf_distance(&resized, dim, local);
-  resized.primitive.size = after->primitive.size;
-  outward -= neap_leaf_distance(&resized, dim, local);
-  return map_direction(&leaf->to_world, times(neap_leaf_normal(leaf, dim, local), outward));
+// A shape before, now and after.
+typedef struct {
+  const NeapGeometry *at[3];
+  double interval;
+  bool moves;
+} Passage;
+
+static Passage passage_of(const NeapGeometry *before, const NeapGeometry *now, const NeapGeometry *after,
+                          double interval) {
+  return (Passage){{before, now, after}, interval, before != after && interval != 0};
 }
 
-static bool moves_as_one(const NeapGeometry *before, const NeapGeometry *now, const NeapGeometry *after) {
-  return now->base && before->base == now->base && after->base == now->base;
+static bool moves_as_one(const Passage *passage) {
+  const NeapGeometry *base = passage->at[1]->base;
+  return base && passage->at[0]->base == base && passage->at[2]->base == base;
+}
+
+// The twist of a leaf's material, or with NULL that of the whole.
+static Twist twist_of(const Passage *passage, const Node *leaf, Vector point) {
+  const NeapGeometry *const *at = passage->at;
+  Affine from = leaf ? pose(counterpart(at[0], at[1], leaf), leaf) : at[0]->placement,
+         to = leaf ? pose(counterpart(at[2], at[1], leaf), leaf) : at[2]->placement;
+  return twist_at(&from, &to, passage->interval, point);
+}
+
+// Sizes come from float32 corners, whose rounding is no growth.
+static bool grows(const Passage *passage, const Node *leaf) {
+  const NeapGeometry *const *at = passage->at;
+  double change = length(minus(counterpart(at[2], at[1], leaf)->primitive.size,
+                               counterpart(at[0], at[1], leaf)->primitive.size));
+  return change > 2e-7 * (length(leaf->primitive.center) + length(leaf->primitive.size));
+}
+
+// The velocity that a leaf's surface has by changing size.
+static Vector growth(const Passage *passage, const Node *leaf, Vector point) {
+  const NeapGeometry *const *at = passage->at;
+  int dim = at[1]->dim;
+  Affine to_local = inverse(&leaf->to_world);
+  Vector local = map_point(&to_local, point);
+  Node resized = *leaf;
+  resized.primitive.size = counterpart(at[0], at[1], leaf)->primitive.size;
+  double outward = neap_leaf_distance(&resized, dim, local);
+  resized.primitive.size = counterpart(at[2], at[1], leaf)->primitive.size;
+  outward -= neap_leaf_distance(&resized, dim, local);
+  return map_direction(&leaf->to_world,
+                       times(neap_leaf_normal(leaf, dim, local), outward / passage->interval));
 }
 
 void neap_geometry_velocity(double velocity[3], const NeapGeometry *before, const NeapGeometry *now,
                             const NeapGeometry *after, double interval, const double point[3]) {
+  Passage passage = passage_of(before, now, after, interval);
   Vector at = vector(point[0], point[1], now->dim == 3 ? point[2] : 0), found = {0};
-  if (moves_as_one(before, now, after) && interval != 0) {
-    found = twist_at(&before->placement, &after->placement, interval, at).linear;
-  } else if (before != after && interval != 0) {
-    const Node *leaf = neap_deciding_leaf(now, at);
-    const Node *first = counterpart(before, now, leaf), *last = counterpart(after, now, leaf);
-    Affine from = pose(first, leaf), to = pose(last, leaf);
-    found = plus(twist_at(&from, &to, interval, at).linear,
-                 times(growth(first, leaf, last, now->dim, at), 1 / interval));
+  if (passage.moves) {
+    const Node *leaf = moves_as_one(&passage) ? NULL : neap_deciding_leaf(now, at, NULL);
+    found = twist_of(&passage, leaf, at).linear;
+    if (leaf && grows(&passage, leaf)) found = plus(found, growth(&passage, leaf, at));
   }
   for (int axis = 0; axis < 3; axis++) velocity[axis] = found.at[axis];
 }
 
-// The midpoint rule, with each cell's covered share from its distance. False if nothing is covered.
-static bool integrate_center(const NeapGeometry *geometry, Vector *center) {
-  enum { MOST = 256 };
-  int dim = geometry->dim, counts[3] = {1, 1, 1};
-  Vector low = geometry->nodes->low, extent = minus(geometry->nodes->high, low), moment = {0};
-  double volume = 1, longest = 0, mass = 0;
-  for (int axis = 0; axis < dim; axis++) {
-    if (!(extent.at[axis] > 0 && extent.at[axis] < INFINITY)) return false;
-    volume *= extent.at[axis];
-    longest = fmax(longest, extent.at[axis]);
+// A passage whose shapes are copies, which differentiating may change, and what is asked of it.
+typedef struct {
+  Passage passage;
+  NeapGeometry *copies[3];
+  const Node *leaf; // of the copy of `now`
+  Affine moments;   // Σ seed ⊗ point, and Σ seed
+  const NeapVelocitySeed *seed;
+  Vector centers[3]; // of the shapes before their transforms
+  const NeapTensor *motion_seeds;
+} Trial;
+
+static bool begin_trial(Trial *trial, Passage passage) {
+  *trial = (Trial){.passage = passage};
+  for (int i = 0; i < 3; i++) {
+    size_t bytes = sizeof(NeapGeometry) + (size_t)passage.at[i]->nodes->span * sizeof(Node);
+    trial->passage.at[i] = trial->copies[i] = neap_allocate(bytes);
+    if (!trial->copies[i]) return false;
+    memcpy(trial->copies[i], passage.at[i], bytes);
   }
-  double spacing = fmax(pow(volume, 1.0 / dim) / (dim == 2 ? 96 : 40), longest / (MOST - 3));
-  for (int axis = 0; axis < dim; axis++) {
-    counts[axis] = (int)(extent.at[axis] / spacing) + 3;
-    low.at[axis] += (extent.at[axis] - (counts[axis] - 1) * spacing) / 2;
-  }
-  for (int row = 0; row < counts[1] * counts[2]; row++) {
-    int y = row % counts[1], z = row / counts[1];
-    Vector first = plus(low, times(vector(0, y, z), spacing));
-    float distances[MOST];
-    neap_geometry_distances(distances, geometry, first.at, spacing, counts[0], spacing);
-    double covered = 0, arm = 0, per_spacing = 1 / spacing;
-    for (int i = 0; i < counts[0]; i++) {
-      double share = 0.5 - distances[i] * per_spacing;
-      share = share < 0 ? 0 : share > 1 ? 1 : share;
-      covered += share;
-      arm += share * i;
-    }
-    mass += covered;
-    moment = plus(moment, plus(times(first, covered), vector(arm * spacing, 0, 0)));
-  }
-  if (mass > 0) *center = vector(moment.x / mass, moment.y / mass, dim == 3 ? moment.z / mass : 0);
-  return mass > 0;
+  return true;
 }
 
-static Vector center_of_mass(const NeapGeometry *geometry) {
-  NeapGeometry *base = geometry->base ? geometry->base : (NeapGeometry *)geometry;
-  if (!base->has_center) {
-    const Node *leaf = base->nodes;
-    while (leaf->span > 1) leaf++;
-    base->center = map_point(&leaf->to_world, leaf->mesh ? leaf->mesh->center : leaf->primitive.center);
-    if (leaf != base->nodes || (leaf->mesh && !leaf->mesh->has_center)) integrate_center(base, &base->center);
-    base->has_center = true;
+static void end_trial(Trial *trial) {
+  for (int i = 0; i < 3; i++) neap_free(trial->copies[i]);
+}
+
+// By the columns from `first` on of the trial's leaf, or with none of the whole, in all three shapes.
+static void differentiate(float *const gradients[3], Trial *trial, Objective *objective, int first) {
+  for (int i = 0; i < 3; i++) {
+    NeapGeometry *copy = trial->copies[i];
+    for (int column = first; !trial->leaf && column < WHOLE_LENGTH; column++)
+      gradients[i][column] += slope_by(whole_number(copy, column), objective, trial);
+    if (!trial->leaf || (i != 1 && counterpart(copy, trial->copies[1], trial->leaf) == trial->leaf)) continue;
+    Node *leaf = copy->nodes + (trial->leaf - trial->copies[1]->nodes);
+    for (int column = first; column < ROW_LENGTH; column++)
+      leaf_row(gradients[i], copy, leaf)[column] += slope_by(leaf_number(leaf, column), objective, trial);
   }
-  return map_point(&geometry->placement, base->center);
+}
+
+// A twist's velocity is affine in the point, so the moments of the seeds stand for all of them.
+static double seeded_twist(void *context) {
+  const Trial *trial = context;
+  Vector origin = twist_of(&trial->passage, trial->leaf, vector(0, 0, 0)).linear;
+  double sum = dot(origin, trial->moments.shift);
+  for (int j = 0; j < trial->copies[1]->dim; j++) {
+    Vector slope = minus(twist_of(&trial->passage, trial->leaf, identity().rows[j]).linear, origin);
+    for (int i = 0; i < 3; i++) sum += slope.at[i] * trial->moments.rows[i].at[j];
+  }
+  return sum;
+}
+
+static Vector point_of(const NeapVelocitySeed *seed, int dim) {
+  return vector(seed->point[0], seed->point[1], dim == 3 ? seed->point[2] : 0);
+}
+
+static double seeded_growth(void *context) {
+  const Trial *trial = context;
+  Vector point = point_of(trial->seed, trial->copies[1]->dim);
+  return trial->seed->seed * growth(&trial->passage, trial->leaf, point).at[trial->seed->axis];
+}
+
+bool neap_geometry_velocity_adjoint(float *const gradients[3], const NeapGeometry *const placements[3],
+                                    double interval, const NeapVelocitySeed *seeds, int64_t count) {
+  Passage passage = passage_of(placements[0], placements[1], placements[2], interval);
+  if (!passage.moves) return true;
+  const NeapGeometry *now = placements[1];
+  Trial trial;
+  NeapTensor moments = {0}; // for the whole, and then each node
+  bool ok = begin_trial(&trial, passage) &&
+            neap_zeros_as(&moments, NEAP_FLOAT64, NEAP_SHAPE(1 + now->nodes->span, MAP_LENGTH));
+  for (trial.seed = seeds; ok && trial.seed < seeds + count; trial.seed++) {
+    Vector point = point_of(trial.seed, now->dim);
+    ptrdiff_t node = moves_as_one(&passage) ? -1 : neap_deciding_leaf(now, point, NULL) - now->nodes;
+    double *row = moments.doubles + (1 + node) * MAP_LENGTH;
+    for (int j = 0; j < 3; j++) row[3 * trial.seed->axis + j] += trial.seed->seed * point.at[j];
+    row[9 + trial.seed->axis] += trial.seed->seed;
+    if (node < 0 || now->nodes[node].mesh) continue;
+    trial.leaf = trial.copies[1]->nodes + node;
+    differentiate(gradients, &trial, seeded_growth, grows(&trial.passage, trial.leaf) ? 0 : SIZE_AT);
+  }
+  for (ptrdiff_t node = -1; ok && node < now->nodes->span; node++) {
+    bool is_seeded = false;
+    for (int column = 0; column < MAP_LENGTH; column++)
+      is_seeded |=
+          (*map_number(&trial.moments, column) = moments.doubles[(1 + node) * MAP_LENGTH + column]) != 0;
+    trial.leaf = node < 0 ? NULL : trial.copies[1]->nodes + node;
+    if (is_seeded) differentiate(gradients, &trial, seeded_twist, 0);
+  }
+  neap_release(&moments);
+  end_trial(&trial);
+  return ok;
 }
 
 // The turn that a lone primitive has from its own parameters: from along x, or from facing up.
@@ -137,25 +213,85 @@ static Quaternion own_turn(const NeapGeometry *geometry) {
   return turn_between(faces_up ? vector(0, 1, 0) : vector(1, 0, 0), primitive->axis);
 }
 
-NeapMotion neap_geometry_motion(const NeapGeometry *before, const NeapGeometry *now,
-                                const NeapGeometry *after, double interval) {
-  Vector position = center_of_mass(now);
-  Twist twist = {0};
-  if (before != after && interval != 0) {
-    const Node *leaf = now->nodes;
-    Affine from = leaf->span > 1 ? before->placement : pose(counterpart(before, now, leaf), leaf);
-    Affine to = leaf->span > 1 ? after->placement : pose(counterpart(after, now, leaf), leaf);
-    twist = twist_at(&from, &to, interval, position);
-    if (leaf->span > 1 && !moves_as_one(before, now, after))
-      twist.linear = times(minus(center_of_mass(after), center_of_mass(before)), 1 / interval);
-  }
+// The numbers of the results of neap_geometry_motion.
+typedef struct {
+  double of[4][4];
+} Motion;
+
+static Motion motion_of(const Passage *passage, const Vector base_centers[3]) {
+  const NeapGeometry *now = passage->at[1];
+  Vector centers[3];
+  for (int i = 0; i < 3; i++) centers[i] = map_point(&passage->at[i]->placement, base_centers[i]);
+  bool is_lone = now->nodes->span == 1;
+  Twist twist = passage->moves ? twist_of(passage, is_lone ? now->nodes : NULL, centers[1]) : (Twist){0};
+  if (passage->moves && !is_lone && !moves_as_one(passage))
+    twist.linear = times(minus(centers[2], centers[0]), 1 / passage->interval);
   Quaternion own = own_turn(now), turn = turn_after(now->turn, own);
-  NeapMotion motion = {.orientation = {turn.w, turn.v.x, turn.v.y, turn.v.z}};
-  if (now->dim == 2) motion = (NeapMotion){.orientation = {now->angle + 2 * atan2(own.v.z, own.w)}};
-  for (int axis = 0; axis < 3; axis++) {
-    motion.position[axis] = position.at[axis];
-    motion.velocity[axis] = twist.linear.at[axis];
-    motion.angular_velocity[axis] = twist.angular.at[axis];
+  Motion motion = {{{centers[1].x, centers[1].y, centers[1].z},
+                    {twist.linear.x, twist.linear.y, twist.linear.z},
+                    {turn.w, turn.v.x, turn.v.y, turn.v.z},
+                    {twist.angular.x, twist.angular.y, twist.angular.z}}};
+  if (now->dim == 2) {
+    motion.of[2][0] = now->angle + 2 * atan2(own.v.z, own.w);
+    motion.of[3][0] = twist.angular.z;
   }
   return motion;
+}
+
+static double seeded_motion(void *context) {
+  const Trial *trial = context;
+  Motion motion = motion_of(&trial->passage, trial->centers);
+  double sum = 0;
+  for (int i = 0; i < 4; i++)
+    for (int j = 0; j < neap_count(&trial->motion_seeds[i]); j++)
+      sum += trial->motion_seeds[i].floats[j] * motion.of[i][j];
+  return sum;
+}
+
+// The inputs are the parameters of the three shapes, and then those of their bases.
+static bool motion_adjoint(const NeapBackward *pass) {
+  const NeapGeometry *const *shapes = (const NeapGeometry *const *)pass->objects;
+  Trial trial;
+  bool ok =
+      begin_trial(&trial, passage_of(shapes[0], shapes[1], shapes[2], *(const double *)pass->options)) &&
+      neap_zero_gradients(pass, 0);
+  if (ok) {
+    float *gradients[] = {pass->gradients[0].floats, pass->gradients[1].floats, pass->gradients[2].floats};
+    trial.motion_seeds = pass->seeds;
+    for (int i = 0; i < 3; i++) trial.centers[i] = neap_base_center(shapes[i]);
+    differentiate(gradients, &trial, seeded_motion, 0);
+    trial.leaf = trial.copies[1]->nodes;
+    if (trial.leaf->span == 1) differentiate(gradients, &trial, seeded_motion, 0);
+  }
+  for (int i = 0; ok && i < 3; i++) {
+    Vector seed;
+    for (int axis = 0; axis < 3; axis++)
+      seed.at[axis] = slope_by(&trial.centers[i].at[axis], seeded_motion, &trial);
+    if (pass->wanted[3 + i]) neap_base_center_adjoint(pass->gradients[3 + i].floats, shapes[i], seed);
+  }
+  end_trial(&trial);
+  return ok;
+}
+
+bool neap_geometry_motion(NeapTensor *const out[4], const NeapGeometry *before, const NeapGeometry *now,
+                          const NeapGeometry *after, double interval) {
+  Passage passage = passage_of(before, now, after, interval);
+  const NeapTensor *inputs[6];
+  Vector centers[3];
+  for (int i = 0; i < 3; i++) {
+    centers[i] = neap_base_center(passage.at[i]);
+    inputs[i] = &passage.at[i]->parameters;
+    inputs[3 + i] = &base_of(passage.at[i])->parameters;
+  }
+  Motion motion = motion_of(&passage, centers);
+  for (int i = 0; i < 4; i++) {
+    if (!neap_empty(out[i], i < 2           ? NEAP_SHAPE(now->dim)
+                            : now->dim == 2 ? (NeapShape){0}
+                                            : NEAP_SHAPE(6 - i)))
+      return false;
+    for (int j = 0; j < neap_count(out[i]); j++) out[i]->floats[j] = (float)motion.of[i][j];
+  }
+  return NEAP_RECORD("a shape's motion", motion_adjoint, .inputs = inputs, .input_count = 6, .outputs = out,
+                     .output_count = 4, NEAP_OBJECTS(neap_geometry_release, before, now, after),
+                     NEAP_OPTIONS(interval));
 }

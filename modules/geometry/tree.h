@@ -22,7 +22,7 @@ typedef struct {
 
 struct NeapGeometry {
   int dim;
-  NeapTensor parameters;
+  NeapTensor parameters; // see parameters.h
   // The shape before the transforms that were applied to all of it; NULL if none was. It is an owner of that.
   NeapGeometry *base;
   Affine placement; // those transforms
@@ -37,11 +37,35 @@ static inline const Node *next_part(const Node *part) {
   return part + part->span;
 }
 
-// The leaf that decides the distance at a point.
-const Node *neap_deciding_leaf(const NeapGeometry *geometry, Vector point);
+// Whether a part's own parts can stand in its place, so that adding shapes one by one makes no deep tree.
+static inline bool merges(NeapBoolean operation, const Node *part, int place) {
+  return part->span > 1 && part->operation == operation && (operation != NEAP_DIFFERENCE || place == 0);
+}
+
+// What a transform does.
+typedef struct {
+  Affine map;
+  Quaternion turn;
+  double angle, scale;
+  bool stretches;
+} Move;
+
+Move neap_move_of(const Recipe *recipe);
+
+// The leaf that decides the distance at a point. `sign` becomes -1 if the distance is minus the leaf's.
+const Node *neap_deciding_leaf(const NeapGeometry *geometry, Vector point, double *sign);
 
 // The direction in which a leaf's distance grows, in its own frame.
 Vector neap_leaf_normal(const Node *leaf, int dim, Vector local);
 
 // The distance from a leaf, in its own frame.
 double neap_leaf_distance(const Node *leaf, int dim, Vector local);
+
+// The shape before the transforms that were applied to all of it.
+static inline const NeapGeometry *base_of(const NeapGeometry *geometry) {
+  return geometry->base ? geometry->base : geometry;
+}
+
+// That shape's centre of mass, which it remembers, and what adds to the gradient of its parameters.
+Vector neap_base_center(const NeapGeometry *geometry);
+void neap_base_center_adjoint(float *gradient, const NeapGeometry *geometry, Vector seed);

@@ -1,5 +1,5 @@
-// Advection: ∂φ/∂t + u·∇φ = 0. It is stable for any time step, makes no new extremum (but for the zero that
-// flows in at an open side), and has no adjoint.
+// Advection: ∂φ/∂t + u·∇φ = 0. It is stable for any time step, and makes no new extremum (but for the zero
+// that flows in at an open side).
 #pragma once
 
 #include "grid/grid.h"

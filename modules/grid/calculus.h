@@ -2,15 +2,16 @@
 //
 //   scalar  --gradient-->  faces  --curl-->  edges           faces  --divergence-->  scalar
 //
-// The curl of a gradient is zero to rounding. Only neap_combine has an adjoint.
+// The curl of a gradient is zero to rounding.
 #pragma once
 
+#include "core/tape.h"
 #include "grid/grid.h"
 
 enum { NEAP_MAX_TERMS = 4 };
 
 // Σ weight × samples, over the samples of fields of one grid and kind.
-bool neap_combine(NeapTensor *out, const NeapTensor *const *terms, const double *weights, int count);
+bool neap_combine(NeapTensor *out, const NeapTensor *const *terms, const NeapNumber *weights, int count);
 
 // velocity + factor × ∇scalar. The scalar counts as zero on an open side, as the pressure is.
 bool neap_add_gradient(NeapTensor *out, NeapField velocity, NeapField scalar, double factor);

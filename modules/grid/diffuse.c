@@ -2,16 +2,22 @@
 //
 //   (1/α - L) δ = L φ
 //
-// The ghosts bring the sides' values into Lφ, so δ has homogeneous ones. A face inside a solid has the
-// solid's speed. For a face beside it, the surface at θ cells takes the neighbour's place in L, with the flux
-// (u_solid - u) / θ: symmetric, and of second order (Gibou et al. 2002).
+// The ghosts bring the sides' values into Lφ, so δ has homogeneous ones.
+//
+// A solid adds A (its speed - u) to L u. With U(d) the distance d from its surface, rounded off over a cell
+// to nothing inside, A = (U(d + 1) - 2 U(d) + U(d - 1)) / U(d). So a steady shear past a wall is exactly U.
+//
+// The matrix is symmetric, so the adjoint is the same solve, for λ, and gives φ its seed plus Lᵀ λ.
 
 #include "grid/diffuse.h"
 
 #include <math.h>
 
+#include "core/elementwise.h"
 #include "core/memory.h"
-#include "core/tape.h"
+#include "core/reduce.h"
+#include "core/simd.h"
+#include "grid/adjoint.h"
 #include "grid/cuts.h"
 #include "grid/unknowns.h"
 
@@ -25,19 +31,46 @@ static const double LEAST_ALPHA = 1e-12, MOST_ALPHA = 1e12;
 // solve for each factor of this in α.
 static const double SHRINKAGE = 1e3;
 
+// A stronger anchor would spoil a solve.
+static const float FIRMEST = 1e3F;
+
 // One component.
 typedef struct {
   const NeapSolids *solids;
+  const float *speeds;
   NeapField field;
-  int component;
   double alpha;
+  int component;
   NeapLattice lattice;
   NeapUnknowns unknowns;
-  NeapCut *face_cuts; // owned
+  NeapCut *cuts;
+  NeapPoisson *poisson; // NULL if there is no unknown
 } Part;
 
-static bool sticks(const Part *part) {
-  return part->field.kind == NEAP_FACE_VECTOR && part->solids->body_count > 0;
+static NeapSloped rounded_distance(float distance) {
+  float t = distance + 0.5F;
+  return t <= 0 ? (NeapSloped){0, 0} : t < 1 ? (NeapSloped){t * t / 2, t} : (NeapSloped){distance, 1};
+}
+
+static NeapSloped anchor_at(float distance) {
+  if (distance >= 1.5F) return (NeapSloped){0, 0};
+  NeapSloped own = rounded_distance(distance), in = rounded_distance(distance - 1),
+             out = rounded_distance(distance + 1);
+  float around = in.value + out.value;
+  if (around >= (FIRMEST + 2) * own.value) return (NeapSloped){FIRMEST, 0};
+  return (NeapSloped){neap_maxf(around / own.value - 2, 0),
+                      (in.slope + out.slope - around / own.value * own.slope) / own.value};
+}
+
+// What a face lets a scalar through by. One on a surface is half open, and lets nothing through.
+static NeapSloped conductance_at(float distance) {
+  NeapSloped open = neap_opening(distance), through = neap_smooth_step(open.value, 0.5F, 1);
+  return (NeapSloped){through.value, through.slope * open.slope};
+}
+
+// The faces of this component that stick to solids are those from the first up to the second.
+static int32_t sticking(const Part *part, int end) {
+  return part->field.kind == NEAP_FACE_VECTOR ? part->solids->starts[part->component + end] : 0;
 }
 
 // The place among the unknowns of a sample. False if it is on a side.
@@ -49,22 +82,60 @@ static bool find_unknown(int unknown[3], const NeapUnknowns *unknowns, const int
   return true;
 }
 
-static bool cut_faces(Part *part) {
+static void cut_faces(Part *part) {
   NeapPoissonProblem *problem = &part->unknowns.problem;
-  int64_t count = part->solids->face_counts[part->component];
-  problem->cuts = part->face_cuts = neap_allocate((size_t)count * sizeof(NeapCut));
-  for (int64_t i = 0; part->face_cuts && i < count; i++) {
-    const NeapCutFace *face = &part->solids->faces[part->component][i];
+  for (int32_t face = sticking(part, 0); face < sticking(part, 1); face++) {
     int at[3];
-    if (!(face->inside || face->walls) || !find_unknown(at, &part->unknowns, face->at)) continue;
-    NeapCut cut = {.index = at[0] + problem->count[0] * (at[1] + (int64_t)problem->count[1] * at[2]),
-                   .anchor = face->anchor,
-                   .fixed = face->inside};
-    for (int side = 0; side < 2 * problem->dim; side++)
-      cut.open[side / 2][side % 2] = face->inside || face->walls >> side & 1 ? 0 : 1;
-    part->face_cuts[problem->cut_count++] = cut;
+    float anchor = anchor_at(part->solids->distances.floats[face]).value;
+    if (anchor > 0 && find_unknown(at, &part->unknowns, part->solids->faces[face].at))
+      part->cuts[problem->cut_count++] =
+          (NeapCut){.index = at[0] + problem->count[0] * (at[1] + (int64_t)problem->count[1] * at[2]),
+                    .open = {{1, 1}, {1, 1}, {1, 1}},
+                    .anchor = anchor};
   }
-  return part->face_cuts != NULL;
+}
+
+static void cut_cells(Part *part) {
+  const NeapSolids *solids = part->solids;
+  memcpy(part->cuts, solids->cells, (size_t)solids->cell_count * sizeof(NeapCut));
+  part->unknowns.problem.cut_count = solids->cell_count;
+  for (const NeapRim *rim = solids->rims; rim < solids->rims + solids->rim_count; rim++)
+    for (int side = 0; side < 2 * solids->grid.dim; side++)
+      if (rim->faces[side] >= 0)
+        part->cuts[rim->cut].open[side / 2][side % 2] =
+            conductance_at(solids->distances.floats[rim->faces[side]]).value;
+}
+
+static bool begin_part(Part *part) {
+  NeapPoissonProblem *problem = &part->unknowns.problem;
+  part->lattice = neap_lattice_like(part->field, part->component);
+  if (!neap_find_unknowns(&part->unknowns, &part->lattice)) return true;
+  bool is_scalar = part->field.kind == NEAP_CELL_SCALAR;
+  int64_t most = is_scalar ? part->solids->cell_count : sticking(part, 1) - sticking(part, 0);
+  problem->shift = 1 / part->alpha;
+  if (most > 0) {
+    problem->cuts = part->cuts = neap_allocate((size_t)most * sizeof(NeapCut));
+    if (!part->cuts) return false;
+    (is_scalar ? cut_cells : cut_faces)(part);
+  }
+  return (part->poisson = neap_poisson_new(problem, NEAP_FASTEST_SOLVER)) != NULL;
+}
+
+static void end_part(Part *part) {
+  neap_poisson_free(part->poisson);
+  neap_free(part->cuts);
+  part->poisson = NULL, part->cuts = NULL;
+}
+
+// The taps of Lφ with no solids, from the first unknown. Returns how many they are.
+static int laplacian_taps(NeapTap taps[NEAP_MAX_TAPS], NeapField field, const Part *part) {
+  int64_t first = neap_offset(field.grid, part->unknowns.first);
+  int sides = 2 * field.grid->dim;
+  for (int side = 0; side < sides; side++)
+    taps[side] =
+        neap_tap(field, part->component, first + (side % 2 * 2 - 1) * field.grid->stride[side / 2], 1);
+  taps[sides] = neap_tap(field, part->component, first, -sides);
+  return sides + 1;
 }
 
 // Σ over the neighbours of open × (neighbour - sample). NULL opens all.
@@ -77,39 +148,42 @@ static float exchange(const NeapGrid *grid, const float *sample, const NeapCut *
 }
 
 // Replaces Lφ where solids change L.
-static void cut_laplacian(const NeapTensor *values, NeapField estimate, const Part *part,
-                          const NeapGrid *layout) {
-  const NeapGrid *grid = part->field.grid;
-  const NeapPoissonProblem *problem = &part->unknowns.problem;
-  const float *first =
-      neap_component(grid, estimate.samples, part->component) + neap_offset(grid, part->unknowns.first);
+static void cut_laplacian(const NeapTensor *values, NeapField estimate, const Part *part) {
+  const NeapGrid *grid = part->field.grid, *layout = neap_poisson_grid(part->poisson);
+  const float *samples = neap_component(grid, estimate.samples, part->component);
   float *laplacian = neap_component(layout, values, 0);
   int at[3];
-  for (const NeapCut *cut = problem->cuts; cut < problem->cuts + problem->cut_count; cut++) {
-    neap_cut_cell(at, layout, cut);
-    const float *sample = first + neap_offset(grid, at);
-    laplacian[neap_offset(layout, at)] = exchange(grid, sample, cut) - cut->anchor * *sample;
+  for (int64_t i = 0; part->field.kind == NEAP_CELL_SCALAR && i < part->unknowns.problem.cut_count; i++) {
+    neap_cut_cell(at, layout, &part->cuts[i]);
+    laplacian[neap_offset(layout, at)] = exchange(grid, samples + neap_offset(grid, at), &part->cuts[i]);
   }
-  for (int64_t i = 0; sticks(part) && i < part->solids->face_counts[part->component]; i++) {
-    const NeapCutFace *face = &part->solids->faces[part->component][i];
-    if (find_unknown(at, &part->unknowns, face->at)) laplacian[neap_offset(layout, at)] += face->pull;
+  for (int32_t face = sticking(part, 0); face < sticking(part, 1); face++) {
+    const int *place = part->solids->faces[face].at;
+    if (find_unknown(at, &part->unknowns, place))
+      laplacian[neap_offset(layout, at)] +=
+          anchor_at(part->solids->distances.floats[face]).value *
+          ((part->speeds ? part->speeds[face] : 0) - samples[neap_offset(grid, place)]);
   }
 }
 
+// A field that is not finite stays so, for the caller to report.
+static bool solve_for(NeapTensor *values, const Part *part, double largest) {
+  int iterations = 0;
+  return !isfinite(largest) ||
+         neap_poisson_solve(part->poisson, values, ACCURACY * largest / fmax(part->alpha, 1), &iterations);
+}
+
 // Makes a better estimate of the result than `estimate`, which is the field itself at first and then `out`.
-static bool improve(const NeapTensor *out, NeapField estimate, const Part *part, const NeapPoisson *poisson) {
-  const NeapGrid *grid = part->field.grid, *layout = neap_poisson_grid(poisson);
+static bool improve(const NeapTensor *out, NeapField estimate, const Part *part) {
+  const NeapGrid *grid = part->field.grid, *layout = neap_poisson_grid(part->poisson);
   NeapTap taps[NEAP_MAX_TAPS];
   int64_t first = neap_offset(grid, part->unknowns.first);
-  int sides = 2 * grid->dim, iterations = 0, c = part->component;
-  for (int side = 0; side < sides; side++)
-    taps[side] = neap_tap(estimate, c, first + (side % 2 * 2 - 1) * grid->stride[side / 2], 1);
-  taps[sides] = neap_tap(estimate, c, first, -sides);
+  int c = part->component;
   NeapTensor values = {0};
   NeapField residual = {layout, NEAP_CELL_SCALAR, &values};
-  if (!neap_gather_unknowns(&values, poisson, taps, sides + 1)) return false;
+  if (!neap_gather_unknowns(&values, part->poisson, taps, laplacian_taps(taps, estimate, part))) return false;
   double largest = neap_field_largest(residual, 0);
-  cut_laplacian(&values, estimate, part, layout);
+  cut_laplacian(&values, estimate, part);
   if (estimate.samples == out) {
     NeapLattice unknowns = neap_unknowns(layout);
     neap_sum_taps(&unknowns, neap_component(layout, &values, 0),
@@ -117,79 +191,163 @@ static bool improve(const NeapTensor *out, NeapField estimate, const Part *part,
                               neap_tap(estimate, c, first, -1 / part->alpha), neap_tap(residual, 0, 0, 1)},
                   3);
   }
-  // A field that is not finite stays so, for the caller to report.
-  bool ok = !isfinite(largest) ||
-            neap_poisson_solve(poisson, &values, ACCURACY * largest / fmax(part->alpha, 1), &iterations);
+  bool ok = solve_for(&values, part, largest);
   taps[0] = neap_tap(estimate, c, 0, 1);
-  taps[1] = neap_solution_tap(&part->unknowns, poisson, &values);
+  taps[1] = neap_solution_tap(&part->unknowns, part->poisson, &values);
   if (ok) neap_sum_taps(&part->lattice, neap_component(grid, out, c), taps, 2);
   neap_release(&values);
   return ok;
 }
 
-static bool solve(const NeapTensor *out, const Part *part, const NeapPoisson *poisson) {
-  bool ok = improve(out, part->field, part, poisson);
-  for (int more = (int)(log(part->alpha) / log(SHRINKAGE)); ok && more > 0; more--)
-    ok = improve(out, (NeapField){part->field.grid, part->field.kind, out}, part, poisson);
-  return ok;
-}
-
-// Gives the faces inside solids their speed. Whatever else changed a cut face, beyond α L, a solid did.
-static void stick(const NeapTensor *out, const NeapTensor *ledger, const Part *part) {
+static bool diffuse_part(const NeapTensor *out, const NeapTensor *change, const Part *part) {
   const NeapGrid *grid = part->field.grid;
-  int axis = part->component, at[3];
-  const NeapCutFace *faces = part->solids->faces[axis], *end = faces + part->solids->face_counts[axis];
-  float *after = neap_component(grid, out, axis);
-  const float *before = neap_component(grid, part->field.samples, axis);
-  for (const NeapCutFace *face = faces; face < end; face++)
-    if (face->inside) after[neap_offset(grid, face->at)] = face->speed;
-  NeapLattice lattice = neap_lattice_like((NeapField){grid, NEAP_FACE_VECTOR, out}, axis);
-  neap_fill_sides(&lattice, after);
-  for (const NeapCutFace *face = faces; face < end; face++) {
-    int64_t offset = neap_offset(grid, face->at);
-    double diffused =
-        find_unknown(at, &part->unknowns, face->at) ? part->alpha * exchange(grid, after + offset, NULL) : 0;
-    neap_ledger_enter(ledger, part->solids, axis, face, after[offset] - before[offset] - diffused);
-  }
-}
-
-static bool diffuse_part(const NeapTensor *out, const NeapTensor *ledger, Part *part) {
-  const NeapGrid *grid = part->field.grid;
-  NeapPoissonProblem *problem = &part->unknowns.problem;
-  bool ok = true;
-  if (neap_find_unknowns(&part->unknowns, &part->lattice)) {
-    problem->shift = 1 / part->alpha;
-    if (part->field.kind == NEAP_CELL_SCALAR)
-      problem->cuts = part->solids->cells, problem->cut_count = part->solids->cell_count;
-    NeapPoisson *poisson =
-        !sticks(part) || cut_faces(part) ? neap_poisson_new(problem, NEAP_FASTEST_SOLVER) : NULL;
-    ok = poisson && solve(out, part, poisson);
-    neap_poisson_free(poisson);
-    neap_free(part->face_cuts);
-  } else {
+  if (!part->poisson) {
     NeapTap same = neap_tap(part->field, part->component, 0, 1);
     neap_sum_taps(&part->lattice, neap_component(grid, out, part->component), &same, 1);
+    return true;
   }
-  if (ok && sticks(part)) stick(out, ledger, part);
+  bool ok = improve(out, part->field, part);
+  for (int more = (int)(log(part->alpha) / log(SHRINKAGE)); ok && more > 0; more--)
+    ok = improve(out, (NeapField){grid, part->field.kind, out}, part);
+  // Whatever changed a face beyond α L, a solid did.
+  for (int32_t face = sticking(part, 0); ok && face < sticking(part, 1); face++) {
+    int at[3];
+    int64_t index = neap_face_index(part->solids, part->component, face);
+    if (find_unknown(at, &part->unknowns, part->solids->faces[face].at))
+      change->floats[face] = (float)(out->floats[index] - part->field.samples->floats[index] -
+                                     part->alpha * exchange(grid, out->floats + index, NULL));
+  }
   return ok;
 }
 
-bool neap_diffuse(NeapTensor *out, NeapTensor *impulse, NeapField field, const NeapSolids *solids,
-                  double amount) {
-  const NeapGrid *grid = &solids->grid;
-  if (!neap_field_expect("diffuse", field, grid, field.kind)) return false;
-  NEAP_REQUIRE(amount >= 0 && isfinite(amount), "diffuse: diffusivity × dt cannot be %g m²", amount);
-  Part part = {.solids = solids,
-               .field = field,
-               .alpha = fmin(fmax(amount / (grid->dx * grid->dx), LEAST_ALPHA), MOST_ALPHA)};
-  NeapTensor ledger = {0};
-  bool ok = neap_field_empty(out, grid, field.kind) && (!sticks(&part) || neap_ledger_open(&ledger, solids));
-  for (; ok && part.component < neap_components(grid, field.kind); part.component++) {
-    part.lattice = neap_lattice_like(field, part.component);
-    part.face_cuts = NULL;
-    ok = diffuse_part(out, &ledger, &part);
+enum { FIELD, SPEEDS, DISTANCES, AMOUNT };
+
+// The backward pass. Its part's field is the seed, with what the change adds to that.
+typedef struct {
+  const NeapBackward *pass;
+  const float *result; // NULL unless the solids' place or the amount is wanted
+  NeapTensor own, spread;
+  double by_alpha;
+} Reverse;
+
+static void seed_change(Reverse *work, const Part *part) {
+  const NeapGrid *grid = part->field.grid;
+  for (int32_t face = sticking(part, 0); face < sticking(part, 1); face++) {
+    int at[3];
+    float seed = work->pass->seeds[1].floats[face];
+    if (seed == 0 || !find_unknown(at, &part->unknowns, part->solids->faces[face].at)) continue;
+    int64_t index = neap_face_index(part->solids, part->component, face);
+    work->pass->gradients[FIELD].floats[index] -= seed;
+    work->own.floats[index] += seed * (float)(1 + 2 * grid->dim * part->alpha);
+    for (int side = 0; side < 2 * grid->dim; side++)
+      work->own.floats[index + (side % 2 * 2 - 1) * grid->stride[side / 2]] -= seed * (float)part->alpha;
+    if (work->result) work->by_alpha -= seed * exchange(grid, work->result + index, NULL);
   }
-  return neap_ledger_close(impulse, &ledger, ok) &&
-         NEAP_RECORD("diffuse", NULL, NEAP_INPUTS(field.samples, neap_solids_input(solids)),
-                     .outputs = (NeapTensor *[]){out, impulse}, .output_count = 1 + sticks(&part));
+}
+
+static void seed_anchors(Reverse *work, const Part *part, const float *multipliers) {
+  const NeapGrid *layout = neap_poisson_grid(part->poisson);
+  const NeapTensor *gradients = work->pass->gradients;
+  for (int32_t face = sticking(part, 0); face < sticking(part, 1); face++) {
+    int at[3];
+    if (!find_unknown(at, &part->unknowns, part->solids->faces[face].at)) continue;
+    int64_t index = neap_face_index(part->solids, part->component, face);
+    NeapSloped anchor = anchor_at(part->solids->distances.floats[face]);
+    float multiplier = multipliers[neap_offset(layout, at)], speed = part->speeds ? part->speeds[face] : 0;
+    work->spread.floats[index] -= anchor.value * multiplier;
+    work->by_alpha += anchor.value * multiplier * speed / part->alpha;
+    if (part->speeds) gradients[SPEEDS].floats[face] = anchor.value * multiplier;
+    if (work->result)
+      gradients[DISTANCES].floats[face] = anchor.slope * multiplier * (speed - work->result[index]);
+  }
+}
+
+static void seed_conductances(const Reverse *work, const Part *part, const float *multipliers) {
+  const NeapSolids *solids = part->solids;
+  const NeapGrid *grid = &solids->grid;
+  for (const NeapRim *rim = solids->rims; rim < solids->rims + solids->rim_count; rim++) {
+    int64_t own = grid->origin + rim->offset;
+    for (int side = 0; side < 2 * grid->dim; side++) {
+      int32_t face = rim->faces[side];
+      if (face < 0) continue;
+      int64_t other = own + (side % 2 * 2 - 1) * grid->stride[side / 2];
+      NeapSloped through = conductance_at(solids->distances.floats[face]);
+      work->spread.floats[own] += (1 - through.value) * multipliers[rim->offset];
+      work->spread.floats[other] -= (1 - through.value) * multipliers[rim->offset];
+      if (work->result)
+        work->pass->gradients[DISTANCES].floats[face] +=
+            through.slope * multipliers[rim->offset] * (work->result[other] - work->result[own]);
+    }
+  }
+}
+
+static bool reverse_part(Reverse *work, const Part *part) {
+  const NeapGrid *grid = part->field.grid;
+  int c = part->component;
+  if (part->poisson) seed_change(work, part);
+  neap_fold_sides(&part->lattice, neap_component(grid, &work->own, c),
+                  neap_component(grid, &work->pass->gradients[FIELD], c));
+  if (!part->poisson) return true;
+  const NeapGrid *layout = neap_poisson_grid(part->poisson);
+  NeapTensor values = {0};
+  NeapTap taps[NEAP_MAX_TAPS] = {neap_tap(part->field, c, neap_offset(grid, part->unknowns.first), 1)};
+  bool ok = neap_gather_unknowns(&values, part->poisson, taps, 1) &&
+            solve_for(&values, part, neap_field_largest((NeapField){layout, NEAP_CELL_SCALAR, &values}, 0));
+  if (ok) {
+    NeapLattice unknowns = neap_unknowns(layout);
+    const float *multipliers = neap_component(layout, &values, 0);
+    int count = laplacian_taps(taps, (NeapField){grid, part->field.kind, &work->spread}, part);
+    neap_spread_taps(&unknowns, multipliers, taps, count);
+    seed_anchors(work, part, multipliers);
+    if (part->field.kind == NEAP_CELL_SCALAR) seed_conductances(work, part, multipliers);
+  }
+  neap_release(&values);
+  return ok;
+}
+
+static bool diffuse_adjoint(const NeapBackward *pass) {
+  const NeapStage *stage = pass->options;
+  const NeapGrid *grid = &stage->grid;
+  Reverse work = {.pass = pass, .result = pass->saved[0].floats};
+  Part part = {
+      pass->objects[0], pass->saved[1].floats, {grid, stage->kind, &work.own}, .alpha = stage->numbers[0]};
+  bool ok = neap_zero_gradients(pass, 0) && neap_zeros(&work.spread, pass->shapes[FIELD]) &&
+            neap_field_copy(&work.own, neap_stage_field(stage, stage->kind, &pass->seeds[0]));
+  for (; ok && part.component < neap_components(grid, stage->kind); part.component++) {
+    ok = begin_part(&part) && reverse_part(&work, &part);
+    end_part(&part);
+  }
+  // 1 / α has the gradient -λ · δ, and δ = α L (the result).
+  if (ok && pass->wanted[AMOUNT])
+    pass->gradients[AMOUNT].floats[0] =
+        (float)((work.by_alpha + neap_dot(&work.spread, &pass->saved[0]) / part.alpha) /
+                (grid->dx * grid->dx));
+  ok = ok && neap_accumulate(&pass->gradients[FIELD], &work.own) &&
+       neap_accumulate(&pass->gradients[FIELD], &work.spread);
+  neap_release(&work.own);
+  neap_release(&work.spread);
+  return ok;
+}
+
+bool neap_diffuse(NeapTensor *out, NeapTensor *change, NeapField field, const NeapSolids *solids,
+                  const NeapTensor *speeds, NeapNumber amount) {
+  const NeapGrid *grid = &solids->grid;
+  if (!neap_field_expect("diffuse", field, grid, field.kind) ||
+      !neap_require_by_face("diffuse", speeds, solids))
+    return false;
+  NEAP_REQUIRE(amount.value >= 0 && isfinite(amount.value), "diffuse: diffusivity × dt cannot be %g m²",
+               amount.value);
+  Part part = {solids, speeds ? speeds->floats : NULL, field,
+               .alpha = fmin(fmax(amount.value / (grid->dx * grid->dx), LEAST_ALPHA), MOST_ALPHA)};
+  bool ok = neap_field_empty(out, grid, field.kind) && neap_zeros(change, neap_by_face(solids));
+  for (; ok && part.component < neap_components(grid, field.kind); part.component++) {
+    ok = begin_part(&part) && diffuse_part(out, change, &part);
+    end_part(&part);
+  }
+  NeapStage stage = {*grid, field.kind, {part.alpha}};
+  bool keeps_result = neap_is_tracked(&solids->distances) || neap_is_tracked(amount.tensor);
+  return ok && NEAP_RECORD("diffuse", diffuse_adjoint,
+                           NEAP_INPUTS(field.samples, speeds, &solids->distances, amount.tensor),
+                           NEAP_OUTPUTS(out, change), NEAP_SAVED(keeps_result ? out : NULL, speeds),
+                           NEAP_OBJECTS(neap_solids_free, solids), NEAP_OPTIONS(stage));
 }

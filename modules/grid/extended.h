@@ -15,3 +15,9 @@ typedef struct {
 // Past its ghosts a field repeats along a periodic axis, stays level beyond an open side, and otherwise goes
 // on in a straight line. The caller releases the storage, after a failure too.
 bool neap_extend(NeapExtended *out, NeapField field);
+
+// For an adjoint: the same with padding of zero, and a gradient of zeros in the same layout.
+bool neap_extend_with_gradient(NeapExtended *out, NeapExtended *gradient, NeapField field);
+
+// Adds that gradient, which it overwrites, to the gradient of the field's samples.
+void neap_extend_adjoint(NeapField samples, const NeapExtended *gradient);

@@ -19,6 +19,21 @@ void neap_push_faces(const NeapTensor *out, NeapField velocity, int axis, const 
   neap_compute_rows(&push.lattice, push.result, 1, NEAP_DISPATCH(neap_face_kernels)->push, &push);
 }
 
+void neap_pull_faces(float *first_cell, NeapField seed, int axis, float below, float above) {
+  const NeapGrid *grid = seed.grid;
+  NeapLattice faces = neap_lattice(grid, NEAP_FACE_VECTOR, axis);
+  const float *from = neap_component(grid, seed.samples, axis);
+  // The faces on an open side count once more.
+  for (int end = -1; end < 2; end++) {
+    if (end >= 0 && grid->sides[axis][end] != NEAP_OPEN) continue;
+    int64_t at = end > 0 ? grid->cells[axis] * grid->stride[axis] : 0;
+    if (end >= 0) faces.count[axis] = 1;
+    NeapTap taps[] = {{first_cell + at - grid->stride[axis], grid->stride[1], grid->stride[2], below},
+                      {first_cell + at, grid->stride[1], grid->stride[2], above}};
+    neap_spread_taps(&faces, from + at, taps, 2);
+  }
+}
+
 static float larger_or_nan(float a, float b) {
   return a > b || isnan(a) ? a : b;
 }

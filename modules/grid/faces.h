@@ -8,6 +8,9 @@
 void neap_push_faces(const NeapTensor *out, NeapField velocity, int axis, const float *first_cell,
                      float below, float above);
 
+// The transpose: adds to the cells what one component of a folded seed takes from them.
+void neap_pull_faces(float *first_cell, NeapField seed, int axis, float below, float above);
+
 // The largest magnitudes, which are NaN if any value is.
 typedef struct {
   float inflow, speed;

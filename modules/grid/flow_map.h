@@ -1,6 +1,5 @@
 // Flow maps: where the fluid at each sample was at an earlier time, or will be at a later one. A map holds
-// the displacement in cells, on nodes in 2D and at cell centres in 3D. None of these operations has an
-// adjoint.
+// the displacement in cells, on nodes in 2D and at cell centres in 3D.
 #pragma once
 
 #include "grid/grid.h"

@@ -115,12 +115,18 @@ static void balance(const NeapGrid *grid, const NeapTensor *samples, bool transp
   }
 }
 
+// Transposed, `like` is the gradient of those samples.
 static void visit_sides(const Layout *layout, const NeapTensor *samples, const NeapTensor *like,
                         bool transposed) {
   for (int c = 0; c < neap_components(&layout->grid, layout->kind); c++) {
     NeapLattice lattice = neap_lattice(&layout->grid, layout->kind, c);
-    lattice.like = like ? neap_component(&layout->grid, like, c) : NULL;
-    (transposed ? neap_fold_sides : neap_fill_sides)(&lattice, neap_component(&layout->grid, samples, c));
+    float *first = neap_component(&layout->grid, samples, c),
+          *kept = like ? neap_component(&layout->grid, like, c) : NULL;
+    lattice.like = kept;
+    if (transposed)
+      neap_fold_sides(&lattice, first, kept);
+    else
+      neap_fill_sides(&lattice, first);
   }
 }
 
@@ -146,10 +152,9 @@ bool neap_field_to_frame(NeapTensor *out, NeapField field) {
 }
 
 static bool from_frame_adjoint(const NeapBackward *pass) {
-  NEAP_REQUIRE(!pass->wanted[1], "the values on a field's sides have no adjoint");
   NeapTensor seed = neap_detach(&pass->seeds[0]);
-  bool ok = neap_make_writable(&seed);
-  if (ok) complete(pass->options, &seed, NULL, true);
+  bool ok = neap_make_writable(&seed) && (!pass->wanted[1] || neap_zero_gradients(pass, 1));
+  if (ok) complete(pass->options, &seed, pass->wanted[1] ? &pass->gradients[1] : NULL, true);
   ok = ok && gather(&pass->gradients[0], pass->options, &seed);
   neap_release(&seed);
   return ok;

@@ -17,9 +17,10 @@ typedef struct {
   float reach[3][2]; // where traces stop, as indices along each axis
   bool staggered;    // whether the velocity is on faces
   float cells_per_speed;
+  float allowance; // the limit of the correction, over the mean absolute deviation of the corners
   const float *velocity, *source;
-  float *result; // between the passes of MacCormack it holds the highest value allowed
-  float *prediction, *lowest;
+  float *result;
+  float *prediction, *limit; // MacCormack's
 } NeapTrace;
 
 typedef struct {
@@ -28,6 +29,22 @@ typedef struct {
 } NeapAdvectKernels;
 
 NEAP_DECLARE_KERNELS(NeapAdvectKernels, neap_advect_kernels);
+
+// Backwards, `correct` comes first. It sets the gradients of the limit and the shifts, and adds to the
+// others.
+typedef struct {
+  NeapTrace trace;
+  const float *seed;
+  float *by_source, *by_prediction;
+  float *by_limit; // NULL for semi-Lagrangian advection
+  float *by_shift; // a component for each axis, by the cells that the flow moves forwards
+} NeapTraceAdjoint;
+
+typedef struct {
+  NeapLoopBody *predict, *correct;
+} NeapAdvectAdjointKernels;
+
+NEAP_DECLARE_KERNELS(NeapAdvectAdjointKernels, neap_advect_adjoint_kernels);
 
 // The stencils of faces.h, and the part of neap_fill_sides that is along x. All are over rows.
 
@@ -68,8 +85,9 @@ typedef struct {
 
 typedef struct {
   NeapLoopBody *sum_rows;
-  NeapLoopBody *sum_floats; // over runs of NEAP_ROW_ALIGNMENT floats, with no regard for rows
-  NeapBlockTotal *largest;  // of the first tap, over rows
+  NeapLoopBody *spread_rows; // reads `result`, and adds to the taps
+  NeapLoopBody *sum_floats;  // over runs of NEAP_ROW_ALIGNMENT floats, with no regard for rows
+  NeapBlockTotal *largest;   // of the first tap, over rows
 } NeapStencilKernels;
 
 NEAP_DECLARE_KERNELS(NeapStencilKernels, neap_stencil_kernels);
@@ -80,12 +98,20 @@ typedef struct {
   NeapLattice lattice;
   int axis;
   const NeapExtended *carried, *velocity;
-  float cells_per_speed, diffusive_speed, diffusion;
+  float cells_per_speed, viscosity;
+  float diffusive_speed, diffusion; // per unit of viscosity
   float *result;
 } NeapConvection;
 
 typedef struct {
-  NeapLoopBody *convect;
+  NeapConvection pass;
+  const float *seed;
+  const NeapExtended *by_carried, *by_velocity;
+  float *by_viscosity; // each sample's derivative, before its seed; may be NULL
+} NeapConvectionAdjoint;
+
+typedef struct {
+  NeapLoopBody *convect, *adjoint;
 } NeapConvectKernels;
 
 NEAP_DECLARE_KERNELS(NeapConvectKernels, neap_convect_kernels);
@@ -101,7 +127,14 @@ typedef struct {
 } NeapSwirl;
 
 typedef struct {
+  NeapSwirl swirl;
+  const float *seed;
+  float *by_field, *by_other;
+} NeapSwirlAdjoint;
+
+typedef struct {
   NeapLoopBody *stretch, *magnitude, *confine;
+  NeapLoopBody *stretch_adjoint, *magnitude_adjoint, *confine_adjoint;
 } NeapSwirlKernels;
 
 NEAP_DECLARE_KERNELS(NeapSwirlKernels, neap_swirl_kernels);
@@ -123,3 +156,13 @@ typedef struct {
 } NeapMapKernels;
 
 NEAP_DECLARE_KERNELS(NeapMapKernels, neap_flow_map_kernels);
+
+typedef struct {
+  NeapMapping mapping;
+  const float *seed;
+  float *by_local; // the gradient of what is read at the samples themselves: the map, or what is limited
+  int seed_count, local_count; // their components
+  const NeapExtended *by_sampled, *by_wide_map;
+} NeapMappingAdjoint;
+
+NEAP_DECLARE_KERNELS(NeapMapKernels, neap_flow_map_adjoint_kernels);

@@ -142,23 +142,27 @@ void neap_compute_rows(const NeapLattice *lattice, float *first_cell, double sam
   fill_beyond_rows(lattice, first_cell);
 }
 
-// The transpose of filling both ends of one line of samples.
-static void fold_line(const NeapLattice *lattice, int axis, float *first) {
-  int64_t stride = lattice->grid->stride[axis];
-  float *last = first + (lattice->grid->cells[axis] - 1) * stride;
+// The transpose of filling both ends of the line of samples that starts at `first`.
+static void fold_line(const NeapLattice *lattice, int axis, float *samples, float *like, int64_t first) {
+  int64_t stride = lattice->grid->stride[axis], last = first + (lattice->grid->cells[axis] - 1) * stride;
   bool staggered = neap_is_staggered(lattice, axis);
   for (int end = 1; end >= 0; end--) {
     NeapRule rule = lattice->rules[axis][end];
-    float *inside = end ? last : first, *ghost = inside + (end ? stride : -stride);
-    if (rule == NEAP_COPIED) *inside += *ghost;
-    if (rule == NEAP_REPEATED) *(end ? first : last) += *ghost;
-    if (rule == NEAP_HELD && !staggered) *inside -= *ghost;
-    if (rule == NEAP_HELD && staggered && !end) *inside = 0;
-    if (rule != NEAP_COMPUTED) *ghost = 0;
+    if (rule == NEAP_COMPUTED) continue;
+    int64_t inside = end ? last : first, ghost = inside + (end ? stride : -stride);
+    int64_t filled = rule == NEAP_HELD && staggered && !end ? inside : ghost;
+    float seed = samples[filled];
+    samples[ghost] = samples[filled] = 0;
+    if (rule == NEAP_COPIED) samples[inside] += seed;
+    if (rule == NEAP_REPEATED) samples[end ? first : last] += seed;
+    if (rule != NEAP_HELD) continue;
+    if (like) like[filled] += seed;
+    if (!staggered && like != samples) samples[inside] -= seed;
+    if (!staggered && like && like != samples) like[inside] += seed;
   }
 }
 
-void neap_fold_sides(const NeapLattice *lattice, float *first_cell) {
+void neap_fold_sides(const NeapLattice *lattice, float *first_cell, float *like) {
   const NeapGrid *grid = lattice->grid;
   for (int axis = grid->dim - 1; axis >= 0; axis--) {
     int low[3], high[3], at[3];
@@ -166,6 +170,35 @@ void neap_fold_sides(const NeapLattice *lattice, float *first_cell) {
       low[other] = other < axis ? -1 : 0;
       high[other] = other < axis ? grid->cells[other] : other == axis ? 0 : lattice->count[other] - 1;
     }
-    NEAP_FOR_BOX(at, low, high) fold_line(lattice, axis, first_cell + neap_offset(grid, at));
+    NEAP_FOR_BOX(at, low, high) fold_line(lattice, axis, first_cell, like, neap_offset(grid, at));
   }
+}
+
+typedef struct {
+  NeapLoopBody *body;
+  void *context;
+  int64_t layers, layer_rows, slabs, parity;
+} Scattering;
+
+static void scatter_slabs(void *context, int64_t begin, int64_t end, int worker) {
+  const Scattering *job = context;
+  for (int64_t slab = 2 * begin + job->parity; slab < 2 * end; slab += 2)
+    job->body(job->context, slab * job->layers / job->slabs * job->layer_rows,
+              (slab + 1) * job->layers / job->slabs * job->layer_rows, worker);
+}
+
+// The number of slabs is even, so that across a periodic side too those of one parity are never neighbours. A
+// vector may spill into the next row, which one more layer allows for.
+void neap_scatter_rows(const NeapLattice *lattice, double reach, double sample_ns, NeapLoopBody *body,
+                       void *context) {
+  enum { MOST_PAIRS = 16 };
+  int64_t rows = neap_row_count(lattice), layers = lattice->count[lattice->grid->dim - 1];
+  double fitting = (double)layers / (4 * (reach + 2)), all_ns = sample_ns * lattice->count[0] * (double)rows;
+  if (!(fitting >= 2)) {
+    neap_parallel_for(1, all_ns, scatter_slabs, &(Scattering){body, context, layers, rows / layers, 1, 0});
+    return;
+  }
+  int64_t pairs = fitting < MOST_PAIRS ? (int64_t)fitting / 2 * 2 : MOST_PAIRS;
+  for (Scattering job = {body, context, layers, rows / layers, 2 * pairs, 0}; job.parity < 2; job.parity++)
+    neap_parallel_for(pairs, all_ns / (double)job.slabs, scatter_slabs, &job);
 }

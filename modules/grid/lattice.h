@@ -48,8 +48,14 @@ void neap_refill(NeapField field);
 void neap_compute_rows(const NeapLattice *lattice, float *first_cell, double sample_ns, NeapLoopBody *body,
                        void *context);
 
-// The transpose of neap_fill_sides with no `like`, but for the padding, which it leaves alone.
-void neap_fold_sides(const NeapLattice *lattice, float *first_cell);
+// The transpose of neap_fill_sides, but for the padding, which it leaves alone. What the held sides took is
+// added to `like`, which may be NULL or the samples themselves.
+void neap_fold_sides(const NeapLattice *lattice, float *first_cell, float *like);
+
+// Runs a loop over the lattice's rows that adds to samples up to `reach` cells away. Slabs that are far
+// enough apart run at once, in an order that does not depend on the threads.
+void neap_scatter_rows(const NeapLattice *lattice, double reach, double sample_ns, NeapLoopBody *body,
+                       void *context);
 
 // What a face on a side multiplies the difference or the mean of the two cells beside it by, given ghosts of
 // zero beyond an open side. An open face lies half a cell from the centre, so it counts twice.

@@ -64,13 +64,15 @@ typedef struct {
   int level_count;
   NeapLeg legs[MAX_LEVELS];
   NeapTensor arrays[MAX_LEVELS][4], rings, sums;
+  NeapPoissonTerm *term;
+  void *context;
 } Workspace;
 
 // Each level has the three arrays of its leg, and the finest also the direction of search. Each is a block of
 // its own, so that the pool can serve it from what other stages have freed.
 static bool prepare(Workspace *work, const NeapMultigrid *multigrid) {
-  *work =
-      (Workspace){.kernels = NEAP_DISPATCH(neap_multigrid_kernels), .level_count = multigrid->level_count};
+  work->kernels = NEAP_DISPATCH(neap_multigrid_kernels);
+  work->level_count = multigrid->level_count;
   if (!neap_empty_as(&work->sums, NEAP_FLOAT64, NEAP_SHAPE(neap_level_layers(multigrid->levels))) ||
       !neap_empty(&work->rings, NEAP_SHAPE(neap_threads(), neap_ring_size(&multigrid->levels[0].grid))))
     return false;
@@ -125,6 +127,17 @@ static double v_cycle(Workspace *work) {
   return total(work);
 }
 
+// Sets the image of the direction, and returns the dot product of the two.
+static double find_curvature(Workspace *work, const NeapRegions *regions, NeapSearch *search) {
+  const NeapLevel *level = work->legs->level;
+  if (work->term) neap_regions_center(regions, level, search->direction);
+  neap_parallel_for(neap_level_layers(level), neap_layer_ns(level), work->kernels->curvature, search);
+  if (!work->term) return total(work);
+  double scale = work->legs->scale, added = work->term(work->context, search->direction, search->image);
+  neap_regions_center(regions, level, search->image);
+  return total(work) + added * scale * scale;
+}
+
 static bool iterate(Workspace *work, const NeapRegions *regions, const NeapTensor *values, double largest,
                     double target, int *iterations) {
   NeapLeg *finest = work->legs;
@@ -152,8 +165,7 @@ static bool iterate(Workspace *work, const NeapRegions *regions, const NeapTenso
     alignment = v_cycle(work);
     search.momentum = search.first ? 0 : (float)(alignment / previous);
     neap_parallel_for(neap_level_layers(level), neap_layer_ns(level), work->kernels->turn, &search);
-    neap_parallel_for(neap_level_layers(level), neap_layer_ns(level), work->kernels->curvature, &search);
-    double curvature = total(work);
+    double curvature = find_curvature(work, regions, &search);
     if (!(alignment > 0 && curvature > 0)) break; // nothing but rounding is left
     search.step = (float)(alignment / curvature);
     largest = neap_over_layers(level, work->kernels->advance, &search);
@@ -164,11 +176,11 @@ static bool iterate(Workspace *work, const NeapRegions *regions, const NeapTenso
   return true;
 }
 
-bool neap_multigrid_solve(const NeapMultigrid *multigrid, const NeapTensor *values, double target,
-                          int *iterations) {
+bool neap_multigrid_solve(const NeapMultigrid *multigrid, NeapPoissonTerm *term, void *context,
+                          const NeapTensor *values, double target, int *iterations) {
   double largest = neap_level_mask(multigrid->levels, values);
   if (!isfinite(largest)) return true;
-  Workspace work;
+  Workspace work = {.term = term, .context = context};
   bool ok = prepare(&work, multigrid) &&
             iterate(&work, multigrid->regions, values, largest, fmax(target, ROUNDING * largest), iterations);
   release(&work);

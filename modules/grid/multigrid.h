@@ -10,6 +10,6 @@ NeapMultigrid *neap_multigrid_new(const NeapLevel *finest, const NeapRegions *re
                                   const NeapPoissonProblem *problem);
 void neap_multigrid_free(NeapMultigrid *multigrid);
 
-// As neap_poisson_solve.
-bool neap_multigrid_solve(const NeapMultigrid *multigrid, const NeapTensor *values, double target,
-                          int *iterations);
+// As neap_poisson_solve_with. The term may be NULL.
+bool neap_multigrid_solve(const NeapMultigrid *multigrid, NeapPoissonTerm *term, void *context,
+                          const NeapTensor *values, double target, int *iterations);

@@ -90,7 +90,8 @@ const NeapGrid *neap_poisson_grid(const NeapPoisson *poisson) {
 }
 
 static bool solve(const NeapPoisson *poisson, NeapTensor *values, double target, int *iterations) {
-  if (poisson->multigrid) return neap_multigrid_solve(poisson->multigrid, values, target, iterations);
+  if (poisson->multigrid)
+    return neap_multigrid_solve(poisson->multigrid, NULL, NULL, values, target, iterations);
   if (!poisson->direct)
     return neap_relaxation_solve(&poisson->level, poisson->shift, values, target, iterations);
   ++*iterations;
@@ -120,6 +121,17 @@ bool neap_poisson_solve(const NeapPoisson *poisson, NeapTensor *values, double t
   if (poisson->shift > 0 && poisson->regions.count > 0)
     return solve_without_means(poisson, values, target, iterations);
   return solve(poisson, values, target, iterations);
+}
+
+bool neap_poisson_solve_with(const NeapPoisson *poisson, NeapPoissonTerm *term, void *context,
+                             NeapTensor *values, double target, int *iterations) {
+  NEAP_REQUIRE(poisson->multigrid && poisson->shift == 0, "poisson: this problem takes no other term");
+  return neap_multigrid_solve(poisson->multigrid, term, context, values, target, iterations);
+}
+
+void neap_poisson_center(const NeapPoisson *poisson, const NeapTensor *values) {
+  if (poisson->multigrid && poisson->shift == 0)
+    neap_regions_center(&poisson->regions, &poisson->level, neap_component(&poisson->level.grid, values, 0));
 }
 
 int neap_poisson_region_count(const NeapPoisson *poisson) {

@@ -53,6 +53,18 @@ const NeapGrid *neap_poisson_grid(const NeapPoisson *poisson);
 // it needs of the result. Adds its iterations to the count; a direct solve is one.
 bool neap_poisson_solve(const NeapPoisson *poisson, NeapTensor *values, double target, int *iterations);
 
+// A symmetric term with no negative eigenvalue, to add to a problem's operator. It adds its image of the
+// cells, both given by their first, and returns the dot product of the two.
+typedef double NeapPoissonTerm(void *context, const float *cells, float *image);
+
+// The same solve with such a term, for a problem that has cuts and no shift. The term sees and changes
+// values less their mean in each sealed region.
+bool neap_poisson_solve_with(const NeapPoisson *poisson, NeapPoissonTerm *term, void *context,
+                             NeapTensor *values, double target, int *iterations);
+
+// Takes from p its mean in each sealed region, where an iterative solve leaves that to chance.
+void neap_poisson_center(const NeapPoisson *poisson, const NeapTensor *values);
+
 // Sealed regions: connected unknowns with no shift, anchor or zero end, where p is found up to a constant.
 int neap_poisson_region_count(const NeapPoisson *poisson);
 

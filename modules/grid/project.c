@@ -1,7 +1,9 @@
 // Chorin's projection, with the pressure φ in units of velocity, over faces that are open by w (Batty et al.
 // 2007):
 //
-//   ū = u_solid + w (u - u_solid)        -∇·(w ∇φ) = -∇·ū        ū ← ū - w ∇φ
+//   -∇·(w ∇φ) = -∇·ū        ū ← ū - w ∇φ
+//
+// coupling.h adds the bodies that give way.
 //
 // Viscosity that acts after a guess of the pressure smooths away most of what the guess's error does. The
 // pressure makes up for that by -ν ∇·ū (Timmermans et al. 1996), or a thick fluid would take for ever to find
@@ -15,10 +17,10 @@
 #include <float.h>
 #include <math.h>
 
-#include "core/tape.h"
+#include "core/elementwise.h"
 #include "grid/calculus.h"
-#include "grid/cuts.h"
 #include "grid/faces.h"
+#include "grid/projecting.h"
 
 // The solvers need this much room on either side of float32's range.
 static const double FASTEST = 1e30, NEGLIGIBLE = 1e-30;
@@ -35,30 +37,15 @@ static const double IMBALANCE = 0.01;
 
 typedef struct {
   const NeapSolids *solids;
-  NeapTensor velocity, pressure, values, ledger;
-  double from_potential, from_inflow; // to the pressure
+  NeapProjecting numbers;
+  NeapCoupling coupling;
+  NeapTensor velocity, pressure, values, speeds, push;
+  bool keeps_inflow, keeps_potential; // for the adjoint
+  NeapTensor inflow, potential;
 } Work;
 
 static NeapField velocity_of(const Work *work) {
   return (NeapField){&work->solids->grid, NEAP_FACE_VECTOR, &work->velocity};
-}
-
-// Moves each cut face the part 1 - w of the way to its sample in `anchor`, or with none to the solid's speed.
-static void close_faces(const Work *work, const NeapTensor *anchor) {
-  const NeapSolids *solids = work->solids;
-  const NeapGrid *grid = &solids->grid;
-  for (int axis = 0; axis < grid->dim; axis++) {
-    for (int64_t i = 0; i < solids->face_counts[axis]; i++) {
-      const NeapCutFace *face = &solids->faces[axis][i];
-      int64_t at = neap_offset(grid, face->at);
-      float *sample = neap_component(grid, &work->velocity, axis) + at;
-      float shut = anchor ? neap_component(grid, anchor, axis)[at] : face->speed;
-      float mean = shut + face->open * (*sample - shut);
-      neap_ledger_enter(&work->ledger, solids, axis, face, mean - *sample);
-      *sample = mean;
-    }
-  }
-  neap_refill(velocity_of(work));
 }
 
 static bool has_inflow(const NeapGrid *grid) {
@@ -104,43 +91,88 @@ static bool require_way_out(const Work *work) {
 // Sets the values to the net inflow that a pressure can remove.
 static NeapExtremes measure(const Work *work) {
   const NeapSolids *solids = work->solids;
-  NeapExtremes now = neap_net_inflow(neap_component(&solids->grid, &work->values, 0), velocity_of(work));
+  float *inflow = neap_component(&solids->grid, &work->values, 0);
+  NeapExtremes now = neap_net_inflow(inflow, velocity_of(work));
+  if (work->speeds.storage)
+    neap_rim_form(
+        solids,
+        (NeapRimForm){.speeds = work->speeds.floats, .by_cells = inflow, .factor = -1, .is_whole = true});
   if (solids->cell_count > 0 ||
       (has_inflow(&solids->grid) && neap_poisson_region_count(solids->pressure) > 0))
     now.inflow = (float)neap_poisson_balance(solids->pressure, &work->values);
   return now;
 }
 
-static bool add_to_pressure(Work *work, double weight) {
+// Adds the values to a total, which may be absent.
+static bool add_values(NeapTensor *total, const Work *work, double weight) {
   if (weight == 0) return true;
   NeapTensor sum = {0};
-  bool ok = neap_combine(&sum, (const NeapTensor *[]){&work->values, &work->pressure}, (double[]){weight, 1},
-                         work->pressure.storage ? 2 : 1);
-  neap_release(&work->pressure);
-  work->pressure = sum;
+  bool ok = neap_combine(&sum, (const NeapTensor *[]){&work->values, total},
+                         (NeapNumber[]){{weight, NULL}, {1, NULL}}, total->storage ? 2 : 1);
+  neap_release(total);
+  *total = sum;
+  return ok;
+}
+
+bool neap_solve_pressure(NeapTensor *values, const NeapSolids *solids, NeapCoupling *coupling, double target,
+                         int *iterations) {
+  if (!(coupling->lever_count > 0 ? neap_poisson_solve_with(solids->pressure, neap_coupling_apply, coupling,
+                                                            values, target, iterations)
+                                  : neap_poisson_solve(solids->pressure, values, target, iterations)))
+    return false;
+  neap_poisson_center(solids->pressure, values);
+  NeapLattice cells = neap_lattice(&solids->grid, NEAP_CELL_SCALAR, 0);
+  neap_fill_sides(&cells, neap_component(&solids->grid, values, 0));
+  return true;
+}
+
+// The potential acts on the open part of a cut face, and the bodies' answer to it on the rest.
+static bool press_on_solids(Work *work, const NeapTensor *before) {
+  const NeapSolids *solids = work->solids;
+  NeapTensor push = {0}, answer = {0};
+  bool ok = neap_zeros(&push, neap_by_face(solids)) && neap_zeros(&answer, neap_by_face(solids));
+  if (ok) {
+    neap_rim_form(solids, (NeapRimForm){.cells = neap_component(&solids->grid, &work->values, 0),
+                                        .by_speeds = push.floats,
+                                        .factor = 1});
+    if (work->coupling.solids) neap_coupling_answer(&work->coupling, answer.floats, push.floats);
+    NEAP_FOR_FACES(axis, face, solids) {
+      int64_t index = neap_face_index(solids, axis, face);
+      float open = solids->openings[face];
+      work->velocity.floats[index] = before->floats[index] +
+                                     open * neap_drop_across(solids, &work->values, axis, face) +
+                                     (1 - open) * answer.floats[face];
+    }
+  }
+  ok = ok && neap_fill_around_cuts(&work->velocity, before, solids) && neap_accumulate(&work->push, &push) &&
+       (!work->coupling.solids || neap_accumulate(&work->speeds, &answer));
+  neap_release(&push);
+  neap_release(&answer);
   return ok;
 }
 
 static bool apply_pressure(Work *work) {
   const NeapGrid *grid = &work->solids->grid;
-  float *pressure = neap_component(grid, &work->values, 0);
-  NeapLattice cells = neap_lattice(grid, NEAP_CELL_SCALAR, 0);
-  neap_fill_sides(&cells, pressure);
   NeapTensor before = work->velocity;
   work->velocity = (NeapTensor){0};
   bool ok = neap_field_empty(&work->velocity, grid, NEAP_FACE_VECTOR);
   for (int axis = 0; ok && axis < grid->dim; axis++)
-    neap_push_faces(&work->velocity, (NeapField){grid, NEAP_FACE_VECTOR, &before}, axis, pressure, 1, -1);
-  if (ok && work->solids->body_count) close_faces(work, &before);
+    neap_push_faces(&work->velocity, (NeapField){grid, NEAP_FACE_VECTOR, &before}, axis,
+                    neap_component(grid, &work->values, 0), 1, -1);
+  ok = ok && (!work->solids->body_count || press_on_solids(work, &before));
   neap_release(&before);
-  return ok && add_to_pressure(work, work->from_potential);
+  return ok && add_values(&work->pressure, work, work->numbers.from_potential) &&
+         add_values(&work->potential, work, work->keeps_potential);
 }
 
-static bool remove_divergence(NeapProjection *out, Work *work, double tolerance) {
+static bool remove_divergence(NeapProjection *out, Work *work) {
+  double tolerance = work->numbers.tolerance;
   NeapExtremes now = measure(work);
   out->blew_up = !(now.speed < FASTEST);
   NEAP_REQUIRE(!out->blew_up, "project: the velocity has blown up, to %g m/s", fabsf(now.speed));
-  if (!require_way_out(work) || !add_to_pressure(work, work->from_inflow)) return false;
+  if (!require_way_out(work) || !add_values(&work->pressure, work, work->numbers.from_inflow) ||
+      !add_values(&work->inflow, work, work->keeps_inflow))
+    return false;
   double rounding = fmax(now.speed * FLT_EPSILON / 16, NEGLIGIBLE), before = INFINITY;
   for (;;) {
     double allowed = fmax(tolerance * now.speed, rounding);
@@ -152,7 +184,7 @@ static bool remove_divergence(NeapProjection *out, Work *work, double tolerance)
                  "project: after %d iterations the divergence stays at %.2g, above the tolerance of %g "
                  "(float32 allows about 1e-6)",
                  out->iterations, out->residual, tolerance);
-    if (!neap_poisson_solve(work->solids->pressure, &work->values, AIM * allowed, &out->iterations) ||
+    if (!neap_solve_pressure(&work->values, work->solids, &work->coupling, AIM * allowed, &out->iterations) ||
         !apply_pressure(work))
       return false;
     before = now.inflow;
@@ -165,28 +197,38 @@ bool neap_project(NeapProjection *out, NeapField velocity, const NeapSolids *sol
   const NeapGrid *grid = &solids->grid;
   const NeapTensor *earlier = pressing.earlier;
   if (!neap_field_expect("project", velocity, grid, NEAP_FACE_VECTOR) ||
-      (earlier && !neap_field_check("project", (NeapField){grid, NEAP_CELL_SCALAR, earlier}, grid)))
+      (earlier && !neap_field_check("project", (NeapField){grid, NEAP_CELL_SCALAR, earlier}, grid)) ||
+      !neap_require_by_face("project", pressing.speeds, solids) || !neap_solids_pressure(solids))
     return false;
   NEAP_REQUIRE(tolerance > 0 && pressing.dt > 0, "project: the tolerance and the time step must be above 0");
-  Work work = {.solids = solids, .velocity = neap_detach(velocity.samples)};
-  if (out->pressure)
-    work.from_potential = grid->dx / pressing.dt,
-    work.from_inflow = earlier ? pressing.viscosity / grid->dx : 0;
+  Work work = {
+      .solids = solids,
+      .numbers = {tolerance, grid->dx / pressing.dt, earlier ? pressing.viscosity.value / grid->dx : 0},
+      .velocity = neap_detach(velocity.samples),
+      .keeps_inflow = earlier && neap_is_tracked(pressing.viscosity.tensor),
+      .keeps_potential = neap_is_tracked(&solids->distances)};
   if (earlier) work.pressure = neap_detach(earlier);
+  if (pressing.speeds) work.speeds = neap_detach(pressing.speeds);
   bool ok = neap_field_empty(&work.values, grid, NEAP_CELL_SCALAR) &&
-            neap_ledger_open(&work.ledger, solids) &&
-            (!solids->body_count || neap_make_writable(&work.velocity));
-  if (ok && solids->body_count) close_faces(&work, NULL);
-  ok = ok && remove_divergence(out, &work, tolerance) &&
-       (!out->pressure || work.pressure.storage || neap_zeros(&work.pressure, work.values.shape));
-  if (ok && work.from_inflow != 0) neap_refill((NeapField){grid, NEAP_CELL_SCALAR, &work.pressure});
-  NeapTensor *outputs[3] = {out->velocity}, **next = outputs + 1;
+            neap_zeros(&work.push, neap_by_face(solids)) &&
+            (!pressing.mobility ||
+             neap_coupling_init(&work.coupling, solids, pressing.centres, pressing.mobility)) &&
+            remove_divergence(out, &work) &&
+            (work.pressure.storage || neap_zeros(&work.pressure, work.values.shape));
+  if (ok && work.numbers.from_inflow != 0) neap_refill((NeapField){grid, NEAP_CELL_SCALAR, &work.pressure});
   *out->velocity = work.velocity;
-  if (out->pressure) *(*next++ = out->pressure) = neap_share(&work.pressure);
-  if (solids->body_count) *next++ = out->impulse;
-  neap_release(&work.pressure);
-  neap_release(&work.values);
-  return neap_ledger_close(out->impulse, &work.ledger, ok) &&
-         NEAP_RECORD("project", NULL, NEAP_INPUTS(velocity.samples, earlier, neap_solids_input(solids)),
-                     .outputs = outputs, .output_count = (int)(next - outputs));
+  *out->pressure = work.pressure;
+  *out->push = work.push;
+  ok =
+      ok && NEAP_RECORD("project", neap_project_adjoint,
+                        NEAP_INPUTS(velocity.samples, earlier, pressing.viscosity.tensor, pressing.speeds,
+                                    &solids->distances, pressing.centres, pressing.mobility, &solids->shares),
+                        NEAP_OUTPUTS(out->velocity, out->pressure, out->push),
+                        NEAP_SAVED(&work.inflow, &work.potential, pressing.speeds, &work.push,
+                                   pressing.centres, pressing.mobility),
+                        NEAP_OBJECTS(neap_solids_free, solids), NEAP_OPTIONS(work.numbers));
+  NeapTensor *scratch[] = {&work.values, &work.speeds, &work.inflow, &work.potential};
+  for (int i = 0; i < 4; i++) neap_release(scratch[i]);
+  neap_coupling_release(&work.coupling);
+  return ok;
 }

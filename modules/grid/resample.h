@@ -1,4 +1,4 @@
-// A field's values at other places. Neither operation has an adjoint.
+// A field's values at other places.
 #pragma once
 
 #include "grid/grid.h"

@@ -10,5 +10,5 @@ NeapShape neap_side_shape(const NeapGrid *grid, int axis);
 
 // A velocity on faces with new values on its closed sides. `values` lists the sides by axis, low then high.
 // Each is NULL for a side at rest, one vector, or has neap_side_shape. Open sides resist backflow for `dt`
-// seconds. It has no adjoint.
+// seconds.
 bool neap_impose(NeapTensor *out, NeapField velocity, const NeapTensor *const values[6], double dt);

@@ -1,12 +1,13 @@
-// Solids as a whole, and the stages that only go through their lists. cuts.c makes the lists.
+// Solids as a whole, and the stages that only go through their faces. cuts.c makes the lists.
 
 #include "grid/solids.h"
 
 #include <math.h>
 
+#include "core/elementwise.h"
 #include "core/memory.h"
 #include "core/simd.h"
-#include "core/tape.h"
+#include "grid/adjoint.h"
 #include "grid/cuts.h"
 
 enum { MAX_COPIES = 27 };
@@ -14,16 +15,15 @@ _Static_assert(MAX_COPIES *NEAP_MAX_SOLIDS <= INT16_MAX, "a face names its piece
 
 // Dividing by a smaller opening would magnify noise. Such a face carries little, and tends to the solid's
 // speed.
-static const float NARROWEST = 0.25F;
+static const float NARROW = 0.2F;
 
 // Along each periodic axis, the copy whose middle is in the box and its two neighbours. A body that spans
 // the period is not repeated.
-static void add_pieces(NeapSolids *solids, int body, const NeapSolid *shape, double interval) {
+static void add_pieces(NeapSolids *solids, int body) {
   const NeapGrid *grid = &solids->grid;
-  NeapMotion motion = neap_geometry_motion(shape->before, shape->now, shape->after, interval);
   double least[3], most[3], period[3] = {0}, home[3] = {0};
   int low[3] = {0}, high[3] = {0}, at[3];
-  neap_geometry_bounds(shape->now, least, most);
+  neap_geometry_bounds(solids->bodies[body].now, least, most);
   for (int axis = 0; axis < grid->dim; axis++) {
     period[axis] = grid->cells[axis] * grid->dx;
     if (!neap_is_periodic(grid, axis) || !(fabs(most[axis] - least[axis]) < period[axis])) continue;
@@ -33,81 +33,59 @@ static void add_pieces(NeapSolids *solids, int body, const NeapSolid *shape, dou
   NEAP_FOR_BOX(at, low, high) {
     NeapPiece *piece = &solids->pieces[solids->piece_count++];
     piece->body = body;
-    for (int axis = 0; axis < 3; axis++) {
-      piece->shift[axis] = (home[axis] + at[axis]) * period[axis];
-      piece->centre[axis] = motion.position[axis] + piece->shift[axis];
-    }
+    for (int axis = 0; axis < 3; axis++) piece->shift[axis] = (home[axis] + at[axis]) * period[axis];
   }
 }
 
-bool neap_ledger_open(NeapTensor *ledger, const NeapSolids *solids) {
-  return !solids->body_count || neap_zeros_as(ledger, NEAP_FLOAT64, NEAP_SHAPE(solids->body_count, 6));
-}
-
-// The volume around a face: half a cell's on a side.
-static double face_volume(const NeapGrid *grid, int axis, const NeapCutFace *face) {
-  bool on_side = !neap_is_periodic(grid, axis) && face->at[axis] % grid->cells[axis] == 0;
-  return (on_side ? 0.5 : 1) * grid->dx * grid->dx * (grid->dim == 3 ? grid->dx : 1);
-}
-
-void neap_ledger_enter(const NeapTensor *ledger, const NeapSolids *solids, int axis, const NeapCutFace *face,
-                       double change) {
-  const NeapGrid *grid = &solids->grid;
-  const NeapPiece *piece = &solids->pieces[face->piece];
-  double *totals = ledger->doubles + 6 * (int64_t)piece->body,
-         momentum = change * face_volume(grid, axis, face);
-  totals[axis] += momentum;
-  for (int turn = 1; turn <= 2; turn++) {
-    int across = (axis + turn) % 3;
-    if (across >= grid->dim) continue;
-    double arm = (face->at[across] + 0.5) * grid->dx - piece->centre[across];
-    totals[3 + (3 - axis - across)] += (turn == 1 ? -arm : arm) * momentum;
-  }
-}
-
-bool neap_ledger_close(NeapTensor *impulse, NeapTensor *ledger, bool ok) {
-  ok = ok && (!ledger->storage || neap_convert(impulse, ledger, NEAP_FLOAT32));
-  neap_release(ledger);
-  return ok;
-}
-
-static bool find_bulks(NeapSolids *solids) {
-  NeapTensor ledger = {0};
-  if (!neap_ledger_open(&ledger, solids)) return false;
-  for (int body = 0; body < solids->body_count; body++) solids->bulks[body] = (NeapBulk){0};
-  for (int axis = 0; axis < solids->grid.dim; axis++) {
-    for (int64_t i = 0; i < solids->face_counts[axis]; i++) {
-      const NeapCutFace *face = &solids->faces[axis][i];
-      neap_ledger_enter(&ledger, solids, axis, face, (1.0 - face->open) * face->speed);
-      solids->bulks[solids->pieces[face->piece].body].volume +=
-          (1.0 - face->open) * face_volume(&solids->grid, axis, face) / solids->grid.dim;
-    }
-  }
-  for (int64_t body = 0; body < solids->body_count; body++)
-    memcpy(solids->bulks[body].spin, ledger.doubles + 6 * body + 3, sizeof solids->bulks->spin);
-  neap_release(&ledger);
-  return true;
-}
-
-static bool place_bodies(NeapSolids *solids, const NeapSolid *bodies, double interval) {
-  int count = solids->body_count;
+static bool place_bodies(NeapSolids *solids, const NeapSolid *bodies, int count) {
+  solids->bodies = neap_allocate((size_t)count * sizeof *bodies);
   solids->pieces = neap_allocate((size_t)count * MAX_COPIES * sizeof *solids->pieces);
-  solids->bulks = neap_allocate((size_t)count * sizeof *solids->bulks);
-  if (!solids->pieces || !solids->bulks || !neap_zeros(&solids->parameters, (NeapShape){0})) return false;
-  const NeapTensor *parameters[NEAP_MAX_SOLIDS];
-  for (int body = 0; body < count; body++) {
-    NEAP_REQUIRE(neap_geometry_dim(bodies[body].now) == solids->grid.dim,
-                 "a solid has %d axes, where %d are needed", neap_geometry_dim(bodies[body].now),
-                 solids->grid.dim);
-    parameters[body] = neap_geometry_parameters(bodies[body].now);
-    add_pieces(solids, body, &bodies[body], interval);
+  if (!solids->bodies || !solids->pieces) return false;
+  for (const NeapSolid *body = bodies; body < bodies + count; body++) {
+    NEAP_REQUIRE(neap_geometry_dim(body->now) == solids->grid.dim, "a solid has %d axes, where %d are needed",
+                 neap_geometry_dim(body->now), solids->grid.dim);
+    neap_retain((void *)body->before), neap_retain((void *)body->now), neap_retain((void *)body->after);
+    solids->bodies[solids->body_count] = *body;
+    add_pieces(solids, solids->body_count++);
   }
-  return neap_find_cuts(solids, bodies, interval) && find_bulks(solids) &&
-         NEAP_RECORD("solids", NULL, .inputs = parameters, .input_count = count,
-                     NEAP_OUTPUTS(&solids->parameters));
+  return neap_find_cuts(solids);
 }
 
-static bool pose_pressure(NeapSolids *solids, NeapSolver solver) {
+NeapSolids *neap_solids_new(const NeapGrid *grid, const NeapSolid *bodies, int count, double interval,
+                            NeapSolver solver) {
+  NEAP_REQUIRE(count <= NEAP_MAX_SOLIDS,
+               "there are %d solids, but at most %d are taken: join some by a union", count, NEAP_MAX_SOLIDS);
+  NeapSolids *solids = neap_allocate(sizeof *solids);
+  if (!solids) return NULL;
+  *solids = (NeapSolids){.grid = *grid, .solver = solver, .interval = interval};
+  if (place_bodies(solids, bodies, count)) return solids;
+  neap_solids_free(solids);
+  return NULL;
+}
+
+void neap_solids_free(void *block) {
+  NeapSolids *solids = block;
+  if (solids && !neap_is_shared(solids)) {
+    for (const NeapSolid *body = solids->bodies; body && body < solids->bodies + solids->body_count; body++) {
+      const NeapGeometry *shapes[] = {body->before, body->now, body->after};
+      for (int i = 0; i < 3; i++) neap_geometry_release((void *)shapes[i]);
+    }
+    void *lists[] = {solids->bodies,   solids->pieces, solids->faces,
+                     solids->openings, solids->cells,  solids->rims};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) neap_free(lists[i]);
+    neap_poisson_free(solids->pressure);
+    neap_release(&solids->distances);
+    neap_release(&solids->shares);
+  }
+  neap_free(solids);
+}
+
+bool neap_solids_are_resolved(const NeapSolids *solids) {
+  return solids->is_resolved;
+}
+
+const NeapPoisson *neap_solids_pressure(const NeapSolids *solids) {
+  if (solids->pressure) return solids->pressure;
   const NeapGrid *grid = &solids->grid;
   NeapPoissonProblem problem = {.dim = grid->dim,
                                 .count = {grid->cells[0], grid->cells[1], grid->cells[2]},
@@ -119,103 +97,182 @@ static bool pose_pressure(NeapSolids *solids, NeapSolver solver) {
                                        : kind == NEAP_PERIODIC ? NEAP_WRAP
                                                                : NEAP_NO_FLUX;
   }
-  solids->pressure = neap_poisson_new(&problem, solver);
-  return solids->pressure != NULL;
+  return ((NeapSolids *)solids)->pressure = neap_poisson_new(&problem, solids->solver);
 }
 
-NeapSolids *neap_solids_new(const NeapGrid *grid, const NeapSolid *bodies, int count, double interval,
-                            NeapSolver solver) {
-  NEAP_REQUIRE(count <= NEAP_MAX_SOLIDS,
-               "there are %d solids, but at most %d are taken: join some by a union", count, NEAP_MAX_SOLIDS);
-  NeapSolids *solids = neap_allocate(sizeof *solids);
-  if (!solids) return NULL;
-  *solids = (NeapSolids){.grid = *grid, .body_count = count};
-  if ((count == 0 || place_bodies(solids, bodies, interval)) && pose_pressure(solids, solver)) return solids;
-  neap_solids_free(solids);
-  return NULL;
+bool neap_require_by_face(const char *operation, const NeapTensor *values, const NeapSolids *solids) {
+  NEAP_REQUIRE(!values ||
+                   (values->type == NEAP_FLOAT32 && neap_same_shape(values->shape, neap_by_face(solids))),
+               "%s: the values are not those of these solids' faces", operation);
+  return true;
 }
 
-void neap_solids_free(NeapSolids *solids) {
-  if (!solids) return;
-  for (int axis = 0; axis < 3; axis++) neap_free(solids->faces[axis]);
-  neap_free(solids->pieces);
-  neap_free(solids->bulks);
-  neap_free(solids->cells);
-  neap_free(solids->cell_distances);
-  neap_poisson_free(solids->pressure);
-  neap_release(&solids->parameters);
-  neap_free(solids);
-}
-
-NeapBulk neap_solids_bulk(const NeapSolids *solids, int body) {
-  return solids->bulks[body];
-}
-
-bool neap_fluid_velocity(NeapTensor *out, NeapTensor *impulse, NeapField velocity, const NeapSolids *solids) {
-  const NeapGrid *grid = &solids->grid;
-  if (!neap_field_expect("fluid_velocity", velocity, grid, NEAP_FACE_VECTOR)) return false;
-  NeapTensor ledger = {0};
-  bool ok = neap_field_copy(out, velocity) && neap_ledger_open(&ledger, solids);
-  for (int axis = 0; ok && axis < grid->dim; axis++) {
-    for (int64_t i = 0; i < solids->face_counts[axis]; i++) {
-      const NeapCutFace *face = &solids->faces[axis][i];
-      float *sample = neap_component(grid, out, axis) + neap_offset(grid, face->at);
-      float own = face->open > 0 ? face->speed + (*sample - face->speed) / neap_maxf(face->open, NARROWEST)
-                                 : face->speed;
-      neap_ledger_enter(&ledger, solids, axis, face, own - *sample);
-      *sample = own;
-    }
+// Exchanges the listed faces that closed sides hold with values by face.
+static void swap_held(float *a, float *b, const NeapSolids *solids) {
+  NEAP_FOR_FACES(axis, face, solids) {
+    if (neap_cut_weight(solids, axis, face) != 0) continue;
+    int64_t index = neap_face_index(solids, axis, face);
+    float held = a[index];
+    a[index] = b[face];
+    b[face] = held;
   }
-  if (ok) neap_refill((NeapField){grid, NEAP_FACE_VECTOR, out});
-  return neap_ledger_close(impulse, &ledger, ok) &&
-         NEAP_RECORD("fluid_velocity", NULL, NEAP_INPUTS(velocity.samples, neap_solids_input(solids)),
-                     .outputs = (NeapTensor *[]){out, impulse}, .output_count = 1 + (solids->body_count > 0));
 }
 
-bool neap_covered_impulse(NeapTensor *impulse, NeapField before, NeapField after, const NeapSolids *solids) {
+bool neap_fill_around_cuts(const NeapTensor *velocity, const NeapTensor *like, const NeapSolids *solids) {
   const NeapGrid *grid = &solids->grid;
-  if (!neap_field_expect("covered_impulse", before, grid, NEAP_FACE_VECTOR) ||
-      !neap_field_expect("covered_impulse", after, grid, NEAP_FACE_VECTOR))
-    return false;
-  NEAP_REQUIRE(solids->body_count > 0, "covered_impulse: there are no solids");
-  NeapTensor ledger = {0};
-  bool ok = neap_ledger_open(&ledger, solids);
-  for (int axis = 0; ok && axis < grid->dim; axis++) {
-    for (int64_t i = 0; i < solids->face_counts[axis]; i++) {
-      const NeapCutFace *face = &solids->faces[axis][i];
-      int64_t at = neap_offset(grid, face->at);
-      float change =
-          neap_component(grid, after.samples, axis)[at] - neap_component(grid, before.samples, axis)[at];
-      neap_ledger_enter(&ledger, solids, axis, face, (1.0 - face->open) * change);
-    }
+  NeapTensor held = {0};
+  if (!neap_zeros(&held, neap_by_face(solids))) return false;
+  swap_held(velocity->floats, held.floats, solids);
+  for (int axis = 0; axis < grid->dim; axis++) {
+    NeapLattice lattice = neap_lattice_like((NeapField){grid, NEAP_FACE_VECTOR, like}, axis);
+    neap_fill_sides(&lattice, neap_component(grid, velocity, axis));
   }
-  return neap_ledger_close(impulse, &ledger, ok) &&
-         NEAP_RECORD("covered_impulse", NULL,
-                     NEAP_INPUTS(before.samples, after.samples, neap_solids_input(solids)),
-                     NEAP_OUTPUTS(impulse));
+  swap_held(velocity->floats, held.floats, solids);
+  neap_release(&held);
+  return true;
 }
 
-static float *cut_sample(const NeapSolids *solids, const NeapTensor *scalar, int64_t cut) {
-  int at[3];
-  neap_cut_cell(at, &solids->grid, &solids->cells[cut]);
-  return neap_component(&solids->grid, scalar, 0) + neap_offset(&solids->grid, at);
-}
-
-bool neap_clear_solids(NeapTensor *out, NeapField scalar, const NeapSolids *solids) {
-  if (!neap_field_expect("clear_solids", scalar, &solids->grid, NEAP_CELL_SCALAR) ||
-      !neap_field_copy(out, scalar))
+bool neap_fold_around_cuts(NeapTensor *out, const NeapTensor *seed, const NeapTensor *like,
+                           const NeapSolids *solids) {
+  const NeapGrid *grid = &solids->grid;
+  NeapTensor held = {0};
+  if (!neap_field_copy(out, (NeapField){grid, NEAP_FACE_VECTOR, seed}) ||
+      !neap_zeros(&held, neap_by_face(solids)))
     return false;
-  for (int64_t i = 0; i < solids->cell_count; i++)
-    if (solids->cells[i].fixed) *cut_sample(solids, out, i) = 0;
-  neap_refill((NeapField){scalar.grid, scalar.kind, out});
-  return NEAP_RECORD("clear_solids", NULL, NEAP_INPUTS(scalar.samples, neap_solids_input(solids)),
-                     NEAP_OUTPUTS(out));
+  swap_held(out->floats, held.floats, solids);
+  for (int axis = 0; axis < grid->dim; axis++) {
+    NeapLattice lattice = neap_lattice(grid, NEAP_FACE_VECTOR, axis);
+    neap_fold_sides(&lattice, neap_component(grid, out, axis), neap_component(grid, like, axis));
+  }
+  swap_held(out->floats, held.floats, solids);
+  neap_release(&held);
+  return true;
 }
 
-bool neap_solids_cover(NeapTensor *out, const NeapSolids *solids) {
-  if (!neap_zeros(out, NEAP_SHAPE(1, solids->grid.size))) return false;
-  for (int64_t i = 0; i < solids->cell_count; i++)
-    *cut_sample(solids, out, i) = neap_minf(neap_maxf(0.5F - solids->cell_distances[i], 0), 1);
-  neap_refill((NeapField){&solids->grid, NEAP_CELL_SCALAR, out});
-  return NEAP_RECORD("solid", NULL, NEAP_INPUTS(neap_solids_input(solids)), NEAP_OUTPUTS(out));
+static bool by_face_adjoint(const NeapBackward *pass) {
+  const NeapSolids *solids = pass->objects[0];
+  if (!neap_zero_gradients(pass, 0)) return false;
+  NEAP_FOR_FACES(axis, face, solids)
+  pass->gradients[0].floats[neap_face_index(solids, axis, face)] = pass->seeds[0].floats[face];
+  return true;
+}
+
+bool neap_velocity_by_face(NeapTensor *out, NeapField velocity, const NeapSolids *solids) {
+  if (!neap_field_expect("solids", velocity, &solids->grid, NEAP_FACE_VECTOR) ||
+      !neap_empty(out, neap_by_face(solids)))
+    return false;
+  NEAP_FOR_FACES(axis, face, solids)
+  out->floats[face] = velocity.samples->floats[neap_face_index(solids, axis, face)];
+  return NEAP_RECORD("velocity by face", by_face_adjoint, NEAP_INPUTS(velocity.samples), NEAP_OUTPUTS(out),
+                     NEAP_OBJECTS(neap_solids_free, solids));
+}
+
+// What a blend multiplies the slip past a solid by.
+static NeapSloped blend_factor(NeapBlend blend, float distance) {
+  NeapSloped open = neap_opening(distance);
+  if (blend == NEAP_TO_MEAN || open.value == 0) return open;
+  if (blend == NEAP_TO_HELD) return (NeapSloped){1, 0};
+  float wide = neap_maxf(open.value, NARROW);
+  return (NeapSloped){(2 - open.value / wide) / wide, -open.slope / (wide * wide)};
+}
+
+// The inputs are the velocity, the speeds and the distances. What was saved is the slip.
+static bool blend_adjoint(const NeapBackward *pass) {
+  const NeapSolids *solids = pass->objects[0];
+  NeapTensor own = {0};
+  bool ok = neap_zero_gradients(pass, 0) &&
+            neap_fold_around_cuts(&own, &pass->seeds[0], &pass->gradients[0], solids);
+  NEAP_FOR_FACES(axis, face, solids) {
+    if (!ok) break;
+    NeapSloped factor = blend_factor(*(const NeapBlend *)pass->options, solids->distances.floats[face]);
+    float *sample = own.floats + neap_face_index(solids, axis, face),
+          seed = *sample + pass->seeds[1].floats[face];
+    *sample += (factor.value - 1) * seed;
+    if (pass->wanted[1]) pass->gradients[1].floats[face] = (1 - factor.value) * seed;
+    pass->gradients[2].floats[face] = factor.slope * pass->saved[0].floats[face] * seed;
+  }
+  ok = ok && neap_accumulate(&pass->gradients[0], &own);
+  neap_release(&own);
+  return ok;
+}
+
+bool neap_blend_solids(NeapTensor *out, NeapTensor *change, NeapField velocity, const NeapSolids *solids,
+                       const NeapTensor *speeds, NeapBlend blend) {
+  NeapTensor slips = {0};
+  if (!neap_field_expect("solids", velocity, &solids->grid, NEAP_FACE_VECTOR) ||
+      !neap_require_by_face("solids", speeds, solids) || !neap_field_copy(out, velocity) ||
+      !neap_empty(change, neap_by_face(solids)) || !neap_empty(&slips, neap_by_face(solids)))
+    return false;
+  NEAP_FOR_FACES(axis, face, solids) {
+    float *sample = out->floats + neap_face_index(solids, axis, face),
+          speed = speeds ? speeds->floats[face] : 0;
+    float factor = blend_factor(blend, solids->distances.floats[face]).value;
+    slips.floats[face] = *sample - speed;
+    float blended = factor == 1 ? *sample : speed + factor * slips.floats[face];
+    change->floats[face] = blended - *sample;
+    *sample = blended;
+  }
+  bool ok = neap_fill_around_cuts(out, velocity.samples, solids) &&
+            NEAP_RECORD("solids", blend_adjoint, NEAP_INPUTS(velocity.samples, speeds, &solids->distances),
+                        NEAP_OUTPUTS(out, change), NEAP_SAVED(&slips), NEAP_OBJECTS(neap_solids_free, solids),
+                        NEAP_OPTIONS(blend));
+  neap_release(&slips);
+  return ok;
+}
+
+static NeapSloped nearness_at(const NeapSolids *solids, int32_t face) {
+  return neap_smooth_step(solids->distances.floats[face], 2, 0.5F);
+}
+
+// The taps of the mean of the four faces around each edge.
+static NeapLattice around_edges(NeapTap taps[4], NeapField faces, int component) {
+  neap_curl_taps(taps, faces, component, 0, 1);
+  for (int i = 0; i < 4; i++) taps[i].weight = 0.25F;
+  return neap_lattice(faces.grid, NEAP_EDGE_VECTOR, component);
+}
+
+static bool nearness_adjoint(const NeapBackward *pass) {
+  const NeapSolids *solids = pass->objects[0];
+  const NeapGrid *grid = &solids->grid;
+  NeapTensor own = {0}, spread = {0}, folded = {0};
+  NeapField faces = {grid, NEAP_FACE_VECTOR, &spread};
+  bool ok = neap_fold_seed(&own, (NeapField){grid, NEAP_EDGE_VECTOR, &pass->seeds[0]}, NULL) &&
+            neap_zeros(&spread, NEAP_SHAPE(grid->dim, grid->size)) && neap_zero_gradients(pass, 0);
+  for (int c = 0; ok && c < neap_components(grid, NEAP_EDGE_VECTOR); c++) {
+    NeapTap taps[4];
+    NeapLattice edges = around_edges(taps, faces, c);
+    neap_spread_taps(&edges, neap_component(grid, &own, c), taps, 4);
+  }
+  ok = ok && neap_fold_seed(&folded, faces, NULL);
+  NEAP_FOR_FACES(axis, face, solids) {
+    if (ok)
+      pass->gradients[0].floats[face] =
+          nearness_at(solids, face).slope * folded.floats[neap_face_index(solids, axis, face)];
+  }
+  neap_release(&own);
+  neap_release(&spread);
+  neap_release(&folded);
+  return ok;
+}
+
+bool neap_solids_nearness(NeapTensor *out, const NeapSolids *solids) {
+  const NeapGrid *grid = &solids->grid;
+  NeapTensor near = {0};
+  if (!neap_field_empty(out, grid, NEAP_EDGE_VECTOR) || !neap_zeros(&near, NEAP_SHAPE(grid->dim, grid->size)))
+    return false;
+  NEAP_FOR_FACES(axis, face, solids) {
+    near.floats[neap_face_index(solids, axis, face)] = nearness_at(solids, face).value;
+  }
+  for (int axis = 0; axis < grid->dim; axis++) {
+    NeapLattice faces = neap_lattice(grid, NEAP_FACE_VECTOR, axis);
+    neap_fill_sides(&faces, neap_component(grid, &near, axis));
+  }
+  for (int c = 0; c < neap_components(grid, NEAP_EDGE_VECTOR); c++) {
+    NeapTap taps[4];
+    NeapLattice edges = around_edges(taps, (NeapField){grid, NEAP_FACE_VECTOR, &near}, c);
+    neap_sum_taps(&edges, neap_component(grid, out, c), taps, 4);
+  }
+  neap_release(&near);
+  return NEAP_RECORD("nearness", nearness_adjoint, NEAP_INPUTS(&solids->distances), NEAP_OUTPUTS(out),
+                     NEAP_OBJECTS(neap_solids_free, solids));
 }

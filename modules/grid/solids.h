@@ -6,11 +6,13 @@
 //   w × the fluid's velocity + (1 - w) × the solid's
 //
 // so it is free of divergence across the solids' surfaces too, and is the one to carry things with. The
-// stages that change the fluid's momentum work on the fluid's own velocity, which neap_fluid_velocity
-// recovers.
+// stages that change the fluid's momentum work on the fluid's own velocity.
 //
-// A stage that meets solids also returns their impulse: [body, 6], the momentum that each gave to what is in
-// the box, and its moment about the body's centre, both over the fluid's density.
+// The faces in and near solids are numbered, and a tensor "by face" has one value for each. `speeds` is
+// such a tensor: the solids' velocity through each face, or NULL if they are at rest. So is the `change`
+// that a stage returns: what the solids did to the velocity there. rigid.h adds these up by body.
+//
+// Everything here is smooth in the shapes' parameters, and has an adjoint to them.
 #pragma once
 
 #include "geometry/geometry.h"
@@ -28,26 +30,31 @@ enum { NEAP_MAX_SOLIDS = 1000 };
 NeapSolids *neap_solids_new(const NeapGrid *grid, const NeapSolid *bodies, int count, double interval,
                             NeapSolver solver);
 
-// NULL is ignored.
-void neap_solids_free(NeapSolids *solids);
+// Removes an owner, and ignores NULL. It takes any pointer, for NEAP_OBJECTS.
+void neap_solids_free(void *solids);
 
-// The part of a body that is inside the box.
-typedef struct {
-  double volume;
-  double spin[3]; // its angular momentum about the body's centre, at unit density
-} NeapBulk;
+// Whether any face has its centre inside a solid.
+bool neap_solids_are_resolved(const NeapSolids *solids);
 
-NeapBulk neap_solids_bulk(const NeapSolids *solids, int body);
+// A velocity's samples, by face.
+bool neap_velocity_by_face(NeapTensor *out, NeapField velocity, const NeapSolids *solids);
 
-// None of these has an adjoint.
+// What a blend does with the part of a velocity that differs from the solid's.
+typedef enum {
+  NEAP_TO_MEAN, // from the fluid's own velocity to the mean over the face
+  NEAP_TO_OWN,  // and back
+  NEAP_TO_HELD, // drops it inside solids, and keeps it elsewhere
+  NEAP_BLEND_COUNT
+} NeapBlend;
 
-bool neap_fluid_velocity(NeapTensor *out, NeapTensor *impulse, NeapField velocity, const NeapSolids *solids);
+bool neap_blend_solids(NeapTensor *out, NeapTensor *change, NeapField velocity, const NeapSolids *solids,
+                       const NeapTensor *speeds, NeapBlend blend);
 
-// The part of a change of velocity that falls inside the solids, as their impulse.
-bool neap_covered_impulse(NeapTensor *impulse, NeapField before, NeapField after, const NeapSolids *solids);
-
-// A scalar that is zero in the cells that solids close off.
+// A scalar that fades to zero as solids close its cells off.
 bool neap_clear_solids(NeapTensor *out, NeapField scalar, const NeapSolids *solids);
 
 // The samples of a scalar: the fraction of each cell that the solids cover.
 bool neap_solids_cover(NeapTensor *out, const NeapSolids *solids);
+
+// Samples on edges, as a vorticity's: 1 in the solids, falling to 0 within two cells of them.
+bool neap_solids_nearness(NeapTensor *out, const NeapSolids *solids);

@@ -1,4 +1,4 @@
-// What drives a flow: sources, and a scalar's buoyancy. Neither has an adjoint.
+// What drives a flow: sources, and a scalar's buoyancy.
 #pragma once
 
 #include "geometry/geometry.h"

@@ -1,4 +1,4 @@
-// Stages that work with vorticity. None has an adjoint.
+// Stages that work with vorticity.
 #pragma once
 
 #include "grid/poisson.h"

@@ -1,7 +1,6 @@
-// Grids, the fields on them, and the solids in them.
+// Grids, and the fields on them.
 #include "bind/field.h"
 
-#include "bind/geometry.h"
 #include "bind/modules.h"
 #include "bind/tensor.h"
 #include "core/simd.h"
@@ -22,17 +21,7 @@ static const char *const SOLVERS[NEAP_SOLVER_COUNT + 1] = {[NEAP_FASTEST_SOLVER]
                                                            [NEAP_DIRECT_SOLVER] = "direct",
                                                            [NEAP_MULTIGRID_SOLVER] = "multigrid"};
 
-typedef struct {
-  NeapSolids *solids;
-  int body_count;
-} Solids;
-
-static void destroy_solids(void *contents) {
-  neap_solids_free(((Solids *)contents)->solids);
-}
-
 static const BindClass GRID = {.name = "grid", .size = sizeof(NeapGrid)};
-static const BindClass SOLIDS = {.name = "set of solids", .size = sizeof(Solids), .destroy = destroy_solids};
 
 static int push_entry(lua_State *L, int table, const char *name) {
   lua_getfield(L, table, name);
@@ -55,8 +44,11 @@ NeapField bind_field(lua_State *L, int index) {
   return field;
 }
 
-const NeapSolids *bind_solids(lua_State *L, int index) {
-  return ((Solids *)bind_handle(L, index, &SOLIDS))->solids;
+NeapNumber bind_parameter(lua_State *L, int index, const char *what) {
+  const NeapTensor *tensor = bind_test_tensor(L, index);
+  if (!tensor) return NEAP_NUMBER(bind_number(L, index, what));
+  if (neap_count(tensor) != 1 || tensor->type != NEAP_FLOAT32) bind_mismatch(L, index, what, "a number");
+  return (NeapNumber){tensor->floats[0], tensor};
 }
 
 NeapSolver bind_solver(lua_State *L, int index) {
@@ -85,39 +77,6 @@ static int new_grid(lua_State *L) {
   if (!neap_grid_init(&grid)) bind_raise(L, "%s: %s", who, neap_error());
   *(NeapGrid *)bind_push_handle(L, &GRID) = grid;
   return 1;
-}
-
-static const NeapGeometry *geometry_in(lua_State *L, int list, int place) {
-  lua_rawgeti(L, list, place);
-  const NeapGeometry *geometry = bind_geometry(L, lua_gettop(L));
-  lua_pop(L, 1);
-  return geometry;
-}
-
-static int new_solids(lua_State *L) {
-  const char *who = bind_string(L, 1, "the caller");
-  const NeapGrid *grid = bind_grid(L, 2);
-  NeapSolver solver = bind_solver(L, 3);
-  int count = (int)(bind_list(L, 4, "the shapes") / 3);
-  double interval = bind_number(L, 5, "the interval");
-  NeapSolid *bodies = lua_newuserdata(L, (size_t)count * sizeof *bodies);
-  for (int i = 0; i < count; i++)
-    bodies[i] =
-        (NeapSolid){geometry_in(L, 4, 3 * i + 1), geometry_in(L, 4, 3 * i + 2), geometry_in(L, 4, 3 * i + 3)};
-  Solids *handle = bind_push_handle(L, &SOLIDS);
-  *handle = (Solids){neap_solids_new(grid, bodies, count, interval, solver), count};
-  if (!handle->solids) bind_raise(L, "%s: %s", who, neap_error());
-  return 1;
-}
-
-static int bulk(lua_State *L) {
-  const Solids *handle = bind_handle(L, 1, &SOLIDS);
-  int64_t body = bind_integer(L, 2, "the body");
-  luaL_argcheck(L, body >= 1 && body <= handle->body_count, 2, "no such body");
-  NeapBulk found = neap_solids_bulk(handle->solids, (int)body - 1);
-  lua_pushnumber(L, found.volume);
-  for (int axis = 0; axis < 3; axis++) lua_pushnumber(L, found.spin[axis]);
-  return 4;
 }
 
 static int to_frame(lua_State *L) {
@@ -149,10 +108,10 @@ static int largest(lua_State *L) {
 
 static int combine(lua_State *L) {
   const NeapTensor *terms[NEAP_MAX_TERMS];
-  double weights[NEAP_MAX_TERMS];
+  NeapNumber weights[NEAP_MAX_TERMS];
   int count = (int)neap_min(lua_gettop(L) / 2, NEAP_MAX_TERMS + 1);
   for (int term = 0; term < count && term < NEAP_MAX_TERMS; term++) {
-    weights[term] = bind_number(L, 2 * term + 1, "a weight");
+    weights[term] = bind_parameter(L, 2 * term + 1, "a weight");
     terms[term] = bind_field(L, 2 * term + 2).samples;
   }
   return bind_return(L, neap_combine(bind_push_tensor(L), terms, weights, count), 1);
@@ -165,15 +124,8 @@ static int discard(lua_State *L) {
 }
 
 int bind_open_field(lua_State *L) {
-  static const luaL_Reg FUNCTIONS[] = {{"new_grid", new_grid},
-                                       {"new_solids", new_solids},
-                                       {"bulk", bulk},
-                                       {"to_frame", to_frame},
-                                       {"from_frame", from_frame},
-                                       {"zeros", zeros},
-                                       {"largest", largest},
-                                       {"combine", combine},
-                                       {"discard", discard},
-                                       {0}};
+  static const luaL_Reg FUNCTIONS[] = {
+      {"new_grid", new_grid}, {"to_frame", to_frame}, {"from_frame", from_frame}, {"zeros", zeros},
+      {"largest", largest},   {"combine", combine},   {"discard", discard},       {0}};
   return bind_module(L, FUNCTIONS);
 }

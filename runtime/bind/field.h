@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bind/bind.h"
+#include "core/tape.h"
 #include "grid/solids.h"
 
 // Each pointer stays valid while the value is on the stack.
@@ -13,6 +14,9 @@ const NeapGrid *bind_grid(lua_State *L, int index);
 NeapField bind_field(lua_State *L, int index);
 
 const NeapSolids *bind_solids(lua_State *L, int index);
+
+// A number, or a tensor of one element.
+NeapNumber bind_parameter(lua_State *L, int index, const char *what);
 
 NeapSolver bind_solver(lua_State *L, int index);
 

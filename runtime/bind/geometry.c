@@ -123,36 +123,28 @@ static int equal(lua_State *L) {
   return 1;
 }
 
-// Pushes numbers that follow from a shape's parameters: a scalar if `count` is 1, and otherwise a vector.
-static void push_derived(lua_State *L, const char *name, const NeapGeometry *const from[3],
-                         const double *numbers, int count) {
-  NeapTensor *out = bind_push_tensor(L);
-  bind_return(L, neap_empty(out, count == 1 ? (NeapShape){0} : NEAP_SHAPE(count)), 0);
-  for (int i = 0; i < count; i++) out->floats[i] = (float)numbers[i];
-  const NeapTensor *inputs[3] = {0};
-  for (int i = 0; i < 3 && from[i]; i++) inputs[i] = neap_geometry_parameters(from[i]);
-  bind_return(L, NEAP_RECORD(name, NULL, .inputs = inputs, .input_count = 3, NEAP_OUTPUTS(out)), 0);
-}
-
 static int bounds(lua_State *L) {
-  const NeapGeometry *from[3] = {bind_geometry(L, 1)};
-  double low[3], high[3];
-  neap_geometry_bounds(from[0], low, high);
-  push_derived(L, "shape:bounds", from, low, neap_geometry_dim(from[0]));
-  push_derived(L, "shape:bounds", from, high, neap_geometry_dim(from[0]));
+  const NeapGeometry *geometry = bind_geometry(L, 1);
+  double corners[2][3];
+  neap_geometry_bounds(geometry, corners[0], corners[1]);
+  for (int end = 0; end < 2; end++) {
+    NeapTensor *out = bind_push_tensor(L);
+    bind_return(L, neap_empty(out, NEAP_SHAPE(neap_geometry_dim(geometry))), 0);
+    for (int axis = 0; axis < neap_count(out); axis++) out->floats[axis] = (float)corners[end][axis];
+    bind_return(
+        L,
+        NEAP_RECORD("shape:bounds", NULL, NEAP_INPUTS(neap_geometry_parameters(geometry)), NEAP_OUTPUTS(out)),
+        0);
+  }
   return 2;
 }
 
 static int motion(lua_State *L) {
-  const NeapGeometry *from[3] = {bind_geometry(L, 1), bind_geometry(L, 2), bind_geometry(L, 3)};
-  NeapMotion found = neap_geometry_motion(from[0], from[1], from[2], bind_number(L, 4, "the interval"));
-  bool flat = neap_geometry_dim(from[1]) == 2;
-  const char *name = "a shape's motion";
-  push_derived(L, name, from, found.position, flat ? 2 : 3);
-  push_derived(L, name, from, found.velocity, flat ? 2 : 3);
-  push_derived(L, name, from, found.orientation, flat ? 1 : 4);
-  push_derived(L, name, from, found.angular_velocity + (flat ? 2 : 0), flat ? 1 : 3);
-  return 4;
+  const NeapGeometry *before = bind_geometry(L, 1), *now = bind_geometry(L, 2), *after = bind_geometry(L, 3);
+  double interval = bind_number(L, 4, "the interval");
+  NeapTensor *out[4];
+  for (int i = 0; i < 4; i++) out[i] = bind_push_tensor(L);
+  return bind_return(L, neap_geometry_motion(out, before, now, after, interval), 4);
 }
 
 static int distances(lua_State *L) {

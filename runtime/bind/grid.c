@@ -31,8 +31,8 @@ static int advect(lua_State *L) {
 
 static int convect(lua_State *L) {
   NeapField base = bind_field(L, 1), carried = bind_field(L, 2), velocity = bind_field(L, 3);
-  double dt = bind_number(L, 4, "convect: the time step"),
-         viscosity = bind_number(L, 5, "convect: the viscosity");
+  double dt = bind_number(L, 4, "convect: the time step");
+  NeapNumber viscosity = bind_parameter(L, 5, "convect: the viscosity");
   bool diffuses = lua_toboolean(L, 6);
   return bind_return(L, neap_convect(bind_push_tensor(L), base, carried, velocity, dt, viscosity, diffuses),
                      1);
@@ -79,56 +79,31 @@ static int impose(lua_State *L) {
 static int diffuse(lua_State *L) {
   NeapField field = bind_field(L, 1);
   const NeapSolids *solids = bind_solids(L, 2);
-  double amount = bind_number(L, 3, "diffuse: diffusivity × dt");
-  NeapTensor *out = bind_push_tensor(L), *impulse = bind_push_tensor(L);
-  bind_return(L, neap_diffuse(out, impulse, field, solids, amount), 0);
-  bind_absent_as_nil(L, -1, impulse);
-  return 2;
+  NeapNumber amount = bind_parameter(L, 3, "diffuse: diffusivity × dt");
+  const NeapTensor *speeds = bind_test_tensor(L, 4);
+  NeapTensor *out = bind_push_tensor(L), *change = bind_push_tensor(L);
+  return bind_return(L, neap_diffuse(out, change, field, solids, speeds, amount), 2);
 }
 
 static int project(lua_State *L) {
   NeapField velocity = bind_field(L, 1);
   const NeapSolids *solids = bind_solids(L, 2);
   double tolerance = bind_number(L, 3, "project: the tolerance");
-  NeapPressing pressing = {.dt = bind_number(L, 4, "project: the time step")};
+  NeapPressing pressing = {.dt = bind_number(L, 4, "project: the time step"),
+                           .speeds = bind_test_tensor(L, 7),
+                           .mobility = bind_test_tensor(L, 9)};
   if (!lua_isnoneornil(L, 5)) {
     pressing.earlier = bind_field(L, 5).samples;
-    pressing.viscosity = bind_number(L, 6, "project: the viscosity");
+    pressing.viscosity = bind_parameter(L, 6, "project: the viscosity");
   }
+  if (pressing.mobility) pressing.centres = bind_tensor(L, 8, "project: the centres");
   NeapProjection result = {.velocity = bind_push_tensor(L)};
   result.pressure = bind_push_tensor(L);
-  result.impulse = bind_push_tensor(L);
+  result.push = bind_push_tensor(L);
   if (!neap_project(&result, velocity, solids, tolerance, pressing)) return bind_return(L, result.blew_up, 0);
-  bind_absent_as_nil(L, -1, result.impulse);
   lua_pushinteger(L, result.iterations);
   lua_pushnumber(L, result.residual);
   return 5;
-}
-
-static int fluid_velocity(lua_State *L) {
-  NeapField velocity = bind_field(L, 1);
-  const NeapSolids *solids = bind_solids(L, 2);
-  NeapTensor *out = bind_push_tensor(L), *impulse = bind_push_tensor(L);
-  bind_return(L, neap_fluid_velocity(out, impulse, velocity, solids), 0);
-  bind_absent_as_nil(L, -1, impulse);
-  return 2;
-}
-
-static int covered_impulse(lua_State *L) {
-  NeapField before = bind_field(L, 1), after = bind_field(L, 2);
-  const NeapSolids *solids = bind_solids(L, 3);
-  return bind_return(L, neap_covered_impulse(bind_push_tensor(L), before, after, solids), 1);
-}
-
-static int clear_solids(lua_State *L) {
-  NeapField scalar = bind_field(L, 1);
-  const NeapSolids *solids = bind_solids(L, 2);
-  return bind_return(L, neap_clear_solids(bind_push_tensor(L), scalar, solids), 1);
-}
-
-static int cover(lua_State *L) {
-  const NeapSolids *solids = bind_solids(L, 1);
-  return bind_return(L, neap_solids_cover(bind_push_tensor(L), solids), 1);
 }
 
 static int new_stream(lua_State *L) {
@@ -199,17 +174,13 @@ int bind_open_grid(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {{"add_buoyancy", add_buoyancy},
                                        {"add_gradient", add_gradient},
                                        {"advect", advect},
-                                       {"clear_solids", clear_solids},
                                        {"compose", compose},
                                        {"confinement", confinement},
                                        {"convect", convect},
-                                       {"cover", cover},
-                                       {"covered_impulse", covered_impulse},
                                        {"curl", curl},
                                        {"diffuse", diffuse},
                                        {"divergence", divergence},
                                        {"emit", emit},
-                                       {"fluid_velocity", fluid_velocity},
                                        {"impose", impose},
                                        {"limit", limit},
                                        {"march", march},

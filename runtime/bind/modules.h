@@ -21,6 +21,7 @@
   X(process) \
   X(random) \
   X(render) \
+  X(solids) \
   X(system) \
   X(tape) \
   X(tensor) \

@@ -107,6 +107,24 @@ static void an_ellipse_is_right_to_first_order(void **state) {
   }
 }
 
+typedef struct {
+  float position[4], velocity[4], orientation[4], angular_velocity[4];
+} Motion;
+
+static Motion motion_of(const NeapGeometry *before, const NeapGeometry *now, const NeapGeometry *after,
+                        double interval) {
+  NeapTensor parts[4] = {0};
+  Motion motion = {0};
+  float *into[] = {motion.position, motion.velocity, motion.orientation, motion.angular_velocity};
+  assert_ok(neap_geometry_motion((NeapTensor *[]){parts, parts + 1, parts + 2, parts + 3}, before, now, after,
+                                 interval));
+  for (int i = 0; i < 4; i++) {
+    for (int j = 0; j < neap_count(&parts[i]); j++) into[i][j] = parts[i].floats[j];
+    neap_release(&parts[i]);
+  }
+  return motion;
+}
+
 static void assert_velocity(const NeapGeometry *const at[3], const double point[3],
                             const double expected[3]) {
   double velocity[3];
@@ -127,7 +145,7 @@ static void each_part_has_its_own_rigid_velocity(void **state) {
   assert_velocity(at, P(2, 0.5, 0.5), P(-1, 2, 3));
   assert_velocity(at, P(-6, 0, 0), P(-2, 1, 0));
   assert_velocity(at, P(0.4, 11, 0.1), P(0, -0.1, 2));
-  NeapMotion motion = neap_geometry_motion(screws[0], screws[1], screws[2], 0.5);
+  Motion motion = motion_of(screws[0], screws[1], screws[2], 0.5);
   for (int axis = 0; axis < 3; axis++) {
     assert_near(motion.position[axis], P(1.5, 0.5, 0.5)[axis], 1e-6);
     assert_near(motion.velocity[axis], P(-1, 1, 3)[axis], 1e-5);
@@ -136,15 +154,12 @@ static void each_part_has_its_own_rigid_velocity(void **state) {
   assert_true(neap_geometry_equal(at[1], at[1]) && !neap_geometry_equal(at[0], at[1]));
 }
 
-static NeapMotion at_rest(const NeapGeometry *shape) {
-  return neap_geometry_motion(shape, shape, shape, 0);
-}
-
 static void a_hemisphere_has_its_centre_at_three_eighths(void **state) {
   (void)state;
   const NeapGeometry *ball = MAKE(NEAP_SPHERE, V(0, 0, 0), V(1));
   const NeapGeometry *half = JOIN(NEAP_DIFFERENCE, ball, MAKE(NEAP_HALF_SPACE, V(0, 0, 0), V(0, 1, 0)));
-  assert_near(at_rest(MOVE(half, NEAP_TRANSLATE, V(0, 1, 0))).position[1], 1.375, 1e-3);
+  half = MOVE(half, NEAP_TRANSLATE, V(0, 1, 0));
+  assert_near(motion_of(half, half, half, 0).position[1], 1.375, 1e-3);
 }
 
 enum { DIVISIONS = 6, PER_SIDE = 2 * DIVISIONS * DIVISIONS, PER_BOX = 6 * PER_SIDE };
@@ -193,7 +208,7 @@ static void a_mesh_is_its_box_however_its_faces_turn(void **state) {
   const NeapGeometry *mesh = mesh_of(PER_BOX, 3);
   assert_rows_match(MOVE(mesh, NEAP_ROTATE_QUATERNION, V(0, 0, 0), V(1, 2, 3, 4)),
                     MOVE(box, NEAP_ROTATE_QUATERNION, V(0, 0, 0), V(1, 2, 3, 4)), 1e-5);
-  assert_near(at_rest(mesh).position[2], -0.25, 1e-6);
+  assert_near(motion_of(mesh, mesh, mesh, 0).position[2], -0.25, 1e-6);
   assert_rows_match(mesh_of(PER_BOX, 2), MAKE(NEAP_BOX, V(-1.5F, -0.75F), V(1.5F, 0.75F)), 1e-5);
 }
 
@@ -205,7 +220,7 @@ static void a_leaky_mesh_keeps_its_inside(void **state) {
   assert_rows_match(lidless, box, 0.1);
   assert_near(distance_at(lidless, P(0.1, 0.2, 0.95)), -0.05, 2e-3);
   assert_near(distance_at(lidless, P(0.1, 0.2, 1.05)), 0.05, 2e-3);
-  assert_near(at_rest(lidless).position[2], 0, 2e-3);
+  assert_near(motion_of(lidless, lidless, lidless, 0).position[2], 0, 2e-3);
   // Shaken apart, no two triangles share a corner.
   for (int i = 0; i < 9 * PER_BOX; i++) soup[i / 9][i / 3 % 3][i % 3] += 1e-3 * sin(i * 12.9898);
   assert_rows_match(mesh_of(PER_BOX, 3), box, 5e-3);
@@ -220,7 +235,7 @@ static void bodies_that_overlap_or_abut_have_no_wall_between_them(void **state) 
       const NeapGeometry *mesh = mesh_of(2 * PER_BOX, dim);
       assert_near(distance_at(mesh, P(0, 0.1, 0)), -0.4, 3e-3);
       assert_near(distance_at(mesh, P(0.1, 0.55, 0)), 0.05, 1e-5);
-      assert_near(at_rest(mesh).position[0], dim == 3 ? -0.6 : -1.0 / 3, 3e-3);
+      assert_near(motion_of(mesh, mesh, mesh, 0).position[0], dim == 3 ? -0.6 : -1.0 / 3, 3e-3);
     }
   }
 }

@@ -25,7 +25,7 @@ static NeapTensor solved(const NeapGrid *grid, NeapSolver solver, const NeapTens
   NeapSolids *box = neap_solids_new(grid, NULL, 0, 1, solver);
   NeapTensor values = neap_share(right);
   assert_ok(box && neap_make_writable(&values));
-  assert_ok(box && neap_poisson_solve(box->pressure, &values, target, iterations));
+  assert_ok(box && neap_poisson_solve(neap_solids_pressure(box), &values, target, iterations));
   neap_solids_free(box);
   if (is_closed(grid)) remove_mean(grid, &values);
   return values;
@@ -143,9 +143,13 @@ static void multigrid_needs_few_iterations_on_any_grid(void **state) {
 static bool project(NeapTensor *out, NeapProjection *report, const NeapGrid *grid, const NeapTensor *velocity,
                     NeapSolver solver, double tolerance) {
   NeapSolids *box = neap_solids_new(grid, NULL, 0, 1, solver);
-  *report = (NeapProjection){.velocity = out};
+  NeapTensor pressure = {0}, push = {0};
+  *report = (NeapProjection){.velocity = out, .pressure = &pressure, .push = &push};
   bool ok = box && neap_project(report, (NeapField){grid, NEAP_FACE_VECTOR, velocity}, box, tolerance,
                                 (NeapPressing){.dt = 1});
+  report->pressure = report->push = NULL;
+  neap_release(&pressure);
+  neap_release(&push);
   neap_solids_free(box);
   return ok;
 }

@@ -7,6 +7,7 @@
 #include "grid/flow_map.h"
 #include "grid/project.h"
 #include "grid/resample.h"
+#include "grid/rigid.h"
 #include "grid/sides.h"
 #include "grid/vorticity.h"
 #include "grid_support.h"
@@ -46,11 +47,35 @@ static float at(NeapField field, int component, Cell cell) {
   return *sample_at(field.grid, field.samples, component, cell);
 }
 
+// Absent speeds are given as NULL.
+static const NeapTensor *speeds_of(const NeapSolids *solids) {
+  NeapTensor *speeds = fresh();
+  assert_ok(neap_shape_speeds(speeds, solids));
+  return speeds->storage ? speeds : NULL;
+}
+
+static NeapField blended(NeapField velocity, const NeapSolids *solids, NeapBlend blend) {
+  const NeapTensor *speeds = speeds_of(solids);
+  NeapTensor *change = fresh();
+  return result(velocity.grid, velocity.kind,
+                neap_blend_solids(fresh(), change, velocity, solids, speeds, blend));
+}
+
+static NeapField diffused(NeapField field, const NeapSolids *solids, double alpha) {
+  const NeapTensor *speeds = speeds_of(solids);
+  NeapTensor *change = fresh();
+  return result(field.grid, field.kind,
+                neap_diffuse(fresh(), change, field, solids, speeds,
+                             NEAP_NUMBER(alpha * field.grid->dx * field.grid->dx)));
+}
+
 static NeapField projected(NeapField velocity, const NeapSolids *solids) {
-  NeapProjection out = {.impulse = fresh()};
+  velocity = blended(velocity, solids, NEAP_TO_MEAN);
+  NeapPressing pressing = {.dt = 1, .speeds = speeds_of(solids)};
+  NeapProjection out = {.push = fresh()};
+  out.pressure = fresh();
   out.velocity = fresh();
-  return result(velocity.grid, NEAP_FACE_VECTOR,
-                neap_project(&out, velocity, solids, 1e-6, (NeapPressing){.dt = 1}));
+  return result(velocity.grid, NEAP_FACE_VECTOR, neap_project(&out, velocity, solids, 1e-6, pressing));
 }
 
 static NeapField curl(NeapField velocity) {
@@ -124,8 +149,7 @@ static void check_diffusion(const NeapGrid *grid, const NeapSolids *box) {
   for (int i = 0; i < 6; i++) {
     NeapField before = fields[i % 2];
     double alpha = ALPHAS[i / 2];
-    NeapField after =
-        result(grid, before.kind, neap_diffuse(fresh(), NULL, before, box, alpha * grid->dx * grid->dx));
+    NeapField after = diffused(before, box, alpha);
     for (int c = 0; c < neap_components(grid, before.kind); c++) {
       FOR_CELLS(cell, grid) {
         double laplacian = 0, change = at(after, c, cell) - at(before, c, cell);
@@ -179,13 +203,15 @@ static void check_convection(const NeapGrid *grid, const NeapSolids *box) {
   (void)box;
   NeapField stream = result(grid, NEAP_FACE_VECTOR, neap_zeros(fresh(), NEAP_SHAPE(grid->dim, grid->size)));
   NeapField any = noise(grid, NEAP_FACE_VECTOR, 1);
-  assert_same_bits(result(grid, any.kind, neap_convect(fresh(), stream, any, stream, 1, 0, false)).samples,
-                   stream.samples);
+  assert_same_bits(
+      result(grid, any.kind, neap_convect(fresh(), stream, any, stream, 1, NEAP_NUMBER(0), false)).samples,
+      stream.samples);
 
   NeapGrid torus = periodic(grid);
   NeapField carried = noise(&torus, NEAP_FACE_VECTOR, 1), velocity = noise(&torus, NEAP_FACE_VECTOR, 2);
   NeapField after =
-      result(&torus, NEAP_FACE_VECTOR, neap_convect(fresh(), carried, carried, velocity, grid->dx, 0, false));
+      result(&torus, NEAP_FACE_VECTOR,
+             neap_convect(fresh(), carried, carried, velocity, grid->dx, NEAP_NUMBER(0), false));
   for (int c = 0; c < grid->dim; c++) {
     FOR_CELLS(cell, grid) {
       double expected = at(carried, c, cell);
@@ -313,9 +339,9 @@ static NeapSolids *moving_ball(const NeapGrid *grid, float place, float radius) 
 // Every stage that meets solids, and a few that do not. Returns the last velocity.
 static NeapField stir(const NeapGrid *grid, const NeapSolids *solids) {
   NeapField velocity = noise(grid, NEAP_FACE_VECTOR, 1);
-  NeapTensor *impulses[] = {fresh(), fresh()};
-  NeapField own = result(grid, velocity.kind, neap_fluid_velocity(fresh(), impulses[0], velocity, solids));
-  velocity = result(grid, velocity.kind, neap_convect(fresh(), own, own, velocity, 0.1 * grid->dx, 0, false));
+  NeapField own = blended(velocity, solids, NEAP_TO_OWN);
+  velocity = result(grid, velocity.kind,
+                    neap_convect(fresh(), own, own, velocity, 0.1 * grid->dx, NEAP_NUMBER(0), false));
   NeapField map = result(grid, NEAP_FLOW_MAP, neap_march(fresh(), (NeapField){0}, velocity, 0.3 * grid->dx));
   NeapField origin = grid->dim == 2
                          ? curl(velocity)
@@ -323,12 +349,10 @@ static NeapField stir(const NeapGrid *grid, const NeapSolids *solids) {
   NeapField vorticity = result(grid, origin.kind, neap_pull(fresh(), origin, map));
   if (grid->dim == 3) vorticity = curl(vorticity);
   NeapField spin = result(grid, velocity.kind, neap_confinement(fresh(), vorticity, 0.01));
-  velocity = result(
-      grid, velocity.kind,
-      neap_combine(fresh(), (const NeapTensor *[]){velocity.samples, spin.samples}, (double[]){1, 1}, 2));
-  velocity =
-      result(grid, velocity.kind, neap_diffuse(fresh(), impulses[1], velocity, solids, grid->dx * grid->dx));
-  return projected(velocity, solids);
+  velocity = result(grid, velocity.kind,
+                    neap_combine(fresh(), (const NeapTensor *[]){velocity.samples, spin.samples},
+                                 (NeapNumber[]){{1, NULL}, {1, NULL}}, 2));
+  return projected(diffused(blended(velocity, solids, NEAP_TO_HELD), solids, 1), solids);
 }
 
 static void solids_anywhere_move_their_inside_and_leave_no_divergence(void **state) {

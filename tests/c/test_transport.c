@@ -49,13 +49,14 @@ static double wrapped(Part part, int axis, double position) {
 }
 
 typedef struct {
-  double value, lowest, highest;
+  double value, lowest, highest, deviation;
 } Interpolated;
 
 // At a position in the part's own indices, which is first brought to the sides or the ghosts.
 static Interpolated plain_interpolate(Part part, const double position[3]) {
   const NeapGrid *grid = part.field.grid;
-  Interpolated result = {0, INFINITY, -INFINITY};
+  Interpolated result = {0, INFINITY, -INFINITY, 0};
+  double values[8], weights[8];
   for (int corner = 0; corner < 1 << grid->dim; corner++) {
     Cell cell = {{0}};
     double weight = 1;
@@ -66,9 +67,12 @@ static Interpolated plain_interpolate(Part part, const double position[3]) {
       weight *= 1 - fabs(x - cell.at[axis]);
     }
     double value = plain_sample(part, cell);
+    values[corner] = value, weights[corner] = weight;
     result = (Interpolated){result.value + weight * value, fmin(result.lowest, value),
-                            fmax(result.highest, value)};
+                            fmax(result.highest, value), 0};
   }
+  for (int corner = 0; corner < 1 << grid->dim; corner++)
+    result.deviation += weights[corner] * fabs(values[corner] - result.value);
   return result;
 }
 
@@ -100,10 +104,9 @@ static double plain_correction(Part part, Part prediction, Cell cell, NeapField 
          2;
 }
 
-static double plain_limit(double value, Interpolated from) {
-  if (value > from.highest) return fmax(from.highest - 8 * (value - from.highest), from.value);
-  if (value < from.lowest) return fmin(from.lowest + 8 * (from.lowest - value), from.value);
-  return value;
+static double plain_limit(double value, Interpolated from, NeapFieldKind kind) {
+  double limit = kind == NEAP_CELL_SCALAR ? from.deviation / 2 : from.deviation;
+  return fmin(fmax(value, from.value - limit), from.value + limit);
 }
 
 // Checks every sample of both schemes, and that the results' ghosts are what the sides ask for.
@@ -122,7 +125,9 @@ static void check_advection(NeapField field, NeapField velocity, double dt) {
       plain_trace(end, part, cell, velocity, -dt);
       Interpolated from = plain_interpolate(part, end);
       double expected =
-          plain_limit(from.value + plain_correction(part, prediction, cell, velocity, dt), from);
+          plain_limit(from.value + plain_correction(part, prediction, cell, velocity, dt), from, field.kind);
+      if (field.kind == NEAP_CELL_SCALAR)
+        assert_true(expected > from.lowest - 1e-9 && expected < from.highest + 1e-9);
       assert_below(fabs(*sample_at(grid, &first, c, cell) - from.value), 2e-5);
       assert_below(fabs(*sample_at(grid, &second, c, cell) - expected), 5e-4);
       for (int side = 0; side < 2 * grid->dim; side++) {

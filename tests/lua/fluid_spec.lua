@@ -84,31 +84,12 @@ describe("neap.fluid", function()
     assert.is_true(run(world, 3).velocity:tensor():equals(run(plume { dt = 0.0625 }, 3).velocity:tensor()))
   end)
 
-  it("refuses a gradient through a step, whatever the variable", function()
+  it("refuses a gradient to its size and its step", function()
     local x = neap.tensor(0.3)
-    local function source(center, radius, density)
-      return { sources = { { shape = neap.shape.sphere { center = center, radius = radius }, density = density } } }
-    end
-    -- These worlds exist before the gradient starts to watch x.
-    for _, world in ipairs {
-      plume { buoyancy = { 0, x } },
-      plume { density = x },
-      plume { velocity = { x, 0 } },
-      plume(source({ x, 0.2 }, 0.1)),
-      plume(source({ 0.5, 0.2 }, x)),
-      plume(source({ 0.5, 0.2 }, 0.1, x)),
-      plume { dt = x },
-      plume { size = { 0.2, x } },
-      plume { viscosity = x },
-      plume { force = { x, 0 } },
-      plume { scalars = { density = { decay = x } } },
-      plume { boundary = { top = { wall = { x, 0 } } } },
-      plume { solids = { disc = { shape = neap.shape.sphere { center = { 0.5, 0.8 }, radius = x } } } },
-    } do
-      local message = support.raises("", neap.grad, function()
+    for _, world in ipairs { plume { dt = x }, plume { size = { 0.2, x } } } do
+      support.raises("no gradient", neap.grad, function()
         return (run(world, 1).velocity:tensor() ^ 2):sum()
       end, x)
-      assert.truthy(message:find "cannot be differentiated" or message:find "no gradient", message)
     end
   end)
 

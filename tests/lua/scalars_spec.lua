@@ -184,7 +184,7 @@ describe("the stages", function()
     support.raises("curl: it needs a vector on faces, but got a scalar", grid.curl, wave)
     support.raises("cells must be square", grid.resample, wave, { 16, 32 })
     support.raises("a point has 2 numbers", grid.sample, wave, { 1, 2, 3 })
-    support.raises("the diffusivity must be a number of at least 0", grid.diffuse, wave, -1, 1)
+    support.raises("'diffusivity' must be a number of at least 0", grid.diffuse, wave, -1, 1)
     support.raises(
       "different sides",
       grid.project,

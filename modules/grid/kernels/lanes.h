@@ -52,6 +52,15 @@ NEAP_INLINE NeapVector lanes_keep(NeapIntVector mask, NeapVector a) {
   return (NeapVector)(mask & (NeapIntVector)a);
 }
 
+// `a`, with the sign of `sign` applied; zero where that is zero.
+NEAP_INLINE NeapVector lanes_signed(NeapVector a, NeapVector sign) {
+  return lanes_keep(sign > 0, a) - lanes_keep(sign < 0, a);
+}
+
+NEAP_INLINE void lanes_add_to(float *to, NeapVector a) {
+  neap_store(to, neap_load(to) + a);
+}
+
 // For magnitudes below 2^31.
 NEAP_INLINE NeapVector lanes_floor(NeapVector a) {
 #ifdef INTRINSIC

@@ -57,6 +57,25 @@ static void sum_floats(void *context, int64_t begin, int64_t end, int worker) {
   sum(context, begin, end, false);
 }
 
+// Tap by tap, since a load that overlaps a recent store stalls.
+static void spread_rows(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  enum { BATCH = 8 };
+  const NeapStencil stencil = *(const NeapStencil *)context;
+  int count = stencil.lattice.count[0];
+  for (int64_t first = begin; first < end; first += BATCH) {
+    for (const NeapTap *tap = stencil.taps; tap < stencil.taps + stencil.tap_count; tap++) {
+      float weight = tap->weight;
+      NEAP_FOR_ROWS(row, &stencil.lattice, first, neap_min(first + BATCH, end)) {
+        const float *restrict from = stencil.result + row.offset;
+        float *restrict to =
+            (float *)tap->first + row.index[1] * tap->row_stride + row.index[2] * tap->plane_stride;
+        for (int x = 0; x < count; x++) to[x] += weight * from[x];
+      }
+    }
+  }
+}
+
 static double largest(void *context, int64_t begin, int64_t end) {
   const NeapStencil *stencil = context;
   int count = stencil->lattice.count[0], last = (count - 1) / NEAP_LANES * NEAP_LANES;
@@ -69,4 +88,4 @@ static double largest(void *context, int64_t begin, int64_t end) {
   return lanes_largest(most);
 }
 
-const NeapStencilKernels NEAP_KERNELS(neap_stencil_kernels) = {sum_rows, sum_floats, largest};
+const NeapStencilKernels NEAP_KERNELS(neap_stencil_kernels) = {sum_rows, spread_rows, sum_floats, largest};

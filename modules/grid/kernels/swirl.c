@@ -1,7 +1,10 @@
-// Vortex stretching and confinement, whose equations are in ../vorticity.h and ../vorticity.c.
+// Vortex stretching and confinement, whose equations are in ../vorticity.h and ../swirl.c.
 
 #include "grid/kernels.h"
 #include "grid/kernels/lanes.h"
+
+// Where |ω| is level to this fraction its slope is rounding, and points nowhere.
+static const float LEVEL = 1e-3F, TINY = 1e-30F;
 
 #define FOR_VECTORS(at, swirl, begin, end)                                                                   \
   NEAP_FOR_ROWS(row, &(swirl).lattice, begin, end)                                                           \
@@ -59,8 +62,6 @@ NEAP_INLINE NeapVector slope(const float *at, const NeapGrid *grid, int axis) {
 
 static void confine(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
-  // Where |ω| is level to this fraction its slope is rounding, and points nowhere.
-  static const float LEVEL = 1e-3F, TINY = 1e-30F;
   const NeapSwirl swirl = *(const NeapSwirl *)context;
   const NeapGrid grid = *swirl.lattice.grid;
   int a = swirl.axis, b = (a + 1) % 3, c = (a + 2) % 3;
@@ -74,4 +75,85 @@ static void confine(void *context, int64_t begin, int64_t end, int worker) {
   }
 }
 
-const NeapSwirlKernels NEAP_KERNELS(neap_swirl_kernels) = {stretch, magnitude, confine};
+// Zero past the end of the row.
+NEAP_INLINE NeapVector seed_at(const NeapSwirlAdjoint *job, NeapRow row, int64_t at) {
+  return lanes_keep(LANE_NUMBERS + (int)(at - row.offset) < job->swirl.lattice.count[0],
+                    neap_load(job->seed + at));
+}
+
+static void stretch_adjoint(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const NeapSwirlAdjoint job = *(const NeapSwirlAdjoint *)context;
+  const NeapGrid grid = *job.swirl.lattice.grid;
+  int64_t back = grid.stride[job.swirl.axis];
+  FOR_VECTORS(at, job.swirl, begin, end) {
+    NeapVector seed = -job.swirl.factor / 4 * seed_at(&job, row, at);
+    for (int side = 0; side < 6; side++) {
+      int64_t face = side / 2 * grid.size + at + side % 2 * grid.stride[side / 2];
+      NeapVector by_sum =
+                     seed * (neap_load(job.swirl.other + face) - neap_load(job.swirl.other + face - back)),
+                 by_rise =
+                     seed * (neap_load(job.swirl.field + face) + neap_load(job.swirl.field + face - back));
+      lanes_add_to(job.by_field + face, by_sum);
+      lanes_add_to(job.by_other + face, by_rise);
+      lanes_add_to(job.by_field + face - back, by_sum);
+      lanes_add_to(job.by_other + face - back, -by_rise);
+    }
+  }
+}
+
+NEAP_INLINE void centred_adjoint(const NeapSwirlAdjoint *job, const NeapGrid *grid, int64_t at, int axis,
+                                 NeapVector seed) {
+  if (grid->dim == 2 && axis < 2) return;
+  float *first = job->by_field + (grid->dim == 2 ? 0 : axis * grid->size) + at;
+  for (int corner = 0; corner < 4; corner++)
+    lanes_add_to(first + corner % 2 * grid->stride[(axis + 1) % 3] +
+                     corner / 2 * grid->stride[(axis + 2) % 3],
+                 0.25F * seed);
+}
+
+static void magnitude_adjoint(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const NeapSwirlAdjoint job = *(const NeapSwirlAdjoint *)context;
+  const NeapGrid grid = *job.swirl.lattice.grid;
+  FOR_VECTORS(at, job.swirl, begin, end) {
+    NeapVector size = neap_load(job.swirl.other + at), seed = seed_at(&job, row, at);
+    for (int axis = 0; axis < 3; axis++)
+      centred_adjoint(&job, &grid, at, axis,
+                      seed * lanes_keep(size > 0, centred(&job.swirl, &grid, at, axis) / size));
+  }
+}
+
+static void confine_adjoint(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const NeapSwirlAdjoint job = *(const NeapSwirlAdjoint *)context;
+  const NeapGrid grid = *job.swirl.lattice.grid;
+  int b = (job.swirl.axis + 1) % 3, c = (job.swirl.axis + 2) % 3;
+  FOR_VECTORS(at, job.swirl, begin, end) {
+    const float *strength = job.swirl.other + at;
+    NeapVector slopes[3] = {slope(strength, &grid, 0), slope(strength, &grid, 1), slope(strength, &grid, 2)};
+    NeapVector steepness = length(slopes[0], slopes[1], slopes[2]), by_slopes[3];
+    NeapVector norm = steepness + LEVEL * neap_load(strength) + TINY,
+               seed = job.swirl.factor * seed_at(&job, row, at);
+    NeapIntVector counts = (seed != 0) & (norm > TINY);
+    NeapVector normal_b = lanes_keep(counts, slopes[b] / norm),
+               normal_c = lanes_keep(counts, slopes[c] / norm);
+    NeapVector spin_b = lanes_keep(counts, centred(&job.swirl, &grid, at, b) / norm),
+               spin_c = lanes_keep(counts, centred(&job.swirl, &grid, at, c) / norm);
+    NeapVector by_norm = -seed * (normal_b * spin_c - normal_c * spin_b);
+    for (int axis = 0; axis < 3; axis++)
+      by_slopes[axis] = by_norm * lanes_keep(steepness > 0, slopes[axis] / steepness);
+    by_slopes[b] += seed * spin_c;
+    by_slopes[c] -= seed * spin_b;
+    centred_adjoint(&job, &grid, at, c, seed * normal_b);
+    centred_adjoint(&job, &grid, at, b, -seed * normal_c);
+    lanes_add_to(job.by_other + at, LEVEL * by_norm);
+    for (int axis = 0; axis < grid.dim; axis++) {
+      lanes_add_to(job.by_other + at + grid.stride[axis], by_slopes[axis]);
+      lanes_add_to(job.by_other + at - grid.stride[axis], -by_slopes[axis]);
+    }
+  }
+}
+
+const NeapSwirlKernels NEAP_KERNELS(neap_swirl_kernels) = {
+    stretch, magnitude, confine, stretch_adjoint, magnitude_adjoint, confine_adjoint};

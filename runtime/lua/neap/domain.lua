@@ -49,7 +49,7 @@ end
 ---@param on neap.Domain
 ---@return neap.NativeSolids
 function domain.empty(on)
-  on.empty = on.empty or native.new_solids("project", on, on.solver, {}, 1)
+  on.empty = on.empty or require("neap.native.solids").new("project", on, on.solver, {}, 1)
   return on.empty
 end
 

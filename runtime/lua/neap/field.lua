@@ -178,9 +178,9 @@ function field.sweep(scratch, kept, last)
 end
 
 ---weight × field + weight × field + ..., for up to four fields of one domain and kind.
----@param weight number
+---@param weight neap.Parameter
 ---@param first neap.Field
----@param ... number|neap.Field
+---@param ... neap.Parameter|neap.Field
 ---@return neap.Field
 function field.combine(weight, first, ...)
   return field.successor(first, native.combine(weight, first, ...))

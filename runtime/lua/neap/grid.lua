@@ -3,11 +3,11 @@
 local domain = require "neap.domain"
 local errors = require "neap.errors"
 local field = require "neap.field"
-local fields = require "neap.native.field"
 local initial = require "neap.initial"
 local native = require "neap.native.grid"
 local options = require "neap.options"
 local shape = require "neap.shape"
+local solid = require "neap.native.solids"
 local tensor = require "neap.native.tensor"
 local world = require "neap.world"
 
@@ -32,17 +32,18 @@ end
 
 ---Spreads a field for `dt` seconds, by an implicit step.
 ---@param of neap.Field
----@param diffusivity number in m²/s
+---@param diffusivity number|neap.Tensor in m²/s
 ---@param dt number
 ---@param solids neap.NativeSolids?
 ---@return neap.Field
----@return neap.Tensor? impulse
 function grid.diffuse(of, diffusivity, dt, solids)
   of = placed("diffuse", "the field", of)
-  local amount = options.expect("diffuse", "the diffusivity", diffusivity, "nonnegative")
+  local amount = world.parameter("diffuse", "diffusivity", diffusivity, "nonnegative")()
     * options.expect("diffuse", "the time step", dt, "nonnegative")
-  local samples, impulse = native.diffuse(of, solids or domain.empty(of.domain), amount)
-  return successor(of, samples), impulse
+  if solids and of.kind == "face vector" then
+    of = successor(of, (solid.blend(solids, of, nil, "held")))
+  end
+  return successor(of, (native.diffuse(of, solids or domain.empty(of.domain), amount)))
 end
 
 local PROJECT = {
@@ -58,6 +59,7 @@ local PROJECT = {
 ---@return { pressure: neap.Field, iterations: integer, residual: number } report
 function grid.project(velocity, given)
   local u, o = placed("project", "the velocity", velocity), options.read("project", given, PROJECT)
+  u = o.solids and successor(u, (solid.blend(o.solids, u, nil, "mean"))) or u
   local samples, pressure, _, iterations, residual =
     native.project(u, o.solids or domain.empty(u.domain), o.tolerance, o.dt)
   return successor(u, errors.check(samples, "project: the velocity has blown up")),
@@ -115,11 +117,13 @@ end
 
 ---The acceleration that spins a velocity's vortices up.
 ---@param velocity neap.Field
----@param strength number
+---@param strength number|neap.Tensor
 ---@return neap.Field
 function grid.confinement(velocity, strength)
-  local vorticity = grid.curl(velocity)
-  return successor(vorticity, native.confinement(vorticity, strength), "face vector")
+  local vorticity, is_live = grid.curl(velocity), tensor.is_tensor(strength)
+  local found =
+    successor(vorticity, native.confinement(vorticity, is_live and 1 or strength --[[@as number]]), "face vector")
+  return is_live and field.combine(strength, found) or found
 end
 
 ---@param who string
@@ -153,7 +157,7 @@ function grid.solids(like, ...)
     local still = place_still("solids", (select(i, ...)), on)
     list[3 * i - 2], list[3 * i - 1], list[3 * i] = still, still, still
   end
-  return fields.new_solids("solids", on, "fastest", list, 1)
+  return solid.new("solids", on, "fastest", list, 1)
 end
 
 ---A field over the same box with other cells.

@@ -2,6 +2,7 @@
 
 local errors = require "neap.errors"
 local options = require "neap.options"
+local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 
 -- `World.step = world.checkpointed(World.step)` keeps a long gradient's memory small.
@@ -61,6 +62,29 @@ end
 function world.number(who, name, given, kind)
   local value = tensor.is_tensor(given) and given:size() == 1 and given:item() or given
   return options.expect(who, ("'%s'"):format(name), value, kind)
+end
+
+---A number, or a scalar tensor that a gradient is watching.
+---@alias neap.Parameter number|neap.Tensor
+
+---@alias neap.LiveNumber fun(): neap.Parameter, number
+
+---An option that is a number or a tensor of one element, as a function that gives it as it is now, and its plain value.
+---@param who string
+---@param name string
+---@param given any
+---@param kind neap.NumberKind
+---@return neap.LiveNumber
+function world.parameter(who, name, given, kind)
+  local is_tensor = tensor.is_tensor(given)
+  local plain = world.number(who, name, is_tensor and given:detach() or given, kind)
+  return function()
+    if not is_tensor then
+      return plain, plain
+    end
+    local value = world.number(who, name, given:detach(), kind)
+    return tape.is_tracked(given) and given:reshape {} or value, value
+  end
 end
 
 ---A step's action as a float32 tensor of `count` numbers: zeros, if none is given.

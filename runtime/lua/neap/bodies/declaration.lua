@@ -55,6 +55,7 @@ local declaration = {}
 ---@field volume neap.Tensor
 ---@field centre neap.Tensor of mass, at the start
 ---@field mass neap.Tensor
+---@field bulk neap.Tensor its half-width and relative density, and the mass and polar moment of the fluid it displaces
 
 ---@class neap.Body
 ---@field name string

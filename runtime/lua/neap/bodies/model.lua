@@ -12,6 +12,7 @@ local numbers = declaration.numbers
 
 local JOINTS = { free = 0, fixed = 1, hinge = 2, slider = 3, ball = 4 }
 local SIDES = { open = 0, inflow = 0, periodic = -1 }
+local IDENTITY = tensor.tensor { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } }
 local NO_ACTION = tensor.zeros { 0 }
 
 ---@param vector neap.Tensor
@@ -55,7 +56,7 @@ local function limits_of(link)
   return limits
 end
 
----A link's row. It also sets the link's volume, centre and mass.
+---A link's row. It also sets the link's volume, centre, mass and bulk.
 ---@param link neap.Link
 ---@param measured neap.Bulk
 ---@param fluid_density neap.Tensor
@@ -68,6 +69,12 @@ local function row_of(link, measured, fluid_density, is_wet)
   local axis = joint.axis and in_space(numbers(where, "'axis'", joint.axis, dim)) or tensor.tensor { 0, 0, 1 }
   errors.check(axis:detach():any(), "%s: 'axis' has no length", where)
   link.volume, link.centre, link.mass = measured.volume, measured.centre, (measured.volume * density):reshape {}
+  link.bulk = tensor.concatenate {
+    measured.spheres:select(2, 4):max():reshape { 1 },
+    density / fluid_density,
+    (measured.volume * fluid_density):reshape { 1 },
+    (measured.inertia * IDENTITY):sum() * fluid_density / 2,
+  }
   return tensor.concatenate {
     measured.volume * density,
     measured.volume * fluid_density * (is_wet and 1 or 0),

@@ -1,4 +1,5 @@
--- A fluid's solids: where they are at a moment, and the force of the fluid on them.
+-- A fluid's solids: where they are at a moment, and the force of the fluid on them. The links of those that the fluid
+-- moves come first, and then those that go where their shapes say.
 --
 -- The stages treat a solid's inside as fluid that is made to move with it, and report the impulse J that this took.
 -- What the fluid outside exerts on a body of volume V follows from that:
@@ -6,7 +7,8 @@
 --   force = ρ (V Δvelocity - J) / dt - ρ V gravity
 
 local errors = require "neap.errors"
-local native = require "neap.native.field"
+local mechanism = require "neap.bodies.mechanism"
+local native = require "neap.native.solids"
 local options = require "neap.options"
 local shape = require "neap.shape"
 local tensor = require "neap.native.tensor"
@@ -26,37 +28,62 @@ local bodies = {}
 ---@field shapes neap.PlacedShape[] for each body: before, now and after
 ---@field interval number
 ---@field solids neap.NativeSolids
+---@field motions table<string, neap.Tensor>[] of those that go where their shapes say
+---@field speeds neap.Tensor? that those give the faces
+---@field centres neap.Tensor of all
+---@field volumes neap.Tensor? of all, once they were asked for
+---@field jacobian neap.Tensor? of the links
 
 ---@class neap.Bodies
----@field names string[]
+---@field names string[] of those that go where their shapes say
 ---@field shapes neap.Varying[]
----@field moves boolean
+---@field moves boolean whether any of those does
+---@field mechanics neap.Mechanics? of the others
+---@field links integer
 ---@field domain neap.Domain
+---@field masses { model: table, viscous: neap.Parameter, masses: neap.Tensor? }? as coupling.lua last found them
 ---@field latest neap.Placement?
 
-local SOLID = { shape = { required = true } }
+local SOLID = { shape = { required = true }, relative_density = {}, density = {}, links = {} }
 
 ---@param who string
----@param given table
+---@param o table a fluid's options
 ---@param on neap.Domain
+---@param dt number
 ---@return neap.Bodies? bodies absent if there is no solid
-function bodies.read(who, given, on)
-  local self = { names = tree.keys(given), shapes = {}, moves = false, domain = on }
-  for i, name in ipairs(self.names) do
-    local is_name = type(name) == "string" and name ~= "shape" and name:find "^%a[%w_]*$"
+function bodies.read(who, o, on, dt)
+  local self, free, dim = { names = {}, shapes = {}, moves = false, domain = on, links = 0 }, {}, #on.cells
+  for _, name in ipairs(tree.keys(o.solids)) do
+    local is_name = type(name) == "string" and name ~= "shape" and name ~= "with" and name:find "^%a[%w_]*$"
     errors.check(is_name, "%s: 'solids' must name each solid, as in { disc = { shape = ... } }", who)
-    local where = ("%s: solid '%s'"):format(who, name)
-    errors.check(not shape.is_shape(given[name]), "%s must be { shape = ... }, but is a bare shape", where)
-    local form = options.read(where, given[name], SOLID).shape
-    self.shapes[i], self.moves =
-      shape.varying(where, form, #on.cells), self.moves or type(form) == "function" or form.moves
+    local where, given = ("%s: solid '%s'"):format(who, name), o.solids[name]
+    errors.check(not shape.is_shape(given), "%s must be { shape = ... }, but is a bare shape", where)
+    if mechanism.is_body(given) then
+      free[name] = given
+    else
+      local form = options.read(where, given, SOLID).shape
+      self.names[#self.names + 1], self.shapes[#self.names + 1] = name, shape.varying(where, form, dim)
+      self.moves = self.moves or type(form) == "function" or form.moves
+    end
   end
-  errors.check(
-    #self.names == 0 or on.solver ~= "direct",
-    '%s: the direct solver takes no solids, but "multigrid" does',
-    who
-  )
-  return #self.names > 0 and self or nil
+  if next(o.solids) == nil then
+    return nil
+  end
+  errors.check(on.solver ~= "direct", '%s: the direct solver takes no solids, but "multigrid" does', who)
+  if next(free) then
+    self.mechanics = mechanism.new(who, free, {
+      dim = dim,
+      dt = dt,
+      fluid_density = o.fluid_density,
+      gravity = o.gravity,
+      size = o.size,
+      sides = on.sides,
+      obstacles = self.shapes,
+      contact = o.contact,
+    })
+    self.links = #self.mechanics.links
+  end
+  return self
 end
 
 ---@param self neap.Bodies
@@ -69,6 +96,13 @@ local function place(self, body, moment, offset)
   return self.shapes[body](moment.time + offset, action)
 end
 
+---@param a neap.PlacedShape
+---@param b neap.PlacedShape
+---@return boolean
+local function can_stand_for(a, b)
+  return a == b or not (shape.is_tracked(a) or shape.is_tracked(b)) and shape.equal(a, b)
+end
+
 ---@param known neap.Placement?
 ---@param shapes neap.PlacedShape[]
 ---@param interval number
@@ -79,7 +113,7 @@ local function is_same(known, shapes, interval)
   end
   local is_still = true
   for i, placed in ipairs(shapes) do
-    if placed ~= known.shapes[i] and (shape.is_tracked(placed) or not shape.equal(placed, known.shapes[i])) then
+    if not can_stand_for(placed, known.shapes[i]) then
       return false
     end
     is_still = is_still and placed == shapes[i - (i - 1) % 3]
@@ -88,27 +122,65 @@ local function is_same(known, shapes, interval)
 end
 
 ---@param self neap.Bodies
----@param moment neap.Moment
+---@param shapes neap.PlacedShape[]
+---@param interval number
+---@param poses neap.Tensor?
 ---@return neap.Placement
-function bodies.place(self, moment)
-  local shapes, interval = {}, moment.interval
+local function survey(self, shapes, interval, poses)
+  local solids = native.new("neap.fluid", self.domain, self.domain.solver, shapes, interval)
+  local motions, centres = {}, { poses and poses:slice(2, 1, #self.domain.cells) }
+  for i = 1, #self.names do
+    local before, now, after = unpack(shapes, 3 * (self.links + i) - 2, 3 * (self.links + i))
+    motions[i] = shape.motion(before, now, after, interval)
+    centres[#centres + 1] = motions[i].position:unsqueeze(1)
+  end
+  return {
+    shapes = shapes,
+    interval = interval,
+    solids = solids,
+    motions = motions,
+    speeds = self.moves and native.shape_speeds(solids) or nil,
+    centres = #centres > 1 and tensor.concatenate(centres) or centres[1],
+  }
+end
+
+---@param self neap.Bodies
+---@param moment neap.Moment
+---@param q neap.Tensor? the links' coordinates
+---@return neap.Placement
+function bodies.place(self, moment, q)
+  local shapes, interval, mechanics = {}, moment.interval, self.mechanics
+  local poses = mechanics and mechanics:poses(assert(q))
+  for link = 1, self.links do
+    local now = assert(mechanics):place(link, assert(poses))
+    shapes[3 * link - 2], shapes[3 * link - 1], shapes[3 * link] = now, now, now
+  end
   -- No function is asked about a time before 0.
   local looks_back = moment.time >= interval
   for body = 1, #self.names do
     local now = place(self, body, moment, 0)
     local before = self.moves and looks_back and place(self, body, moment, -interval) or now
     local after = self.moves and place(self, body, moment, interval) or now
-    if before ~= after and shape.equal(before, now) and shape.equal(after, now) then
+    if can_stand_for(before, now) and can_stand_for(after, now) then
       before, after = now, now
     end
-    shapes[3 * body - 2], shapes[3 * body - 1], shapes[3 * body] = before, now, after
+    shapes[#shapes + 1], shapes[#shapes + 2], shapes[#shapes + 3] = before, now, after
   end
   interval = looks_back and 2 * interval or interval
   if not is_same(self.latest, shapes, interval) then
-    local solids = native.new_solids("neap.fluid", self.domain, self.domain.solver, shapes, interval)
-    self.latest = { shapes = shapes, interval = interval, solids = solids }
+    self.latest = survey(self, shapes, interval, poses)
+    self.latest.jacobian = mechanics and mechanics:jacobian(assert(q))
   end
   return self.latest
+end
+
+---Adds up values by face for each solid, with their moment.
+---@param placement neap.Placement
+---@param values neap.Tensor?
+---@param measure neap.FaceMeasure
+---@return neap.Tensor
+function bodies.sum(placement, values, measure)
+  return native.sum(placement.solids, placement.centres, values, measure)
 end
 
 ---About the most speed that any solid's surface has, on average over the coming seconds.
@@ -129,51 +201,52 @@ function bodies.speed(self, moment, seconds)
   return fastest
 end
 
----@param placement neap.Placement
----@param body integer
----@return table<string, neap.Tensor>
-local function motion_of(placement, body)
-  local before, now, after = unpack(placement.shapes, 3 * body - 2, 3 * body)
-  return shape.motion(before, now, after, placement.interval)
+---The force and the torque in a wrench.
+---@param wrench neap.Tensor
+---@return neap.Tensor
+---@return neap.Tensor
+function bodies.split(wrench)
+  if #wrench == 3 then
+    return wrench:slice(1, 1, 2), wrench:select(1, 3)
+  end
+  return wrench:slice(1, 1, 3), wrench:slice(1, 4, 6)
 end
 
----The entry `bodies` of a state.
+---The entries of a state's `bodies` for the solids that go where their shapes say.
 ---@param self neap.Bodies
 ---@param from neap.Placement at the step's start
----@param to neap.Placement at its end
----@param impulse neap.Tensor? the solids' over the step; absent for an initial state
----@param fluid neap.Fluid
+---@param flow neap.Flow at its end
 ---@return table<string, table<string, neap.Tensor>>
-function bodies.report(self, from, to, impulse, fluid)
-  local dim, entries = #self.domain.cells, {}
-  for body, name in ipairs(self.names) do
-    local entry, given = motion_of(to, body), impulse and impulse:select(1, body) or tensor.zeros { 6 }
-    local volume, x, y, z = native.bulk(to.solids, body)
-    local momentum, spin = -given:slice(1, 1, dim), -given:slice(1, 4, 6)
-    if from ~= to then
-      local _, x0, y0, z0 = native.bulk(from.solids, body)
-      momentum = momentum + (entry.velocity - motion_of(from, body).velocity) * volume
-      spin = spin + tensor.tensor { x - x0, y - y0, z - z0 }
-    end
-    entry.force = (momentum / fluid.dt - fluid.gravity * volume) * fluid.fluid_density
-    entry.torque = (dim == 2 and spin:select(1, 3) or spin) * (fluid.fluid_density / fluid.dt)
+function bodies.report(self, from, flow)
+  local to, dim, entries = assert(flow.placement), #self.domain.cells, {}
+  if #self.names == 0 then
+    return entries
+  end
+  to.volumes = to.volumes or bodies.sum(to, nil, "solid"):slice(2, 1, dim):mean(2)
+  local given = flow.total or tensor.zeros { #to.centres, 3 * dim - 3 }
+  local spins = to.speeds and bodies.sum(to, to.speeds, "solid") or given * 0
+  spins = from.speeds and spins - bodies.sum(from, from.speeds, "solid") or spins
+  local dt, gravity = flow.world.dt, flow.world.gravity(0, flow.action)
+  for i, name in ipairs(self.names) do
+    local entry, row = tree.merge(to.motions[i]), self.links + i
+    local momentum, moment = bodies.split(given:select(1, row))
+    local _, spin = bodies.split(spins:select(1, row))
+    local acceleration = (entry.velocity - from.motions[i].velocity) / dt - gravity
+    entry.force = (acceleration * to.volumes:select(1, row) - momentum / dt) * flow.density
+    entry.torque = (spin - moment) * (flow.density / dt)
     entries[name] = entry
   end
   return entries
 end
 
----Raises if a solid that stays in the box slips between the nodes.
+---Raises if solids that stay in the box slip between the faces.
 ---@param self neap.Bodies
 ---@param placement neap.Placement
 function bodies.check_resolved(self, placement)
-  local volume = 0
-  for body = 1, #self.names do
-    volume = volume + native.bulk(placement.solids, body)
-  end
   errors.check(
-    self.moves or volume > 0,
+    self.moves or native.are_resolved(placement.solids),
     "neap.fluid: the solids cover no cell: '%s' lies outside the box, or is thinner than a cell of %g m",
-    self.names[1],
+    self.names[1] or self.mechanics.links[1].name,
     self.domain.dx
   )
 end

@@ -9,6 +9,7 @@ local forces = require "neap.fluid.forces"
 local grid = require "neap.grid"
 local native = require "neap.native.grid"
 local scalars = require "neap.fluid.scalars"
+local solid = require "neap.native.solids"
 
 local flow = {}
 
@@ -24,9 +25,16 @@ local THICKEST = 1e7
 ---@field rate neap.Tensor? of the action, as solids see it
 ---@field placement neap.Placement?
 ---@field solids neap.NativeSolids?
+---@field coupling neap.Coupling? of the bodies that the fluid moves
+---@field package known_speeds neap.Tensor?
+---@field tolerance number
+---@field viscosity neap.Parameter
+---@field thickness number the viscosity's plain value
+---@field density neap.Parameter
 ---@field is_explicit boolean? whether the method applies the viscosity itself
 ---@field drive neap.Drive
 ---@field impulse neap.Tensor? the solids', since it was last taken
+---@field total neap.Tensor? and in the substeps before this one
 local Flow = {}
 Flow.__index = Flow
 
@@ -36,7 +44,10 @@ Flow.__index = Flow
 ---@param finish number
 ---@return neap.Flow
 function flow.new(world, now, action, finish)
-  return setmetatable({ world = world, now = now, action = action, time = now.time, finish = finish }, Flow)
+  local self =
+    { world = world, now = now, action = action, time = now.time, finish = finish, density = world.density() }
+  self.tolerance, self.viscosity, self.thickness = world.tolerance, world.viscous()
+  return setmetatable(self, Flow)
 end
 
 ---@param time number
@@ -48,19 +59,38 @@ function Flow:moment(time, interval)
 end
 
 ---@param moment neap.Moment
-function Flow:place(moment)
-  self.placement = bodies.place(self.world.bodies, moment)
-  self.solids = self.placement.solids
+---@param placement neap.Placement? that of this moment, if it is known
+function Flow:place(moment, placement)
+  self.placement = placement or bodies.place(self.world.bodies, moment, self.coupling and self.coupling.q)
+  self.solids, self.known_speeds = self.placement.solids, nil
+end
+
+---@return boolean
+function Flow:has_moving_solids()
+  return self.coupling ~= nil or self.solids ~= nil and self.world.bodies.moves
+end
+
+---The solids' speeds through the faces, unless all are at rest.
+---@return neap.Tensor?
+function Flow:speeds()
+  if self.coupling then
+    self.known_speeds = self.known_speeds or self.coupling:speeds(self.placement)
+  end
+  return self.known_speeds or self.placement and self.placement.speeds
 end
 
 ---Moves the sides and the solids on to a time in the substep.
 ---@param time number
 function Flow:reach(time)
-  local world, now = self.world, self.now
+  local now, moves = self.now, self.solids and self.world.bodies.moves
   self.time = time
-  if world.bodies and world.bodies.moves then
-    now._moment = self:moment(time, (time - now.time) / 2)
-    self:place(now._moment)
+  if self.coupling then
+    self.coupling:reach(time - now.time)
+  end
+  if moves or self.coupling then
+    local moment = self:moment(time, (time - now.time) / 2)
+    now._moment = moves and moment or nil
+    self:place(moment)
   end
 end
 
@@ -81,6 +111,12 @@ function Flow:take_impulse()
   return impulse
 end
 
+---Ends a substep.
+function Flow:bank()
+  local impulse = self:take_impulse()
+  self.total = self.total and self.total + impulse or impulse
+end
+
 ---The velocity at the substep's start, which the state lets go of so that a method can free it early.
 ---@return neap.Field
 function Flow:take_velocity()
@@ -96,7 +132,7 @@ function Flow:blow_up(name, how)
   local world, cause = self.world, "a force, a source or a side is too strong"
   if world.cfl == math.huge then
     cause = "'dt' is too long with no 'cfl', or " .. cause
-  elseif world.forces.confinement > 0 then
+  elseif select(2, world.forces.confinement()) > 0 then
     cause = "'confinement' is too high, or " .. cause
   end
   local step = math.floor(self.finish / world.dt + 0.5)
@@ -110,16 +146,39 @@ function Flow:blow_up(name, how)
   )
 end
 
+---@param velocity neap.Field
+---@param blend neap.Blend
+---@return neap.Field
+function Flow:blend(velocity, blend)
+  if not self.solids then
+    return velocity
+  end
+  local samples, change = solid.blend(self.solids, velocity, self:speeds(), blend)
+  self:credit(bodies.sum(self.placement, change, "flow"))
+  return field.successor(velocity, samples)
+end
+
 ---The fluid's own velocity, from the mean over each face that a projection gives.
 ---@param velocity neap.Field
 ---@return neap.Field
 function Flow:own(velocity)
-  if not self.solids then
-    return velocity
+  return self:blend(velocity, "own")
+end
+
+---Carries a velocity through another. Where bodies share their momentum with a fluid that has no way in or out, it
+---gives back the little that interpolation loses along periodic axes.
+---@param carried neap.Field
+---@param velocity neap.Field
+---@param dt number
+---@param scheme neap.Advection?
+---@return neap.Field
+function Flow:advect(carried, velocity, dt, scheme)
+  local moved, streams = grid.advect(carried, velocity, dt, scheme), self.world.streams
+  if not streams then
+    return moved
   end
-  local samples, impulse = native.fluid_velocity(velocity, self.solids)
-  self:credit(impulse)
-  return field.successor(velocity, samples)
+  local lost = ((carried.samples - moved.samples) * streams.weights):sum(2):unsqueeze(2)
+  return field.successor(moved, moved.samples + streams.samples * lost)
 end
 
 ---Takes the scalars on through a velocity.
@@ -142,7 +201,10 @@ end
 function Flow:accelerate(velocity, dt)
   local driven = forces.apply(self.world.forces, self.drive, self.now, velocity, dt)
   -- Forces are meant for the fluid, so what falls inside a solid counts as the solid's doing.
-  self:credit(self.solids and driven ~= velocity and native.covered_impulse(velocity, driven, self.solids) or nil)
+  if self.solids and driven ~= velocity then
+    local change = solid.by_face(self.solids, driven) - solid.by_face(self.solids, velocity)
+    self:credit(bodies.sum(self.placement, change, "covered"))
+  end
   return driven
 end
 
@@ -161,13 +223,7 @@ end
 ---@param dt number
 ---@return neap.Field
 function Flow:press(velocity, pressure, dt)
-  velocity = field.successor(velocity, native.add_gradient(velocity, pressure, -dt))
-  if not self.solids then
-    return velocity
-  end
-  local held, impulse = grid.diffuse(velocity, 0, 0, self.solids)
-  self:credit(impulse)
-  return held
+  return self:blend(field.successor(velocity, native.add_gradient(velocity, pressure, -dt)), "held")
 end
 
 ---Applies the sides and the viscosity.
@@ -178,29 +234,48 @@ end
 function Flow:diffuse(velocity, dt, pressure)
   velocity = self:impose(velocity, dt)
   velocity = pressure and field.successor(velocity, native.add_gradient(velocity, pressure, -dt)) or velocity
-  if self.world.viscosity == 0 or self.is_explicit then
+  if self.viscosity == 0 or self.is_explicit then
     return velocity
   end
-  local diffused, impulse = grid.diffuse(velocity, self.world.viscosity, dt, self.solids)
-  self:credit(impulse)
-  return diffused
+  velocity = self:blend(velocity, "held")
+  local samples, change =
+    native.diffuse(velocity, self.solids or domain.empty(velocity.domain), self.viscosity * dt, self:speeds())
+  self:credit(self.solids and bodies.sum(self.placement, change, "flow"))
+  return field.successor(velocity, samples)
 end
 
 ---@param velocity neap.Field the fluid's own
 ---@param dt number
 ---@param pressure neap.Field? the guess that has acted
+---@param is_last boolean? in its substep, so that bodies give way to it
 ---@return neap.Field velocity the mean over each face
 ---@return neap.Field pressure over the density
-function Flow:project(velocity, dt, pressure)
-  local world, now = self.world, self.now
-  local viscosity = self.is_explicit and 0 or world.viscosity
-  local samples, total, impulse, iterations, residual =
-    native.project(velocity, self.solids or domain.empty(world.domain), world.tolerance, dt, pressure, viscosity)
+function Flow:project(velocity, dt, pressure, is_last)
+  local world, now, coupling = self.world, self.now, is_last and self.coupling or nil
+  local mobility = coupling and coupling:predict(self, velocity)
+  self.known_speeds = not coupling and self.known_speeds or nil
+  velocity = self:blend(velocity, "mean")
+  local samples, total, push, iterations, residual = native.project(
+    velocity,
+    self.solids or domain.empty(world.domain),
+    self.tolerance,
+    dt,
+    pressure,
+    self.is_explicit and 0 or self.viscosity,
+    self:speeds(),
+    coupling and self.placement.centres,
+    mobility
+  )
   if not samples then
     local speed = field.largest(velocity)
     self:blow_up("velocity", speed < math.huge and ("it has reached %g m/s"):format(speed) or "it is not finite")
   end
-  self:credit(impulse)
+  local wrenches = self.solids and bodies.sum(self.placement, push, "cell")
+  self:credit(wrenches, -1)
+  if coupling then
+    coupling:correct(self, wrenches)
+    self.known_speeds = nil
+  end
   now.iterations, now.residual = now.iterations + iterations, residual
   return field.successor(velocity, assert(samples)), field.successor(velocity, total, "scalar")
 end
@@ -210,7 +285,7 @@ end
 function Flow:is_ideal()
   local on, drive = self.world.domain, self.drive
   local is_driven = #drive.buoyancies + #drive.accelerations > 0 or domain.has(on, "open") or domain.has(on, "inflow")
-  return not (is_driven or self.solids or self.world.viscosity > 0)
+  return not (is_driven or self.solids or self.viscosity ~= 0)
 end
 
 ---@param base neap.Field
@@ -226,18 +301,31 @@ end
 ---@param dt number
 ---@return neap.Field?
 function Flow:guess(dt)
-  local world = self.world
-  return world.guesses and world.viscosity * dt / world.domain.dx ^ 2 <= THICKEST and self.now._pressure or nil
+  local world, pressure = self.world, self.now._pressure
+  if not world.guesses or self.thickness * dt / world.domain.dx ^ 2 > THICKEST then
+    return nil
+  end
+  return pressure
+end
+
+---Keeps a pressure. Where moving solids nearly shut a cell it fades, so that the next guess does not jump as they do.
+---@param pressure neap.Field
+function Flow:keep(pressure)
+  self.now._pressure = self:has_moving_solids() and field.successor(pressure, solid.clear(self.solids, pressure))
+    or pressure
 end
 
 ---Applies the sides, the viscosity and the pressure, which it keeps.
 ---@param velocity neap.Field
 ---@param dt number
+---@param is_early boolean? whether another projection follows in this substep
 ---@return neap.Field
-function Flow:settle(velocity, dt)
+function Flow:settle(velocity, dt, is_early)
   local guess = self:guess(dt)
   velocity = self:diffuse(velocity, dt, guess)
-  velocity, self.now._pressure = self:project(velocity, dt, guess)
+  local pressure
+  velocity, pressure = self:project(velocity, dt, guess, not is_early)
+  self:keep(pressure)
   return velocity
 end
 

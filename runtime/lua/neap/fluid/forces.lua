@@ -14,7 +14,7 @@ local forces = {}
 ---@field domain neap.Domain
 ---@field buoyancies { scalar: string, acceleration: neap.Varying }[]
 ---@field force any the user's
----@field confinement number
+---@field confinement neap.LiveNumber
 
 ---The forces at one moment. A buoyancy goes with its scalar as that is when it acts.
 ---@class neap.Drive
@@ -38,7 +38,7 @@ function forces.read(who, o, on)
   if type(o.force) ~= "function" then
     initial.field(who, "force", on, "face vector", o.force or nil)
   end
-  self.confinement = world.number(who, "confinement", o.confinement, "nonnegative")
+  self.confinement = world.parameter(who, "confinement", o.confinement, "nonnegative")
   return self
 end
 
@@ -72,8 +72,9 @@ function forces.evaluate(self, now, velocity, time, action)
   if force ~= nil then
     accelerations[1] = initial.field("neap.fluid", "force", self.domain, "face vector", force)
   end
-  if self.confinement > 0 then
-    accelerations[#accelerations + 1] = grid.confinement(velocity, self.confinement)
+  local confinement = self.confinement()
+  if confinement ~= 0 then
+    accelerations[#accelerations + 1] = grid.confinement(velocity, confinement)
   end
   return { buoyancies = buoyancies, accelerations = accelerations }
 end

@@ -4,6 +4,7 @@
 
 local bodies = require "neap.fluid.bodies"
 local boundary = require "neap.fluid.boundary"
+local coupling = require "neap.fluid.coupling"
 local domain = require "neap.domain"
 local errors = require "neap.errors"
 local field = require "neap.field"
@@ -12,9 +13,9 @@ local forces = require "neap.fluid.forces"
 local grid = require "neap.grid"
 local initial = require "neap.initial"
 local methods = require "neap.fluid.methods"
-local native = require "neap.native.grid"
 local options = require "neap.options"
 local scalars = require "neap.fluid.scalars"
+local solid = require "neap.native.solids"
 local states = require "neap.state"
 local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
@@ -25,6 +26,7 @@ local fluid = {}
 
 local WHO = "neap.fluid"
 local MAX_SUBSTEPS = 10000
+local WEAK = { __mode = "k" }
 
 local SPEC = {
   size = { required = true },
@@ -40,6 +42,7 @@ local SPEC = {
   gravity = {},
   boundary = { default = "slip" },
   solids = { "table", default = {} },
+  contact = {},
   velocity = {},
   vorticity = {},
   density = {},
@@ -68,9 +71,11 @@ local SPEC = {
 ---@field guesses boolean whether a solve starts from the last pressure
 ---@field cfl number
 ---@field tolerance number
----@field viscosity number
----@field fluid_density number
----@field gravity neap.Tensor
+---@field viscous neap.LiveNumber the viscosity
+---@field density neap.LiveNumber
+---@field gravity neap.Varying
+---@field streams { samples: neap.Tensor, weights: neap.Tensor }? see Flow:advect
+---@field ends table<neap.State, { placement: neap.Placement, notes: table? }> of the last step
 ---@field entries table<string, neap.FieldKind|number> of a state: a field's kind, or a number's first value
 ---@field names string[] of those entries
 ---@field frozen neap.Tensor[] the tensors among the options that were read as plain numbers
@@ -93,7 +98,8 @@ function meta:__tostring()
     ("dt %g s"):format(self.dt),
     ("method %s"):format(o.method or SPEC.method.default),
   }
-  parts[#parts + 1] = self.viscosity > 0 and ("viscosity %g m²/s"):format(self.viscosity) or nil
+  local _, viscosity = self.viscous()
+  parts[#parts + 1] = viscosity > 0 and ("viscosity %g m²/s"):format(viscosity) or nil
   parts[#parts + 1] = "sides " .. table.concat(on.sides, "/")
   parts[#parts + 1] = self.bodies and "solids " .. table.concat(tree.keys(o.solids), "/") or nil
   parts[#parts + 1] = self.actions > 0 and ("actions %d"):format(self.actions) or nil
@@ -127,27 +133,34 @@ local function describe_states(self)
       return grid.curl(state.velocity)
     end,
     pressure = function(state)
-      return state._pressure * self.fluid_density
+      return state._pressure * self.density()
     end,
     flame = self.scalars.combustion and function(state)
       return scalars.flame(self.scalars, state)
     end,
     solid = self.bodies and function(state)
-      return field.of(self.domain, "scalar", native.cover(bodies.place(self.bodies, moment_of(self, state)).solids))
+      local q = self.bodies.mechanics and self.bodies.mechanics:coordinates(state.bodies)
+      return field.of(self.domain, "scalar", solid.cover(bodies.place(self.bodies, moment_of(self, state), q).solids))
     end,
   }
 end
 
----@param o table
----@return neap.Tensor[]
-local function find_frozen(o)
-  local numbers =
-    { o.size, o.dt, o.cfl, o.tolerance, o.viscosity, o.fluid_density, o.gravity, o.confinement, o.combustion }
-  for name, scalar in pairs(o.scalars) do
-    local is_table = type(scalar) == "table" and not getmetatable(scalar)
-    numbers[tostring(name)] = is_table and { scalar.diffusivity, scalar.decay } or nil
+---A unit stream along each periodic axis, and the weights of a velocity's mean.
+---@param on neap.Domain
+---@return { samples: neap.Tensor, weights: neap.Tensor }?
+local function find_streams(on)
+  if not domain.has(on, "periodic") or domain.has(on, "open") or domain.has(on, "inflow") then
+    return nil
   end
-  return (select(2, tree.flatten(numbers)))
+  local along = {}
+  for axis in ipairs(on.cells) do
+    along[axis] = on.sides[2 * axis] == "periodic" and 1 or 0
+  end
+  local stream = initial.field(WHO, "velocity", on, "face vector", along)
+  local _, weights = tape.differentiate(WHO, function()
+    return stream:tensor():mean() * #along
+  end, { stream.samples })
+  return { samples = stream.samples:detach(), weights = weights[1] }
 end
 
 ---Whether the sides or solids ask more of a velocity than setting its sides can give.
@@ -157,23 +170,41 @@ local function is_obstructed(self)
   return self.bodies ~= nil or domain.has(self.domain, "inflow")
 end
 
+---Adds what a state says of the solids.
+---@param flow neap.Flow at a step's end
+---@param from neap.Placement at its start
+local function report(flow, from)
+  local now, free = flow.now, flow.coupling
+  now.bodies = bodies.report(assert(flow.world.bodies), from, flow)
+  if free then
+    free:report(flow, now.bodies)
+    now._motion = tensor.concatenate { free.mechanics:coordinates(now.bodies) }
+  end
+end
+
 ---The entries of a first state, with a velocity that obeys the sides and solids.
 ---@param self neap.Fluid
 ---@param velocity neap.Field
 ---@param tolerance number
+---@param motions table? of the bodies
 ---@return table<string, any>
-local function start(self, velocity, tolerance)
-  local now, moment = first_entries(0), moment_of(self)
+local function start(self, velocity, tolerance, motions)
+  local now, moment, mechanics = first_entries(0), moment_of(self), self.bodies and self.bodies.mechanics
   local flow = flows.new(self, now, moment.action, 0)
+  errors.check(mechanics or not motions, "world:initial: no solid is free: give one a 'relative_density'")
+  if mechanics then
+    flow.coupling = coupling.new(self.bodies, mechanics:initial(motions))
+    now._lent = tensor.zeros { mechanics.dofs }
+  end
   if self.bodies then
     flow:place(moment)
     bodies.check_resolved(self.bodies, flow.placement)
-    now.bodies = bodies.report(self.bodies, flow.placement, flow.placement, nil, self)
+    report(flow, flow.placement)
     now._moment = self.bodies.moves and moment or nil
   end
-  velocity = flow:impose(velocity)
-  now.velocity = is_obstructed(self) and grid.project(velocity, { solids = flow.solids, tolerance = tolerance })
-    or velocity
+  flow.tolerance, velocity = tolerance, flow:impose(velocity)
+  now.velocity = is_obstructed(self) and flow:project(velocity, 1) or velocity
+  now.iterations, now.residual = 0, 0
   return now
 end
 
@@ -191,14 +222,21 @@ function fluid.new(given)
   self.dt = world.number(WHO, "dt", o.dt, "positive")
   self.cfl = o.cfl == math.huge and o.cfl or world.number(WHO, "cfl", o.cfl or self.method.cfl, "positive")
   self.tolerance = world.number(WHO, "tolerance", o.tolerance, "positive")
-  self.viscosity = world.number(WHO, "viscosity", o.viscosity, "nonnegative")
-  self.fluid_density = world.number(WHO, "fluid_density", o.fluid_density, "positive")
-  self.gravity = o.gravity ~= nil and world.vector(WHO, "'gravity'", o.gravity, #cells) or tensor.zeros { #cells }
+  self.viscous = world.parameter(WHO, "viscosity", o.viscosity, "nonnegative")
+  self.density = world.parameter(WHO, "fluid_density", o.fluid_density, "positive")
+  errors.check(type(o.gravity) ~= "function", "%s: 'gravity' must be constant; a 'force' may vary", WHO)
+  self.gravity = world.varying(o.gravity or tensor.zeros { #cells }, function(value)
+    return world.vector(WHO, "'gravity'", value, #cells)
+  end)
   self.actions = options.expect(WHO, "'actions'", o.actions, "nonnegative")
   self.scalars, self.forces = scalars.read(WHO, o, #cells), forces.read(WHO, o, self.domain)
-  self.bodies = bodies.read(WHO, o.solids, self.domain)
-  self.guesses = self.viscosity > 0 or self.bodies ~= nil or o.pressure_solver == "multigrid"
-  self.frozen = find_frozen(o)
+  self.bodies = bodies.read(WHO, o, self.domain, self.dt)
+  local is_coupled = self.bodies ~= nil and self.bodies.mechanics ~= nil
+  -- A guess would push the bodies with the last substep's pressure, which is the lag that light ones cannot bear.
+  self.guesses = not is_coupled
+    and (select(2, self.viscous()) > 0 or self.bodies ~= nil or o.pressure_solver == "multigrid")
+  self.streams = is_coupled and find_streams(self.domain) or nil
+  self.frozen = select(2, tree.flatten { o.size, o.dt, o.cfl, o.tolerance })
   describe_states(self)
   if is_obstructed(self) then
     -- What the sides and solids cannot do shows here, at the line that made them. It needs no accuracy.
@@ -216,11 +254,11 @@ function Fluid:with(changes)
 end
 
 ---The state at time 0.
----@param values table? in place of the options `velocity` and `vorticity`, and the scalars' initial values
+---@param values table? in place of the options `velocity` and `vorticity`, and the scalars' initial values; `bodies` too
 ---@return neap.State
 function Fluid:initial(values)
   errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
-  local spec, on = { velocity = {}, vorticity = {} }, self.domain
+  local spec, on = { velocity = {}, vorticity = {}, bodies = { "table" } }, self.domain
   for _, scalar in ipairs(self.scalars.list) do
     spec[scalar.name] = {}
   end
@@ -235,7 +273,7 @@ function Fluid:initial(values)
     local vorticity = grid.curl(velocity) + initial.field(who, "vorticity", on, "vorticity", flow.vorticity)
     velocity = grid.match_vorticity(velocity, vorticity, self.tolerance)
   end
-  local now = start(self, velocity, self.tolerance)
+  local now = start(self, velocity, self.tolerance, given.bodies)
   for _, scalar in ipairs(self.scalars.list) do
     local name = scalar.name
     who = given[name] == nil and WHO or "world:initial"
@@ -284,20 +322,21 @@ local function substeps_needed(self, flow, left)
   end
   local now = flow.now
   local speed, summed = field.largest(now.velocity)
-  local solid = self.bodies and self.bodies.moves and bodies.speed(self.bodies, flow:moment(now.time, left), left) or 0
+  local moving = self.bodies and self.bodies.moves and bodies.speed(self.bodies, flow:moment(now.time, left), left) or 0
   local side = math.max(
     boundary.speed(self.boundary, now.time, flow.action),
     boundary.speed(self.boundary, flow.finish, flow.action)
   )
   local acceleration = forces.largest(self.forces, flow.drive, now)
+    + (flow.coupling and self.gravity(now.time, flow.action):detach():abs():max():item() or 0)
   -- The longest substep h has (speed + acceleration × h) × h = cells × dx, so that a fluid at rest is limited too.
   local function per_second(fastest, cells)
     local reach = cells * self.domain.dx
     return (fastest + math.sqrt(fastest ^ 2 + 4 * acceleration * reach)) / (2 * reach)
   end
-  local needed = left * per_second(math.max(speed, solid, side), self.cfl)
+  local needed = left * per_second(math.max(speed, moving, side), self.cfl)
   needed = self.method.limit
-      and math.max(needed, left * per_second(math.max(summed, 2 * solid, side), self.method.limit))
+      and math.max(needed, left * per_second(math.max(summed, 2 * moving, side), self.method.limit))
     or needed
   if not (now.substeps + needed <= MAX_SUBSTEPS and speed == speed) then
     flow:blow_up(
@@ -312,6 +351,9 @@ end
 ---@param flow neap.Flow
 local function substep(self, flow)
   local now = flow.now
+  if flow.coupling then
+    flow.coupling:begin(flow)
+  end
   if scalars.emit(self.scalars, now, flow.action) then
     now.velocity = flow:project(flow:own(now.velocity), self.dt)
   end
@@ -321,12 +363,35 @@ local function substep(self, flow)
   local dt = now.substeps == 0 and self.dt / needed or left / needed
   local finish = needed == 1 and flow.finish or now.time + dt
   now.velocity = self.method.step(flow, flow:take_velocity(), dt, finish)
+  flow:bank()
   now.time, now.substeps = finish, now.substeps + 1
   if self.scalars.combustion then
     for _, name in ipairs { "temperature", "density" } do
       if not now[name].samples:is_finite() then
         flow:blow_up(name, "it is not finite")
       end
+    end
+  end
+end
+
+---Puts the solids where a state has them.
+---@param self neap.Fluid
+---@param flow neap.Flow
+---@param state neap.State
+local function place_solids(self, flow, state)
+  local moment, mechanics, now = moment_of(self, state), self.bodies.mechanics, flow.now
+  -- No action came before the first, so a solid starts where that puts it.
+  local is_first = state.substeps == 0 or moment ~= state._moment
+  flow.rate = is_first and moment.rate or (flow.action - moment.action) / self.dt
+  flow.coupling = mechanics and coupling.new(self.bodies, mechanics:coordinates(state.bodies))
+  local last = self.ends and self.ends[state]
+  local known = last and last.notes and last.notes == tape.notes() and last.placement or nil
+  flow:place(is_first and flow:moment(state.time, moment.interval) or moment, known)
+  if flow.coupling then
+    now._lent = state._lent
+    if flow.coupling:differs_from(state._motion) then
+      now._lent = tensor.zeros { assert(mechanics).dofs }
+      now.velocity, flow.impulse = flow:project(flow:own(now.velocity), self.dt), nil
     end
   end
 end
@@ -341,17 +406,16 @@ function Fluid:step(state, action)
     errors.raise("world:step: the first argument must be a state, but is %s", errors.describe(state))
   end
   for _, number in ipairs(self.frozen) do
-    errors.check(not tape.is_tracked(number), "world:step: there is no gradient for the fluid's size, dt or constants")
+    errors.check(
+      not tape.is_tracked(number),
+      "world:step: there is no gradient for a fluid's size, dt, cfl or tolerance"
+    )
   end
   local scratch = field.scratch()
   local now, is_foreign = adopt(self, state, scratch)
   local flow = flows.new(self, now, world.action("world:step", action, self.actions), state.time + self.dt)
   if self.bodies then
-    local moment = moment_of(self, state)
-    -- No action came before the first, so a solid starts where that puts it.
-    local is_first = state.substeps == 0 or moment ~= state._moment
-    flow.rate = is_first and moment.rate or (flow.action - moment.action) / self.dt
-    flow:place(is_first and flow:moment(state.time, moment.interval) or moment)
+    place_solids(self, flow, state)
   end
   now.velocity = is_foreign and flow:impose(now.velocity) or now.velocity
   local placement = flow.placement
@@ -359,9 +423,18 @@ function Fluid:step(state, action)
     substep(self, flow)
     field.sweep(scratch, now, now.time == flow.finish)
   until now.time == flow.finish
-  now.bodies = placement and bodies.report(self.bodies, placement, flow.placement, flow.impulse, self)
+  if placement then
+    report(flow, placement)
+  end
   tensor.release_temporaries()
-  return states.new(now, self.derived)
+  local after = states.new(now, self.derived)
+  -- Inside a gradient, equal shapes cannot stand for each other, so the next step is told where this one left them.
+  if flow.coupling then
+    self.ends = setmetatable({ [after] = { placement = flow.placement, notes = tape.notes() } }, WEAK)
+  end
+  return after
 end
+
+Fluid.step = world.checkpointed(Fluid.step)
 
 return fluid

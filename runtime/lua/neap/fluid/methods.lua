@@ -3,6 +3,8 @@
 local field = require "neap.field"
 local grid = require "neap.grid"
 local native = require "neap.native.grid"
+local solid = require "neap.native.solids"
+local tape = require "neap.native.tape"
 
 local advect, combine, successor = grid.advect, field.combine, field.successor
 
@@ -20,7 +22,7 @@ methods.velocity = { cfl = 2 }
 
 function methods.velocity.step(flow, velocity, dt, finish)
   flow:carry(velocity, dt)
-  velocity = advect(flow:own(velocity), velocity, dt, flow.world.scheme)
+  velocity = flow:advect(flow:own(velocity), velocity, dt, flow.world.scheme)
   velocity = flow:accelerate(velocity, dt)
   flow:reach(finish)
   return flow:settle(velocity, dt)
@@ -32,9 +34,9 @@ end
 methods.reflection = { cfl = 2 }
 
 function methods.reflection.step(flow, velocity, dt, finish)
-  local half, guess = dt / 2, flow.world.viscosity > 0 and flow:guess(dt / 2) or nil
+  local half, guess = dt / 2, flow.viscosity ~= 0 and flow:guess(dt / 2) or nil
   flow:carry(velocity, half)
-  local drifted = flow:accelerate(advect(flow:own(velocity), velocity, half), half)
+  local drifted = flow:accelerate(flow:advect(flow:own(velocity), velocity, half), half)
   flow:reach(finish - half)
   drifted = flow:diffuse(drifted, half, guess)
   local earlier = flow:take_impulse()
@@ -43,9 +45,11 @@ function methods.reflection.step(flow, velocity, dt, finish)
   flow:credit(flow:take_impulse(), 2)
   flow:credit(earlier)
   reflected = guess and flow:press(reflected, guess, half) or reflected
-  reflected = flow:accelerate(advect(reflected, combine(2, midpoint, -1, velocity), half), half)
+  reflected = flow:accelerate(flow:advect(reflected, combine(2, midpoint, -1, velocity), half), half)
   flow:reach(finish)
-  velocity, flow.now._pressure = flow:project(flow:diffuse(reflected, half), half), pressure
+  local rest
+  velocity, rest = flow:project(flow:diffuse(reflected, half), half, nil, true)
+  flow:keep(flow.coupling and combine(1, pressure, 0.5, rest) or pressure)
   flow:carry(velocity, half)
   return velocity
 end
@@ -66,21 +70,18 @@ methods.finite_volume = { cfl = 1, limit = 0.85 }
 
 ---base + dt N(velocity)
 local function explicit(flow, base, own, velocity, dt)
-  return flow:accelerate(
-    successor(base, native.convect(base, own, velocity, dt, flow.world.viscosity, flow.is_explicit)),
-    dt
-  )
+  return flow:accelerate(successor(base, native.convect(base, own, velocity, dt, flow.viscosity, flow.is_explicit)), dt)
 end
 
 function methods.finite_volume.step(flow, velocity, dt, finish)
   local now, start, on = flow.now, flow:own(velocity), velocity.domain
-  flow.is_explicit = not flow.solids and #on.cells * flow.world.viscosity * dt / on.dx ^ 2 <= MOST_EXPLICIT
+  flow.is_explicit = not flow.solids and #on.cells * flow.thickness * dt / on.dx ^ 2 <= MOST_EXPLICIT
   local earlier = flow:take_impulse()
   local pushed = explicit(flow, start, start, velocity, GAMMA * dt)
   flow:credit(flow:take_impulse(), -1)
   flow:carry(velocity, GAMMA * dt)
   flow:reach(now.time + GAMMA * dt)
-  local stage = flow:settle(pushed, GAMMA * dt)
+  local stage = flow:settle(pushed, GAMMA * dt, true)
   local own, first_pressure = flow:own(stage), now._pressure
   flow:credit(flow:take_impulse(), K)
   flow:credit(earlier)
@@ -88,8 +89,10 @@ function methods.finite_volume.step(flow, velocity, dt, finish)
   pushed = explicit(flow, combine(1 + K, start, -2 * K, pushed, K, own), own, stage, dt / (2 * GAMMA))
   flow:reach(finish)
   local result = flow:settle(pushed, GAMMA * dt)
-  -- The stages' pressures belong to the start, and to 1 / 2γ of the way. The scalars' two moves average the midpoint.
-  now._pressure = combine(1 - 2 * GAMMA, first_pressure, 2 * GAMMA, now._pressure)
+  -- The stages' pressures belong to the start, and to 1 / 2γ of the way. Bodies give way only in the second.
+  local late = flow.coupling and GAMMA or 2 * GAMMA
+  now._pressure = combine(1 - late, first_pressure, late, now._pressure)
+  -- The scalars' two moves average the midpoint.
   flow:carry(combine(GAMMA, velocity, 1 - GAMMA, result), (1 - GAMMA) * dt)
   return result
 end
@@ -106,7 +109,8 @@ end
 
 ---@param predict neap.Transport
 ---@param transport neap.Transport
-local function by_vorticity(predict, transport)
+---@param loses_sheets boolean? whether the transport fails the sheet of vorticity on a moving solid, which is a cell thin
+local function by_vorticity(predict, transport, loses_sheets)
   return function(flow, velocity, dt, finish)
     flow:carry(velocity, dt)
     local start, impulse = flow:own(velocity), flow:take_impulse()
@@ -120,7 +124,12 @@ local function by_vorticity(predict, transport)
       flow.now._pressure = pressure
       return (flow:project(flow:match(start, vorticity), dt))
     end
-    return flow:settle(flow:accelerate(flow:match(advect(start, midpoint, dt), vorticity), dt), dt)
+    local base = flow:advect(start, midpoint, dt)
+    if loses_sheets and flow:has_moving_solids() then
+      local near = solid.nearness(flow.solids)
+      vorticity = successor(vorticity, vorticity.samples + near * (grid.curl(base).samples - vorticity.samples))
+    end
+    return flow:settle(flow:accelerate(flow:match(base, vorticity), dt), dt)
   end
 end
 
@@ -144,7 +153,7 @@ local function advect_vorticity(flow, carried, velocity, dt)
   return grid.curl(stretch(carried, stretch(carried, carried, velocity, dt / 2), velocity, dt / 2))
 end
 
-methods.vorticity = { cfl = 2, step = by_vorticity(advect_vorticity, advect_vorticity) }
+methods.vorticity = { cfl = 2, step = by_vorticity(advect_vorticity, advect_vorticity, true) }
 
 -- Flow maps (after Deng et al. 2023 and Wang et al. 2024). The flow of an earlier time, the origin, is pulled along
 -- the whole way back to it, so errors of interpolation do not pile up. Only what has been added since is carried step
@@ -225,7 +234,7 @@ local function pull_vorticity(flow, carried, midpoint, dt)
     now._origin, now._backward, now._forward = as_origin(carried), back, march(nil, midpoint, dt)
   else
     local since = combine(1, vorticity, -1, now._pulled)
-    if field.largest(since) > NEGLIGIBLE * fastest then
+    if tape.is_tracked(since.samples) or field.largest(since) > NEGLIGIBLE * fastest then
       added = as_vorticity(pull(is_flat(since) and since or flow:match(combine(0, carried), since), back))
     end
     now._backward, now._forward = compose(back, now._backward), march(now._forward, midpoint, dt)

@@ -39,7 +39,8 @@
 ---@field fluid_density (number|neap.Tensor)? scales pressure and forces; 1, if absent
 ---@field gravity neap.Vector? buoys solids, and does not move the fluid
 ---@field boundary (neap.SideKind|neap.Sides)? "slip", "wall", "open", "periodic" or a table, for all sides or by side
----@field solids table<string, { shape: neap.Shape|function }>? by name
+---@field solids table<string, neap.BodyOptions|{ shape: function }>? by name; with a density, the fluid moves it
+---@field contact (neap.ContactOptions|false)? of such bodies; false lets them pass through everything
 ---@field velocity neap.InitialValue? at the start
 ---@field vorticity neap.InitialValue? at the start
 ---@field density neap.InitialValue? the smoke's, at the start
@@ -51,7 +52,7 @@
 ---@field buoyancy neap.VaryingVector? the acceleration per unit of smoke
 ---@field thermal_buoyancy neap.VaryingVector? the acceleration per kelvin
 ---@field force (neap.Vector|neap.Field|function)? an acceleration, or a function(t, action, state) that gives one
----@field confinement number? the strength of vorticity confinement; try 1 to 4
+---@field confinement (number|neap.Tensor)? the strength of vorticity confinement; try 1 to 4
 ---@field actions integer? how many numbers a step takes
 ---@field tolerance number? the divergence that a solve may leave, over the largest speed and the cell size
 ---@field pressure_solver ("fastest"|"direct"|"multigrid")? the first, if absent

@@ -11,6 +11,7 @@ local grid = require "neap.grid"
 local native = require "neap.native.grid"
 local options = require "neap.options"
 local shape = require "neap.shape"
+local solid = require "neap.native.solids"
 local tape = require "neap.native.tape"
 local tree = require "neap.tree"
 local world = require "neap.world"
@@ -20,8 +21,8 @@ local scalars = {}
 ---@class neap.Scalar
 ---@field name string
 ---@field initial any
----@field diffusivity number
----@field decay number
+---@field diffusivity neap.LiveNumber
+---@field decay neap.LiveNumber
 
 ---@class neap.FluidSource
 ---@field shape neap.Varying
@@ -31,7 +32,7 @@ local scalars = {}
 ---@class neap.Scalars
 ---@field list neap.Scalar[] in the order of their names
 ---@field sources neap.FluidSource[]
----@field combustion { ignition: number, rate: number, heat: number, smoke: number }?
+---@field combustion table<"ignition"|"rate"|"heat"|"smoke", neap.LiveNumber>?
 ---@field has_smoke boolean whether anything in the options makes smoke
 
 local SCALAR = { initial = {}, diffusivity = { default = 0 }, decay = { default = 0 } }
@@ -94,7 +95,7 @@ end
 local function read_numbers(who, given, spec)
   local o = options.read(who, given, spec)
   for _, name in ipairs(tree.keys(o)) do
-    o[name] = name == "initial" and o[name] or world.number(who, name, o[name], "nonnegative")
+    o[name] = name == "initial" and o[name] or world.parameter(who, name, o[name], "nonnegative")
   end
   return o
 end
@@ -151,9 +152,17 @@ end
 ---@param now { fuel: neap.Field, temperature: neap.Field }|neap.State
 ---@return neap.Field
 function scalars.flame(self, now)
-  local ignition = self.combustion.ignition
+  local ignition = self.combustion.ignition()
   local alight = ignition == 0 and 1 or (now.temperature.samples * (2 / ignition) - 1):relu():minimum(1)
   return field.successor(now.fuel, now.fuel.samples * alight)
+end
+
+---What is left of 1 after it has decayed at a rate.
+---@param rate neap.Parameter
+---@param dt number
+---@return neap.Parameter
+local function left_after(rate, dt)
+  return type(rate) == "number" and math.exp(-rate * dt) or (rate * -dt --[[@as neap.Tensor]]):exp()
 end
 
 ---@param self neap.Scalars
@@ -161,10 +170,10 @@ end
 ---@param dt number
 local function burn(self, now, dt)
   local fire, flame = assert(self.combustion), scalars.flame(self, now)
-  local burnt = 1 - math.exp(-fire.rate * dt)
+  local burnt = 1 - left_after(fire.rate(), dt)
   now.fuel = field.combine(1, now.fuel, -burnt, flame)
-  now.temperature = field.combine(1, now.temperature, fire.heat * burnt, flame)
-  now.density = field.combine(1, now.density, fire.smoke * burnt, flame)
+  now.temperature = field.combine(1, now.temperature, fire.heat() * burnt, flame)
+  now.density = field.combine(1, now.density, fire.smoke() * burnt, flame)
 end
 
 ---Takes the scalars in `now` on by `dt` seconds.
@@ -178,10 +187,11 @@ function scalars.carry(self, now, velocity, dt, scheme, solids)
   for _, scalar in ipairs(self.list) do
     local value = now[scalar.name]
     if tape.is_tracked(value.samples) or field.largest(value) ~= 0 then
+      local diffusivity, decay = scalar.diffusivity(), scalar.decay()
       value = grid.advect(value, velocity, dt, scheme)
-      value = scalar.diffusivity > 0 and grid.diffuse(value, scalar.diffusivity, dt, solids) or value
-      value = scalar.decay > 0 and field.combine(math.exp(-scalar.decay * dt), value) or value
-      now[scalar.name] = solids and field.successor(value, native.clear_solids(value, solids)) or value
+      value = diffusivity ~= 0 and grid.diffuse(value, diffusivity, dt, solids) or value
+      value = decay ~= 0 and field.combine(left_after(decay, dt), value) or value
+      now[scalar.name] = solids and field.successor(value, solid.clear(solids, value)) or value
     end
   end
   if self.combustion then

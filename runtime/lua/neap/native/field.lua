@@ -1,12 +1,10 @@
 ---@meta
 
--- Grids, fields and solids. The headers of modules/grid say what each function promises.
+-- Grids and fields. The headers of modules/grid say what each function promises.
 
 local field = {}
 
 ---@class neap.NativeGrid
-
----@class neap.NativeSolids
 
 ---@alias neap.FieldKind "scalar"|"cell vector"|"face vector"|"vorticity"|"flow map"
 ---@alias neap.Side "slip"|"open"|"wall"|"inflow"|"periodic"
@@ -18,20 +16,6 @@ local field = {}
 ---@param sides neap.Side[] low and high along x, then y, then z
 ---@return neap.NativeGrid
 function field.new_grid(who, cells, dx, sides) end
-
----@param who string
----@param on neap.Domain
----@param solver neap.Solver
----@param placed neap.PlacedShape[] three for each body: before, now and after
----@param interval number seconds between those
----@return neap.NativeSolids
-function field.new_solids(who, on, solver, placed, interval) end
-
----@param solids neap.NativeSolids
----@param body integer
----@return number volume
----@return number ... the spin about x, y and z
-function field.bulk(solids, body) end
 
 ---@param of neap.Field
 ---@return neap.Tensor frame
@@ -55,7 +39,7 @@ function field.zeros(on, kind) end
 ---@return number ...
 function field.largest(of) end
 
----@param ... number|neap.Field a weight and a field, up to four times
+---@param ... neap.Parameter|neap.Field a weight and a field, up to four times
 ---@return neap.Tensor samples
 function field.combine(...) end
 

@@ -29,11 +29,6 @@ function grid.add_gradient(velocity, scalar, factor) end
 ---@return neap.Tensor
 function grid.advect(carried, velocity, dt, scheme) end
 
----@param scalar neap.Field
----@param solids neap.NativeSolids
----@return neap.Tensor
-function grid.clear_solids(scalar, solids) end
-
 ---@param first neap.Field
 ---@param second neap.Field
 ---@return neap.Tensor
@@ -48,20 +43,10 @@ function grid.confinement(vorticity, strength) end
 ---@param carried neap.Field
 ---@param velocity neap.Field
 ---@param dt number
----@param viscosity number
+---@param viscosity neap.Parameter
 ---@param diffuses boolean
 ---@return neap.Tensor
 function grid.convect(base, carried, velocity, dt, viscosity, diffuses) end
-
----@param solids neap.NativeSolids
----@return neap.Tensor
-function grid.cover(solids) end
-
----@param before neap.Field
----@param after neap.Field
----@param solids neap.NativeSolids
----@return neap.Tensor impulse
-function grid.covered_impulse(before, after, solids) end
 
 ---@param velocity neap.Field
 ---@return neap.Tensor
@@ -69,10 +54,11 @@ function grid.curl(velocity) end
 
 ---@param of neap.Field
 ---@param solids neap.NativeSolids
----@param amount number
+---@param amount neap.Parameter
+---@param speeds neap.Tensor?
 ---@return neap.Tensor samples
----@return neap.Tensor? impulse
-function grid.diffuse(of, solids, amount) end
+---@return neap.Tensor change
+function grid.diffuse(of, solids, amount, speeds) end
 
 ---@param velocity neap.Field
 ---@return neap.Tensor
@@ -83,12 +69,6 @@ function grid.divergence(velocity) end
 ---@param shape neap.PlacedShape
 ---@return neap.Tensor
 function grid.emit(into, value, shape) end
-
----@param velocity neap.Field
----@param solids neap.NativeSolids
----@return neap.Tensor samples
----@return neap.Tensor? impulse
-function grid.fluid_velocity(velocity, solids) end
 
 ---@param velocity neap.Field
 ---@param dt number
@@ -125,13 +105,16 @@ function grid.new_stream(on, solver) end
 ---@param tolerance number
 ---@param dt number
 ---@param earlier neap.Field?
----@param viscosity number?
+---@param viscosity neap.Parameter?
+---@param speeds neap.Tensor?
+---@param centres neap.Tensor?
+---@param mobility neap.Tensor?
 ---@return neap.Tensor? samples absent if the velocity has blown up
 ---@return neap.Tensor pressure
----@return neap.Tensor? impulse
+---@return neap.Tensor push
 ---@return integer iterations
 ---@return number residual
-function grid.project(velocity, solids, tolerance, dt, earlier, viscosity) end
+function grid.project(velocity, solids, tolerance, dt, earlier, viscosity, speeds, centres, mobility) end
 
 ---@param origin neap.Field
 ---@param map neap.Field

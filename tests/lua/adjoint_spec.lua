@@ -101,7 +101,7 @@ describe("a gradient through 20 steps", function()
   for _, method in ipairs(tree.keys(METHODS)) do
     for dim = 2, 3 do
       it(("agrees with differences for every side and solid, by %s in %dD"):format(method, dim), function()
-        -- A flow map keeps the sheet on a surface a cell thin, and so has kinks in its place closer than any usable step.
+        -- A flow map keeps the sheet on a surface thin, and has kinks in its place closer than any usable step.
         local direction = method == "flow_map" and tree.merge(ALL, { place = 0, radius = 0 }) or ALL
         for _, sides in ipairs { "wall", "open", "periodic", "inflow" } do
           for _, solid in ipairs { "no", "fixed", "free" } do

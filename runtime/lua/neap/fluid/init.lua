@@ -254,7 +254,7 @@ function Fluid:with(changes)
 end
 
 ---The state at time 0.
----@param values table? in place of the options `velocity` and `vorticity`, and the scalars' initial values; `bodies` too
+---@param values table? `bodies`, and in place of the options `velocity`, `vorticity` and the scalars' initial values
 ---@return neap.State
 function Fluid:initial(values)
   errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
@@ -428,7 +428,7 @@ function Fluid:step(state, action)
   end
   tensor.release_temporaries()
   local after = states.new(now, self.derived)
-  -- Inside a gradient, equal shapes cannot stand for each other, so the next step is told where this one left them.
+  -- Inside a gradient equal shapes cannot stand for each other, so the next step is told where this one left them.
   if flow.coupling then
     self.ends = setmetatable({ [after] = { placement = flow.placement, notes = tape.notes() } }, WEAK)
   end

@@ -109,7 +109,7 @@ end
 
 ---@param predict neap.Transport
 ---@param transport neap.Transport
----@param loses_sheets boolean? whether the transport fails the sheet of vorticity on a moving solid, which is a cell thin
+---@param loses_sheets boolean? whether it fails the sheet of vorticity on a moving solid, which is a cell thin
 local function by_vorticity(predict, transport, loses_sheets)
   return function(flow, velocity, dt, finish)
     flow:carry(velocity, dt)

@@ -7,7 +7,9 @@
 #define BIND_MODULES(X) \
   X(binary) \
   X(bodies) \
+  X(dynamics) \
   X(field) \
+  X(fused) \
   X(geometry) \
   X(grid) \
   X(hdf5) \

@@ -5,6 +5,7 @@
 #include "render/measures.h"
 #include "render/movie.h"
 #include "render/objects.h"
+#include "render/strokes.h"
 
 static int render_movie(lua_State *L) {
   const char *path = bind_string(L, 1, "movie: the path");
@@ -147,6 +148,12 @@ static int render_discs(lua_State *L) {
   return bind_return(L, neap_draw_discs(bind_writable_tensor(L, 2, "the picture"), &beads), 0);
 }
 
+static int render_strokes(lua_State *L) {
+  const NeapTensor *strokes = bind_tensor(L, 1, "the strokes");
+  int width = small_integer(L, 2, "the width"), height = small_integer(L, 3, "the height");
+  return bind_return(L, neap_draw_strokes(bind_push_tensor(L), strokes, width, height), 1);
+}
+
 static int render_aspect(lua_State *L) {
   bind_table(L, 1, "the volume");
   lua_pushnumber(
@@ -231,6 +238,7 @@ int bind_open_render(lua_State *L) {
                                        {"movie", render_movie},
                                        {"plane", render_plane},
                                        {"png", render_png},
+                                       {"strokes", render_strokes},
                                        {"typical", render_typical},
                                        {"volume", render_volume},
                                        {"vorticity", render_vorticity},

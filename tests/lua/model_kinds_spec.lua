@@ -221,6 +221,38 @@ describe("the kinds of model", function()
     )
   end)
 
+  it("include a latent one whose fused windows have the codes and gradients of its steps", function()
+    local core = stages.train(smoke, options("latent", { integrator_steps = 40 })).core
+    local z, p = neap.randn { 9, #core.scales.mean } * core.scales.code, neap.randn { 6, 9, #core.scales.p_change }
+    local function stepped()
+      local latent, codes = { z = z, p = p[1] }, { z }
+      for i = 2, #p do
+        latent = core:step(latent, p[i])
+        codes[i] = latent.z
+      end
+      return neap.stack(codes)
+    end
+    local function fused()
+      return core:unroll(z, nil, p)
+    end
+    assert.truthy(core.transition.fuse(core.network, 1, 1))
+    close(fused(), stepped(), 1e-5 * support.largest(stepped()))
+    local weights, parameters, found = neap.randn(stepped():shape()), core.network:parameters(), {}
+    for i, way in ipairs { fused, stepped } do
+      found[i] = select(
+        2,
+        neap.grad(function()
+          return (way() * weights):sum()
+        end, parameters)
+      )
+    end
+    for i, expected in ipairs(found[2]) do
+      close(found[1][i], expected, 1e-4 * support.largest(expected))
+    end
+    core.network[1][4]:train()
+    assert.is_false(fused():equals(fused()))
+  end)
+
   it("stay bounded for 1,000 steps of wild actions, if they are recurrent or on a grid", function()
     for _, kind in ipairs { "recurrent", "grid" } do
       local model = stages.train(smoke, options(kind, { lr = 0.05 }))

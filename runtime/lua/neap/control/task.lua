@@ -9,6 +9,7 @@ local minimize = require "neap.control.minimize"
 local options = require "neap.options"
 local policies = require "neap.control.policy"
 local states = require "neap.state"
+local system = require "neap.dynamics.system"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 local variables = require "neap.optim.variables"
@@ -192,6 +193,31 @@ local function draw(self)
   return self.options.episode and errors.call(self.options.episode) or self.episode
 end
 
+---The rollout of a sequence, in a world that can take all its steps in one call.
+---@param driver neap.Driver
+---@param first neap.State
+---@return neap.Tensor energy
+---@return neap.State last
+local function at_once(driver, first)
+  local o, rows = driver.options, {}
+  local world = o.world --[[@as neap.System]]
+  local sequence = driver.controller --[[@as neap.Tensor?]] or tensor.zeros { 1, world.actions }
+  for step = 1, o.steps do
+    rows[step] = math.floor((step - 1) * #sequence / o.steps) + 1
+  end
+  local actions = sequence:take(1, rows)
+  local vectors, energy, state = world:rollout(first, actions), (actions * actions):sum() * (o.effort / o.steps), first
+  for step = o.cost and 1 or o.steps, o.steps do
+    state = world:state(vectors:select(1, step), first.time + step * world.dt)
+    if o.cost then
+      local cost = errors.call(o.cost, state, actions:select(1, step), driver.episode, driver.offset + step)
+      energy = energy + checked_cost("cost", cost) / o.steps
+    end
+  end
+  energy = o.final and energy + checked_cost("final", errors.call(o.final, state, driver.episode)) or energy
+  return energy:reshape {}, state
+end
+
 ---Runs one rollout. Inside a gradient, its energy is differentiable.
 ---@param controller neap.Controller? no actions, if absent
 ---@param episode any a new one, if absent
@@ -201,6 +227,9 @@ end
 function Task:rollout(controller, episode, visit)
   check_controller(check_self(self, "rollout"), self, controller)
   local driver, now = begin(self, controller, episode == nil and draw(self) or episode)
+  if system.is_system(self.options.world) and not visit and (controller == nil or tensor.is_tensor(controller)) then
+    return at_once(driver, now.state)
+  end
   for step = 0, self.options.steps do
     now = step > 0 and advance(driver, now) or now
     if visit then

@@ -41,6 +41,13 @@ function render.objects(objects, shape, width, height) end
 ---@param picture neap.Tensor
 function render.discs(discs, picture) end
 
+---A picture of the strokes of modules/render/strokes.h.
+---@param strokes neap.Tensor
+---@param width integer
+---@param height integer
+---@return neap.Tensor
+function render.strokes(strokes, width, height) end
+
 ---The width of a volume's picture, over its height.
 ---@param volume table
 ---@param shape integer[]

@@ -6,5 +6,6 @@ return tree.merge(
   require "neap.nn.weighted",
   require "neap.nn.stateless",
   require "neap.nn.blocks",
+  { unrolled = require("neap.nn.unrolled").new },
   require "neap.nn.losses"
 )

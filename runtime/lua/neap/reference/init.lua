@@ -12,6 +12,7 @@ local reference = {}
 -- A class is public if a public function returns it, or if it is here. Of its fields, only these are.
 local PUBLIC_FIELDS = {
   ["neap.Dataset"] = "names sequences frames finished actions dx dt location path attributes",
+  ["neap.Emulator"] = "error simulator",
   ["neap.Field"] = "location dx vector",
   ["neap.Layer"] = "weight bias [integer]",
   ["neap.Report"] = "",

@@ -133,7 +133,11 @@ local function note_of(footage, frames, frame)
   return (decimals and decimals < 7 and "t = %." .. decimals .. "f s" or "t = %.4g s"):format(time)
 end
 
-local function write_png(path, count, fps, picture_of)
+---@param path string
+---@param count integer
+---@param fps integer
+---@param picture_of fun(frame: integer): neap.Tensor
+function render.write_png(path, count, fps, picture_of)
   disk.replace(path, function(temporary)
     local png
     for i = 1, count do
@@ -162,14 +166,14 @@ local function draw(footage, o)
   local pattern = o.out and disk.extension(o.out) == ".png" and sequence.pattern(o.out)
   if pattern then
     for i, frame in ipairs(frames) do
-      write_png(pattern:path(footage.numbers and footage.numbers[frame] or frame), 1, o.fps, function()
+      render.write_png(pattern:path(footage.numbers and footage.numbers[frame] or frame), 1, o.fps, function()
         return picture_of(i)
       end)
     end
   elseif o.out and disk.extension(o.out) == ".mp4" then
     require("neap.formats.mp4").encode(o.out, #frames, o.fps, picture_of)
   elseif o.out then
-    write_png(o.out, #frames, o.fps, picture_of)
+    render.write_png(o.out, #frames, o.fps, picture_of)
   else
     picture_of(#frames)
   end

@@ -7,6 +7,7 @@
 local autoencoders = require "neap.world_model.autoencoder"
 local axes = require "neap.world_model.axes"
 local errors = require "neap.errors"
+local fused = require "neap.native.fused"
 local nn = require "neap.nn"
 local options = require "neap.options"
 local progress = require "neap.progress"
@@ -15,6 +16,7 @@ local survey = require "neap.world_model.survey"
 local tensor = require "neap.native.tensor"
 local training = require "neap.world_model.training"
 local tree = require "neap.tree"
+local unrolled = require "neap.nn.unrolled"
 
 local integrator = {}
 
@@ -35,6 +37,8 @@ local CONTEXT = 8
 ---@field build fun(inputs: integer, outputs: integer, architecture: table): neap.Layer
 ---@field apply fun(network: neap.Layer, input: neap.Tensor, memory: neap.Tensor?): neap.Tensor, neap.Tensor?
 ---@field prepare (fun(network: neap.Layer, done: number))? before a step, with the fraction of training that is done
+---@field fuse (fun(network: neap.Layer, steps: integer, batch: integer): neap.Tensor[]?, neap.Tensor?)? its weights
+---and dropout's masks, while it is only linear layers and SiLU
 ---@field optimizer function? as in a training plan
 ---@field remembers boolean?
 ---@field is_bounded boolean?
@@ -70,6 +74,30 @@ local function advance(self, z, memory, p, next_p)
   local change, next_memory = self.transition.apply(self.network, input, memory)
   z = z + change * scales.change
   return self.transition.is_bounded and z:minimum(scales.high):maximum(scales.low) or z, next_memory
+end
+
+---A code, and those after each step to the next conditions: in one fused operation, where the network allows it.
+---@param z neap.Tensor
+---@param memory neap.Tensor?
+---@param p neap.Tensor [steps + 1, batch, conditions]
+---@return neap.Tensor z [steps + 1, batch, size]
+function Core:unroll(z, memory, p)
+  local scales, steps, codes, weights, masks = self.scales, #p - 1, { z }, nil, nil
+  if self.transition.fuse then
+    weights, masks = self.transition.fuse(self.network, steps, #z)
+  end
+  if not weights then
+    for i = 1, steps do
+      codes[i + 1], memory = advance(self, codes[i], memory, p[i], p[i + 1])
+    end
+    return tensor.stack(codes)
+  end
+  local next_p, plain = p:slice(1, 2, #p), tensor.ones { 2 * p:size(3) }
+  local inputs = tensor.concatenate({ next_p, (next_p - p:slice(1, 1, steps)) / scales.p_change }, 3)
+  local scale, shift =
+    tensor.concatenate { 1 / scales.code, plain }, tensor.concatenate { -scales.mean / scales.code, plain * 0 }
+  local later = fused.rollout(unrolled.plan(weights, "silu", scale, shift, scales.change), z, inputs, masks)
+  return tensor.concatenate { z:unsqueeze(1), later }
 end
 
 function Core:step(latent, conditions)
@@ -171,12 +199,10 @@ local function plan(self, corpus, codes, o)
       z, memory = i <= shown and truth[i + 1] or z:detach(), memory and memory:detach()
     end
     local is_noisy = o.noise > 0 and among == corpus.training
-    local predicted = { is_noisy and z + random.randn(z:shape()) * self.scales.code * o.noise or z }
-    for i = 1, window do
-      predicted[i + 1], memory = advance(self, predicted[i], memory, p[lead + i], p[lead + i + 1])
-    end
+    z = is_noisy and z + random.randn(z:shape()) * self.scales.code * o.noise or z
+    local predicted = self:unroll(z, memory, p:slice(1, lead + 1, #p))
     truth = truth:slice(1, lead + 1, #truth)
-    return errors.call(distance, compared(self, tensor.stack(predicted), as_changes), compared(self, truth, as_changes))
+    return errors.call(distance, compared(self, predicted, as_changes), compared(self, truth, as_changes))
   end
   local found = { name = "integrator", steps = steps, lr = LR, networks = { self.network }, loss = loss }
   found.effort, found.optimizer = 1 - o.curriculum / 2, transition.optimizer

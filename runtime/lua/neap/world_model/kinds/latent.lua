@@ -1,7 +1,9 @@
 -- model=latent: an autoencoder whose code is stepped by three linear layers, with batch norm and dropout between them.
 
 local integrator = require "neap.world_model.integrator"
+local layer = require "neap.nn.layer"
 local nn = require "neap.nn"
+local tensor = require "neap.native.tensor"
 
 -- Batch norm sees each step of a window as a batch, and so takes out the drift that the batch's members share: the
 -- network would never learn it. So its statistics are gathered over this fraction of the steps, and then held.
@@ -22,6 +24,23 @@ return integrator.kind {
 
   apply = function(network, input)
     return network(input)
+  end,
+
+  -- Once its statistics are held, a batch norm is only a scale and a shift of the linear layer before it.
+  fuse = function(network, steps, batch)
+    local weights, units = {}, 0
+    for i = 1, 2 do
+      local definition = assert(layer.definition(network[i][2]))
+      local norm = assert(definition.tensors)
+      if definition.training then
+        return nil
+      end
+      local scale = norm.weight / (norm.variance + definition.arguments[2]):sqrt()
+      weights[2 * i - 1], weights[2 * i], units =
+        network[i][1].weight * scale, norm.bias - norm.mean * scale, units + #scale
+    end
+    weights[5], weights[6] = network[3].weight, network[3].bias
+    return weights, network[1][4](tensor.ones { steps, batch, units })
   end,
 
   prepare = function(network, done)

@@ -1,0 +1,1 @@
+neap_module(fused neap_core)

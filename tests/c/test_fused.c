@@ -21,8 +21,9 @@ typedef struct {
   int widths[3];
 } Case;
 
-static const Case CASES[] = {{7, 1, {1, 2, NEAP_FUSED_TANH, false}, {33}},
-                             {13, 2, {1, 3, NEAP_FUSED_SILU, false}, {16, 150}},
+// The one with SiLU has masks.
+static const Case CASES[] = {{7, 1, {1, 2, NEAP_FUSED_SILU, false}, {33}},
+                             {13, 2, {1, 3, NEAP_FUSED_TANH, false}, {16, 150}},
                              {37, 4, {2, 4, NEAP_FUSED_SMOOTHSTEP, true}, {5, 48, 9}},
                              {7, 0, {2, 1, NEAP_FUSED_TANH, false}, {0}}};
 
@@ -72,6 +73,11 @@ static void make(Tensors *t, const Case *c, int batch) {
     put(t, NEAP_FUSED_HEADING,
         integers(NEAP_SHAPE(c->headings), c->headings == 4 ? (int64_t[]){0, 1, 2, 3} : (int64_t[]){2, 5}, 0));
     put(t, NEAP_FUSED_PAIRS, integers(NEAP_SHAPE(n > 17 ? 4 : 3, 3), pairs, 0));
+  }
+  if (c->form.activation == NEAP_FUSED_SILU) {
+    NeapTensor masks = normal(NEAP_SHAPE(STEPS, BATCH, c->widths[0] + c->widths[1]), 5, 0.3F, 1), some = {0};
+    assert_ok(neap_slice(&some, &masks, 1, 0, batch));
+    put(t, NEAP_FUSED_MASKS, some), neap_release(&masks);
   }
   for (int part = 0, index = NEAP_FUSED_WEIGHTS; part < parts; part++, index++) {
     for (int64_t i = 0, from = size; i < depth; i++, index += 2) {

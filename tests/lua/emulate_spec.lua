@@ -308,6 +308,15 @@ describe("neap.emulate of a recording", function()
     assert.is_true(stepped(from_text(written("frame\tt\tmark.x\tmark.y\taction_1", "\t", "\r"))):equals(stepped(clean)))
   end)
 
+  it("finds a vector's columns in any order, past a comment, units and remarks", function()
+    local clean, lines = from_text(written("sequence,time,mark_x,mark_y,action", ",", "\n")), {}
+    for i, row in ipairs(rows()) do
+      lines[i] = ("%.6f,%.6f,checked,%.6f,%.2f"):format(row[5], row[4], row[3], row[2])
+    end
+    local text = "# of marks\naction,mark_y,remark,mark_x,time\nN,m,,m,s\n" .. table.concat(lines, "\n")
+    assert.is_true(stepped(from_text(text)):equals(stepped(clean)))
+  end)
+
   it("reads a dataset", function()
     local path, all = support.folder() .. "/marks.h5", neap.tensor(rows()):reshape { 3, 40, 5 }
     local scene = neap.scene {
@@ -339,6 +348,7 @@ describe("neap.emulate of a recording", function()
   it("names the line that is wrong", function()
     raises("mark.csv:3: 'y' must be a finite number, but is empty", from_text, "time,x,y\n0,1,2\n1,2,\n2,3,4\n")
     raises("mark.csv:2: 'y' must be a finite number", from_text, "time,x,y\n0,1,nan\n1,2,3\n")
+    raises("mark.csv:2: 'time' must be a finite number", from_text, "time,x,y\n#DIV/0!,1,2\n1,2,3\n")
     raises("mark.csv:2: the line has 3 cells", from_text, "time,x\n0,1,2\n")
     raises("mark.csv:1: a line of column names", from_text, "0,1\n1,2\n")
     raises("mark.csv:7: the time moves by 2", from_text, "time,x\n0,1\n1,1\n2,1\n3,1\n4,1\n6,1\n")

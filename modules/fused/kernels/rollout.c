@@ -4,6 +4,7 @@
 #include "fused/kernels/activation.h"
 #include "fused/kernels/dense.h"
 #include "fused/kernels/frame.h"
+#include "fused/kernels/transpose.h"
 
 enum { STEPS_BETWEEN_POLLS = 4096 };
 
@@ -46,12 +47,19 @@ NEAP_INLINE void scatter(const Group *group, float *to, const float *from, int s
 NEAP_INLINE void mask_units(const Group *group, const NeapFusedLayer *layer, float *record, int64_t step,
                             const int width) {
   const NeapFusedTask *task = group->task;
-  for (int lane = 0; lane < (width == 1 ? 1 : group->count); lane++) {
-    const float *masks = task->masks + offset(group, step, task->plan.hidden) + lane * task->plan.hidden;
-    for (int i = 0; i < layer->outputs; i++) {
-      AT(record, layer->to + i) *= masks[layer->first_mask + i];
-      if (group->records) AT(record, layer->slopes + i) *= masks[layer->first_mask + i];
-    }
+  const int hidden = task->plan.hidden;
+  const float *masks = task->masks + offset(group, step, hidden) + layer->first_mask;
+  for (int first = 0; first < layer->outputs; first += BLOCK) {
+    const int count = (int)neap_min(BLOCK, layer->outputs - first);
+    float factors[BLOCK * BLOCK], *units = record + (layer->to + first) * width;
+    float *slopes = record + (layer->slopes + first) * width;
+    if (width > 1 && group->count == BLOCK)
+      transpose_block(factors, BLOCK, masks + first, hidden);
+    else
+      for (int i = 0; i < count; i++)
+        EACH_LANE AT(factors, i) = masks[neap_min(lane, group->count - 1) * hidden + first + i];
+    for (int i = 0; i < count; i++) EACH_LANE AT(units, i) *= AT(factors, i);
+    for (int i = 0; group->records && i < count; i++) EACH_LANE AT(slopes, i) *= AT(factors, i);
   }
 }
 
@@ -163,8 +171,8 @@ NEAP_INLINE void layers_adjoint(const Group *group, float *bar, const float *rec
     for (int j = 0; layer->slopes && j < layer->outputs * width; j += NEAP_LANES)
       neap_store(to + j, neap_load(to + j) * neap_load(record + layer->slopes * width + j));
     if (width > 1 && group->task->plan.gradient_floats && !layer->is_shortcut)
-      for (int lane = 0; lane < width; lane++)
-        for (int j = 0; j < layer->outputs; j++) group->rows[lane * plan->slots + layer->to + j] = AT(to, j);
+      for (int j = 0; j < layer->outputs; j += BLOCK)
+        transpose_block(group->rows + layer->to + j, plan->slots, to + j * BLOCK, BLOCK);
     if (layer->reads_features && !reaches_features) continue;
     if (width == 1)
       row_product(from, layer->is_shortcut ? from : NULL, to, layer->transposed, layer->outputs,

@@ -99,6 +99,18 @@ function Sheet:number(row, column)
   return number --[[@as number]]
 end
 
+---Whether any row has a number there.
+---@param column integer
+---@return boolean
+function Sheet:is_numeric(column)
+  for _, row in ipairs(self.rows) do
+    if parse(row[column] or "", self.separator) then
+      return true
+    end
+  end
+  return false
+end
+
 local function is_mostly_numbers(cells, separator)
   local count = 0
   for _, word in ipairs(cells) do
@@ -107,8 +119,8 @@ local function is_mostly_numbers(cells, separator)
   return count > 0 and 2 * count >= #cells
 end
 
----A table whose cells are separated by commas, semicolons or tabs. Its header is the last line above the first line of
----numbers. Empty lines and those that start with # are passed over.
+---A table whose cells are separated by commas, semicolons or tabs. Its header is the first of the widest lines above
+---the numbers, so a title before it and units after it are passed over, as are empty lines.
 ---@param path string
 ---@return neap.Sheet
 function csv.read(path)
@@ -116,20 +128,21 @@ function csv.read(path)
   errors.check(not contents:find "%z", "%s: it is not UTF-8 text; save it as CSV UTF-8", path)
   for words in (contents:gsub("\r\n?", "\n") .. "\n"):gmatch "(.-)\n" do
     line = line + 1
-    lines[#lines + 1] = words:find '[^%s,;"]' and not words:find "^%s*#" and { words = words, line = line } or nil
+    lines[#lines + 1] = words:find '[^%s,;"]' and { words = words, line = line } or nil
   end
   local middle = lines[math.ceil((#lines + 1) / 2)] or { words = "" }
   local separator = middle.words:find "%S *\t.*%S" and "\t" or middle.words:find ";" and ";" or ","
   local self = setmetatable({ path = path, rows = {}, separator = separator }, Sheet)
+  local is_titled = false
   for _, found in ipairs(lines) do
-    local cells = split(found.words, separator)
-    if self.rows[1] or is_mostly_numbers(cells, separator) then
+    local is_comment, cells = found.words:find "^# ", split(found.words:gsub("^# ", ""), separator)
+    if not is_comment and (self.rows[1] or is_mostly_numbers(cells, separator)) then
       errors.check(self.names, "%s:%d: a line of column names must come before the numbers", path, found.line)
       local message = "%s:%d: the line has %d cells, but the header has %d"
       errors.check(#cells <= #self.names, message, path, found.line, #cells, #self.names)
       cells.line, self.rows[#self.rows + 1] = found.line, cells
-    else
-      self.names = cells
+    elseif not self.rows[1] and (not self.names or #cells > #self.names or is_titled) then
+      self.names, is_titled = cells, is_comment or #cells == 1
     end
   end
   errors.check(self.rows[1], "%s: it has no line of numbers", path)

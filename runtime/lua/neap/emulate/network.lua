@@ -142,7 +142,8 @@ end
 ---@param design neap.EmulatorDesign
 ---@return neap.EmulatorNetwork
 function network.new(who, design)
-  local layout = layouts.new(who, design.entries)
+  local layout, fits = layouts.new(who, design.entries), design.forces >= 0 and design.forces <= design.actions
+  errors.check(fits and design.actions <= MAX_WIDTH, "%s: a step takes from 0 to %d actions", who, MAX_WIDTH)
   local frame =
     frames.read(who, design.frame, layout, range(layout.size + design.actions - design.forces + 1, design.forces))
   local self =

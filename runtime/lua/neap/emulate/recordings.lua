@@ -7,7 +7,11 @@ local disk = require "neap.disk"
 local errors = require "neap.errors"
 local layouts = require "neap.dynamics.layout"
 local options = require "neap.options"
+local progress = require "neap.progress"
+local stores = require "neap.data.store"
 local tensor = require "neap.native.tensor"
+local text = require "neap.text"
+local tree = require "neap.tree"
 
 local recordings = {}
 
@@ -17,6 +21,9 @@ recordings.OPTIONS = {
   dt = { "positive" },
   rates = { "boolean", default = false },
 }
+
+-- Columns that are no part of the state. One with no name is a table's index.
+local LABELS = { time = "time", t = "time", sequence = "sequence", frame = "frame", [""] = "frame" }
 
 local HELD_OUT, MAX_ROWS = 0.1, 8e6
 
@@ -56,38 +63,58 @@ local function read_dataset(data)
   return found
 end
 
----Sorts the columns. Neighbours named NAME_x, NAME_y and perhaps NAME_z make one vector.
-local function read_header(path, names, o)
-  local columns, entries, is_action = { states = {}, actions = {} }, {}, {} ---@type table<string, any>, table, table
-  for _, name in ipairs(o.actions or {}) do
-    is_action[options.choose(path, "a column of 'actions'", name, names)] = true
-    for i, other in ipairs(names) do
-      columns.actions[#columns.actions + 1] = other == name and i or nil
+---The entries that these columns make, and their order in a vector. NAME_x, NAME_y and perhaps NAME_z make one.
+---@param names string[]
+---@param chosen integer[]
+local function group_axes(names, chosen)
+  local axes, entries, order = {}, {}, {}
+  for _, column in ipairs(chosen) do
+    local stem, axis = names[column]:match "^(.+)[_. :]([xyzXYZ])$"
+    if stem then
+      axes[stem] = tree.merge(axes[stem], { [("xyz"):find(axis:lower())] = column })
     end
   end
-  for i, name in ipairs(names) do
-    local plain, last = name:lower():gsub("%s*[%(%[].*", ""), entries[#entries]
-    local stem, axis = name:match "^(.+)[_. :]([xyzXYZ])$"
-    if
-      not is_action[name]
-      and (plain == "time" or plain == "t" or plain == "sequence" or plain == "frame" or plain == "")
-    then
-      columns[plain == "t" and "time" or plain] = i
+  for _, column in ipairs(chosen) do
+    local stem = names[column]:match "^(.+)[_. :][xyzXYZ]$"
+    local vector = stem and axes[stem][1] and axes[stem][2] and axes[stem]
+    if not vector or vector[1] == column then
+      entries[#entries + 1] =
+        { name = (vector and stem or names[column]):gsub("/", "_"), shape = { vector and #vector or nil } }
+      for _, part in ipairs(vector or { column }) do
+        order[#order + 1] = part
+      end
+    end
+  end
+  return entries, order
+end
+
+---Sorts the columns into actions, entries of the state, and those that only label a row.
+---@param sheet neap.Sheet
+---@param o table
+local function read_header(sheet, o)
+  local columns, rest, numbers = { actions = {} }, {}, {} ---@type table<string, any>, integer[], table
+  for i, name in ipairs(sheet.names) do
+    errors.check(name == "" or not numbers[name], "%s: two columns are named '%s'", sheet.path, text.printable(name))
+    numbers[name] = i
+  end
+  for i, name in ipairs(o.actions or {}) do
+    columns.actions[i] = numbers[options.choose(sheet.path, "a column of 'actions'", name, sheet.names)]
+    numbers[name] = nil
+  end
+  for i, name in ipairs(sheet.names) do
+    local plain = name:lower():gsub("%s*[%(%[].*", "")
+    if numbers[name] and LABELS[plain] then
+      columns[LABELS[plain]] = i
     elseif not o.actions and plain:find "^action" then
       columns.actions[#columns.actions + 1] = i
-    elseif not is_action[name] then
-      local place = stem and ("xyz"):find(axis:lower())
-      if place and last and last.stem == stem and place == (last.shape[1] or 1) + 1 then
-        last.name, last.shape = stem, { place }
-      else
-        entries[#entries + 1] = { name = name, shape = {}, stem = place == 1 and stem or nil }
-      end
-      columns.states[#columns.states + 1] = i
+    elseif numbers[name] and sheet:is_numeric(i) then
+      rest[#rest + 1] = i
+    elseif numbers[name] then
+      progress.say("%s: the column '%s' has no numbers, and is left out", sheet.path, text.printable(name))
     end
   end
-  for i, entry in ipairs(entries) do
-    entries[i] = { name = entry.name:gsub("/", "_"), shape = entry.shape }
-  end
+  local entries
+  entries, columns.states = group_axes(sheet.names, rest)
   return columns, entries
 end
 
@@ -121,7 +148,7 @@ end
 ---@return neap.Recorded
 local function read_csv(path, o)
   local sheet = csv.read(path)
-  local columns, entries = read_header(path, sheet.names, o)
+  local columns, entries = read_header(sheet, o)
   local rows, firsts, sequences = sheet.rows, {}, {}
   for row = 1, #rows do
     local is_first = row == 1 or columns.sequence and rows[row][columns.sequence] ~= rows[row - 1][columns.sequence]
@@ -228,7 +255,7 @@ function recordings.read(source, o)
     found = read_csv(source, o)
   else
     errors.check(not o.actions, "neap.emulate: 'actions' names a CSV file's columns, but a dataset has its own")
-    found = type(source) == "string" and require("neap.data.store").using(datasets.open(source), read_dataset)
+    found = type(source) == "string" and stores.using(datasets.open(source), read_dataset)
       or read_dataset(source --[[@as neap.Dataset]])
   end
   local dt = errors.check(o.dt or found.dt, "%s: it has no times, so give 'dt'", found.path)

@@ -58,7 +58,7 @@ function study.sweep(p, scene, vary)
   local folder, seeds = ("%s/%s"):format(p.store, p.preset), {}
   local usual, out = sizes.prepare(folder, scene, p.preset), folder .. "/" .. scene
   local lists = (type(vary) == "function" and vary(usual) or vary or {}) --[[@as table]]
-  for i = 1, p.seeds do
+  for i = 1, math.min(p.seeds, sizes.most_seeds(scene, p.preset)) do
     seeds[i] = p.seed + i - 1
   end
   local result = { scene = scene, data = usual.data }

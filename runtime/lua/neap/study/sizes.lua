@@ -36,7 +36,8 @@ end
 -- The last two are held out.
 local STREETS = viscosities(50, 60, 80, 100, 120, 140, 160, 180, 70, 130)
 
--- For each scene and preset: cells, frames, and the sequences for training, validation and testing.
+-- For each scene and preset: cells, frames, and the sequences for training, validation and testing. `seeds` limits
+-- those of a scene that is too costly for more.
 local DATA = {
   moving_source = {
     tiny = { { 8, 12 }, 8, 10, 1, 1 },
@@ -60,10 +61,17 @@ local DATA = {
   },
   leapfrog3d = {
     tiny = { { 12, 8, 8 }, 3, 1, nil, 1 },
-    quick = { { 64, 32, 32 }, 100, 7, nil, 1, options = { batch = 1, autoencoder_steps = 1000 } },
+    quick = { { 64, 32, 32 }, 100, 7, nil, 1, seeds = 1, options = { batch = 1, autoencoder_steps = 1000 } },
     paper = { { 128, 64, 64 }, 100, 9, nil, 1, options = { batch = 4 } },
   },
 }
+
+---@param scene string
+---@param preset string
+---@return number
+function sizes.most_seeds(scene, preset)
+  return DATA[scene][preset].seeds or math.huge
+end
 
 ---Copies a dataset's velocity, with the change in its mean speed as the action. The mean velocity would not do: in a
 ---closed box it is always zero.

@@ -71,13 +71,14 @@ function stages.emulate(name, p, run)
   local subject = { name = name, case = case, world = world, emulator = emulator, unseen = unseen, p = p, run = run }
   emulator:save(run:path(name .. ".h5"))
   local predicted = unseen:predict(emulator.network)
-  local score, truth = unseen:score(predicted), unseen.vectors:select(2, 1)
+  local score, shown = unseen:score(predicted), unseen.range:argmax():item()
+  local truth = unseen.vectors:select(2, shown)
   add_movie(
     subject,
     "rollout",
-    "The first unseen rollout.",
+    "The unseen rollout with the widest range of motion.",
     truth,
-    tensor.concatenate { truth:slice(1, 1, 1), predicted:select(2, 1) }
+    tensor.concatenate { truth:slice(1, 1, 1), predicted:select(2, shown) }
   )
   local results =
     { error = score.error, horizon = score.horizon, error_to_the_end = score.whole, train_seconds = seconds }
@@ -173,7 +174,7 @@ function stages.study(subject)
 end
 
 local function times(value)
-  return value and text.rounded(value, value < 10 and 2 or 3) .. "x" or ""
+  return value and (value < 100 and text.rounded(value, value < 10 and 2 or 3) or ("%.0f"):format(value)) .. "x" or ""
 end
 
 ---@type { title: string, header: string[], row: fun(found: table): string[]? }[]

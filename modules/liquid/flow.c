@@ -19,6 +19,7 @@ static bool check_particles(const NeapFlow *flow, NeapParticles particles) {
 
 static NeapTransfer transfer_of(const NeapFlow *flow, NeapParticles particles) {
   return (NeapTransfer){.flow = flow,
+                        .per_dx = (float)(1 / flow->grid.dx),
                         .position = particles.position->floats,
                         .velocity = particles.velocity->floats,
                         .affine = particles.affine ? particles.affine->floats : NULL};
@@ -39,8 +40,12 @@ static void splat_slabs(void *context, int64_t begin, int64_t end, int worker) {
   for (int layer = 2 * splatting->turn; layer < layers; layer += 4) {
     int64_t first = list->starts[layer * per_layer],
             last = list->starts[neap_min(layer + 2, layers) * per_layer];
-    if ((first + last) / 2 >= begin && (first + last) / 2 < end)
-      NEAP_DISPATCH(neap_transfer_kernels)->splat(&splatting->transfer, first, last);
+    if ((first + last) / 2 < begin || (first + last) / 2 >= end) continue;
+    const int *cells = list->bins.cells;
+    for (int64_t cell = layer * per_layer; cell < neap_min(layer + 2, layers) * per_layer; cell += cells[0])
+      if (list->starts[cell] < list->starts[cell + cells[0]])
+        NEAP_DISPATCH(neap_splat_kernels)
+            ->row(&splatting->transfer, (int)(cell / cells[0] % cells[1]), (int)(cell / cells[0] / cells[1]));
   }
 }
 
@@ -127,6 +132,6 @@ bool neap_flow_carry(NeapTensor *const out[3], NeapFlow *flow, NeapParticles par
   for (int axis = 0; axis < 3; axis++) transfer.gravity[axis] = (float)carrying.gravity[axis];
   neap_sum_spans(flow, 2, pack,
                  &(Packing){transfer.flip, (float)flow->correction, (float)(flow->grid.dx / carrying.dt)});
-  neap_parallel_for(flow->list.count, 20, NEAP_DISPATCH(neap_transfer_kernels)->carry, &transfer);
+  neap_parallel_for(flow->list.count, 20, NEAP_DISPATCH(neap_carry_kernels)->carry, &transfer);
   return neap_proceed();
 }

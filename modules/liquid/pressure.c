@@ -185,14 +185,14 @@ static bool remove_divergence(const NeapFlow *flow, double tolerance, int *itera
   double speed, ignored, left = fill_values(flow, find_inflow, NULL, &speed);
   speed = fmax(fmax(speed, flow->tank->fastest), fmax(left / 6, 1e-20));
   NEAP_REQUIRE(isfinite(left) && speed < 1e15, "world:step: the liquid has blown up");
-  for (double before = INFINITY; left > tolerance * speed;
-       left = fill_values(flow, find_inflow, NULL, &ignored)) {
+  double before = INFINITY;
+  while (left > tolerance * speed) {
     NEAP_REQUIRE(left < before / 2,
                  "world:step: after %d iterations the divergence stays at %.2g, above the tolerance of %g",
                  *iterations, left / speed, tolerance);
     if (!solve(flow, flow->potential[0], 0.9 * tolerance * speed, iterations)) return false;
     neap_sum_spans(flow, 1.5, subtract_gradient, NULL);
-    before = left;
+    before = left, left = fill_values(flow, find_inflow, NULL, &ignored);
   }
   *residual = left / speed;
   return true;

@@ -55,7 +55,7 @@ static inline bool neap_is_reached(const NeapFlow *flow, const int cell[3]) {
 // A position in cells, within the box, and its cell.
 static inline void neap_locate(float place[3], int cell[3], const NeapGrid *grid, const float *position) {
   place[2] = 0, cell[2] = 0;
-  for (int axis = 0; axis < grid->dim; axis++) {
+  for (int axis = 0; axis < neap_axes(grid); axis++) {
     place[axis] = neap_minf(neap_maxf(position[axis] * (float)(1 / grid->dx), 0), (float)grid->cells[axis]);
     cell[axis] = neap_cell_along(place[axis], grid->cells[axis]);
   }
@@ -64,7 +64,7 @@ static inline void neap_locate(float place[3], int cell[3], const NeapGrid *grid
 // An array of cells, or with an axis from 0 one of faces, at a place whose cell is reached.
 static inline float neap_sample(const NeapGrid *grid, const float *values, int axis, const float place[3]) {
   float within[3] = {0};
-  for (int i = 0; i < grid->dim; i++)
+  for (int i = 0; i < neap_axes(grid); i++)
     within[i] = i == axis ? place[i] : neap_minf(neap_maxf(place[i] - 0.5F, 0), (float)(grid->cells[i] - 1));
   return neap_interpolate(grid, values, within);
 }
@@ -75,14 +75,27 @@ typedef struct {
   const NeapFlow *flow;
   const float *position, *velocity, *affine;
   float *new_position, *new_velocity, *new_affine;
-  float dt, flip, gravity[3];
+  float per_dx, dt, flip, gravity[3];
 } NeapTransfer;
 
+typedef float NeapPair __attribute__((vector_size(8)));
+
+NEAP_INLINE void neap_add_pair(float *to, NeapPair pair) {
+  NeapPair sum;
+  memcpy(&sum, to, sizeof sum);
+  sum += pair;
+  memcpy(to, &sum, sizeof sum);
+}
+
 typedef struct {
-  // Adds some particles' momentum and weight to the pairs, and their weight to the amount.
-  void (*splat)(const NeapTransfer *transfer, int64_t begin, int64_t end);
+  // Adds the momentum and weight of one row's particles to the pairs, and their weight to the amount.
+  void (*row)(const NeapTransfer *transfer, int y, int z);
+} NeapSplatKernels;
+
+typedef struct {
   // The pairs hold the velocity that moves particles, and the new one less `flip` times the old.
   NeapLoopBody *carry;
-} NeapTransferKernels;
+} NeapCarryKernels;
 
-NEAP_DECLARE_KERNELS(NeapTransferKernels, neap_transfer_kernels);
+NEAP_DECLARE_KERNELS(NeapSplatKernels, neap_splat_kernels);
+NEAP_DECLARE_KERNELS(NeapCarryKernels, neap_carry_kernels);

@@ -59,7 +59,7 @@ static double snap_depth(const NeapFlow *flow, const NeapSpan *span, const void 
   (void)context;
   float *depth = flow->depth + span->at;
   for (int x = 0; x < span->count; x++)
-    depth[x] = (depth[x] > 1) & (depth[x] < 1 + LEAST_DEPTH) ? 1 : depth[x];
+    depth[x] = ((depth[x] > 1) & (depth[x] < 1 + LEAST_DEPTH)) ? 1 : depth[x];
   return 0;
 }
 
@@ -101,7 +101,7 @@ static double couple(const NeapFlow *flow, const NeapSpan *span, const void *con
     for (int64_t x = 0; x < count; x++) {
       float deep = neap_maxf(depth[x], before[x]), shallow = neap_minf(depth[x], before[x]);
       float theta = shallow > 1 ? 1 : (deep - 1) / (deep - shallow);
-      coupling[x] = (deep > 1) & (open[x] > 0) ? 1 / theta : 0;
+      coupling[x] = ((deep > 1) & (open[x] > 0)) ? 1 / theta : 0;
       fastest = neap_widen(fastest, velocity[x] * (coupling[x] > 0 ? 1.0F : 0.0F));
     }
   }

@@ -95,7 +95,7 @@ void neap_room_by_layer(float rooms[2 * NEAP_MAX_PER_AXIS], const NeapTank *tank
   float weights[2 * NEAP_MAX_PER_AXIS], sums[3][2 * NEAP_MAX_PER_AXIS] = {0};
   for (int layer = 0; layer < layers; layer++) {
     weights[layer] = neap_layer_weight(per_axis, layer);
-    for (int axis = 0; axis < tank->grid.dim; axis++) {
+    for (int axis = 0; axis < neap_axes(&tank->grid); axis++) {
       int point = cell[axis] * per_axis + layer - per_axis / 2, count = tank->grid.cells[axis] * per_axis;
       points[axis][layer] = point < 0 ? -1 - point : point < count ? point : 2 * count - 1 - point;
     }
@@ -154,7 +154,7 @@ static float cut_cell(const NeapTank *tank, const int cell[3], int64_t at) {
   if (*node > -REACH) neap_room_by_layer(rooms, tank, cell);
   for (int layer = 0; *node > -REACH && layer < 2 * tank->per_axis; layer++) room += rooms[layer];
   first_of(tank, &tank->room, 0)[at] = room > 1 - 1e-5F ? 1 : room;
-  for (int axis = 0; axis < tank->grid.dim && *node < DIAGONAL; axis++) {
+  for (int axis = 0; axis < neap_axes(&tank->grid) && *node < DIAGONAL; axis++) {
     if (cell[axis] == 0) continue;
     float open = *node > -DIAGONAL ? open_face(&tank->grid, node, axis) : 0, place[3];
     first_of(tank, &tank->open, axis)[at] = open;
@@ -177,7 +177,7 @@ static double cut_rows(void *context, int64_t begin, int64_t end) {
     find_row(cell, grid, row, 0);
     int64_t at = neap_index_of(grid, cell);
     for (int x = 0; x < grid->cells[0]; x++) first_of(tank, &tank->room, 0)[at + x] = 1;
-    for (int axis = 0; axis < grid->dim; axis++)
+    for (int axis = 0; axis < neap_axes(grid); axis++)
       for (int x = axis == 0; (axis == 0 || cell[axis] > 0) && x < grid->cells[0]; x++)
         first_of(tank, &tank->open, axis)[at + x] = 1;
     for (; tank->now && cell[0] < grid->cells[0]; cell[0]++, at++)
@@ -192,7 +192,7 @@ static NeapWallFace wall_face(const NeapTank *tank, const int index[3], int axis
   NeapWallFace face = {.index = {index[0], index[1], index[2]}, .axis = axis};
   float place[3], length = 1e-6F;
   find_face(place, index, axis);
-  for (int i = 0; i < grid->dim; i++) {
+  for (int i = 0; i < neap_axes(grid); i++) {
     float low[3] = {place[0], place[1], place[2]}, high[3] = {place[0], place[1], place[2]};
     low[i] -= 0.5F, high[i] += 0.5F;
     face.normal[i] = neap_solid_distance(tank, high) - neap_solid_distance(tank, low);
@@ -200,7 +200,7 @@ static NeapWallFace wall_face(const NeapTank *tank, const int index[3], int axis
   }
   double velocity[3];
   solid_velocity(velocity, tank, place);
-  for (int i = 0; i < grid->dim; i++) {
+  for (int i = 0; i < neap_axes(grid); i++) {
     face.normal[i] /= sqrtf(length);
     face.speed += face.normal[i] * (float)velocity[i];
   }
@@ -216,7 +216,7 @@ static int64_t list_walls(const NeapTank *tank) {
     find_row(cell, grid, row, 0);
     for (int64_t at = neap_index_of(grid, cell); cell[0] < grid->cells[0]; cell[0]++, at++) {
       float distance = first_of(tank, &tank->distance, 0)[at];
-      for (int axis = 0; distance < 1 && distance > -2 && axis < grid->dim; axis++) {
+      for (int axis = 0; distance < 1 && distance > -2 && axis < neap_axes(grid); axis++) {
         if (cell[axis] == 0 || first_of(tank, &tank->open, axis)[at] > 0) continue;
         if (tank->walls) tank->walls[count] = wall_face(tank, cell, axis);
         count++;
@@ -245,9 +245,9 @@ static bool sample_solids(NeapTank *tank, const NeapGeometry *now, const NeapGeo
 bool neap_tank_init(NeapTank *tank, const NeapGeometry *now, const NeapGeometry *after) {
   const NeapGrid *grid = &tank->grid;
   NEAP_REQUIRE(tank->per_axis >= 1 && tank->per_axis <= NEAP_MAX_PER_AXIS && tank->up >= 0 &&
-                   tank->up < grid->dim,
+                   tank->up < neap_axes(grid),
                "neap.liquid: a cell has from 1 to %d particles along each axis", NEAP_MAX_PER_AXIS);
-  for (int axis = 0; axis < grid->dim; axis++)
+  for (int axis = 0; axis < neap_axes(grid); axis++)
     NEAP_REQUIRE(grid->cells[axis] >= 2, "neap.liquid: there must be at least 2 cells along %c", "xyz"[axis]);
   if (!neap_zeros(&tank->open, NEAP_SHAPE(grid->dim, grid->size)) ||
       !neap_zeros(&tank->room, NEAP_SHAPE(1, grid->size)) || (now && !sample_solids(tank, now, after)))

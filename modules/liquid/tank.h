@@ -63,6 +63,11 @@ static inline float neap_wall_margin(int cells) {
   return 1e-3F + 5e-7F * (float)cells;
 }
 
+// As grid->dim, but the compiler knows that it is 2 or 3.
+static inline int neap_axes(const NeapGrid *grid) {
+  return grid->dim == 2 ? 2 : 3;
+}
+
 static inline int64_t neap_index_of(const NeapGrid *grid, const int index[3]) {
   return index[0] + index[1] * grid->stride[1] + index[2] * grid->stride[2];
 }
@@ -70,13 +75,13 @@ static inline int64_t neap_index_of(const NeapGrid *grid, const int index[3]) {
 // Interpolates an array at a place that is given in cells from its first sample, and is within its ghosts.
 static inline float neap_interpolate(const NeapGrid *grid, const float *values, const float place[3]) {
   float share[3] = {0}, sum = 0;
-  for (int axis = 0; axis < grid->dim; axis++) {
+  for (int axis = 0; axis < neap_axes(grid); axis++) {
     int below = (int)(place[axis] + 1) - 1;
     below -= below == grid->cells[axis];
     share[axis] = place[axis] - (float)below;
     values += below * grid->stride[axis];
   }
-  for (int z = 0; z < grid->dim - 1; z++)
+  for (int z = 0; z < neap_axes(grid) - 1; z++)
     for (int y = 0; y < 2; y++) {
       const float *pair = values + y * grid->stride[1] + z * grid->stride[2];
       sum += (z ? share[2] : 1 - share[2]) * (y ? share[1] : 1 - share[1]) *

@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "core/tape.h"
-#include "core/threads.h"
+#include "particles/kernels/keys.h"
 
 bool neap_require_column(const char *operation, const char *name, const NeapTensor *column, int64_t count,
                          int width) {
@@ -16,36 +16,6 @@ bool neap_require_column(const char *operation, const char *name, const NeapTens
   NEAP_REQUIRE(shape.size[0] <= NEAP_MAX_PARTICLES, "%s: there are at most %d particles", operation,
                NEAP_MAX_PARTICLES);
   return true;
-}
-
-typedef struct {
-  NeapBins bins;
-  const float *position;
-  int32_t *keys;
-} Keying;
-
-// Returns whether any coordinate is NaN or infinite.
-NEAP_INLINE bool find_keys_in(const Keying *keying, int64_t begin, int64_t end, int dim) {
-  const float *restrict position = keying->position;
-  int32_t *restrict keys = keying->keys;
-  const NeapBins bins = keying->bins;
-  float per_side = (float)(1 / bins.side);
-  int faults = 0;
-  for (int64_t i = begin; i < end; i++) {
-    int32_t key = 0;
-    for (int axis = dim - 1; axis >= 0; axis--) {
-      float place = position[i * dim + axis] * per_side;
-      faults |= !(__builtin_fabsf(place) < 3e38F);
-      key = key * bins.cells[axis] + neap_cell_along(place, bins.cells[axis]);
-    }
-    keys[i] = key;
-  }
-  return faults;
-}
-
-static double find_keys(void *context, int64_t begin, int64_t end) {
-  const Keying *keying = context;
-  return keying->bins.dim == 2 ? find_keys_in(keying, begin, end, 2) : find_keys_in(keying, begin, end, 3);
 }
 
 static bool is_rising(const int32_t *keys, int64_t count) {
@@ -82,11 +52,11 @@ bool neap_cell_list_init(NeapCellList *list, NeapBins bins, const NeapTensor *po
   *list = (NeapCellList){.bins = bins, .count = position->shape.size[0]};
   list->starts = neap_allocate(((size_t)cells + 2) * sizeof *list->starts);
   int32_t *keys = neap_allocate((size_t)list->count * sizeof *keys);
-  bool ok =
-      list->starts && keys &&
-      (neap_parallel_sum(list->count, 4096, 2, find_keys, &(Keying){bins, position->floats, keys}) == 0 ||
-       NEAP_FAIL("particles: a position is NaN or infinite")) &&
-      count_and_scatter(list, keys, (int64_t)cells);
+  bool ok = list->starts && keys &&
+            (neap_parallel_sum(list->count, 4096, 2, NEAP_DISPATCH(neap_key_kernels)->find,
+                               &(NeapKeying){bins, position->floats, keys}) == 0 ||
+             NEAP_FAIL("particles: a position is NaN or infinite")) &&
+            count_and_scatter(list, keys, (int64_t)cells);
   neap_free(keys);
   return ok;
 }

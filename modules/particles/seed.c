@@ -94,7 +94,7 @@ static void place(float *positions, const Patch *patch) {
 }
 
 bool neap_seed_shape(NeapTensor *out, const NeapGeometry *shape, const NeapSeeding *seeding) {
-  Patch patch = {.seeding = seeding, .dim = neap_geometry_dim(shape), .count = {1, 1, 1}};
+  Patch patch = {.seeding = seeding, .dim = neap_geometry_dim(shape) == 2 ? 2 : 3, .count = {1, 1, 1}};
   NEAP_REQUIRE(seeding->spacing > 0 && (!seeding->solids || neap_geometry_dim(seeding->solids) == patch.dim),
                "seed: needs a spacing above 0, and solids with the shape's axes");
   if (!neap_require_column("seed", "position", seeding->present, -1, patch.dim) || !lay_out(&patch, shape))

@@ -5,12 +5,14 @@ Needs: apt-get install --no-install-recommends blender python3-h5py python3-nump
 
   mantaflow.py smoke 256x256 [--warm 100] [--steps 10] [--threads 2] [--sphere]
       prints the median milliseconds per step, and the divergence left over the largest speed
+  mantaflow.py flip 64 [--warm 100] [--steps 10] [--threads 2]
+      a dam break by FLIP; prints the median milliseconds per step, the same in processor time, and the particles
   mantaflow.py dataset OUT.h5 [--sequences 110] [--frames 200] [--seed 123]
       a wandering source at 48x64, at about 20 ms a frame
   mantaflow.py bake FOLDER [--res 64] [--frames 40] [--fps 24] [--shift 0] [--adaptive] [--noise]
       Blender's own smoke and fire, cached as OpenVDB; --shift moves the emitter along x, in domain widths
 
-The first two's scene, in cell units: dt 0.5; a ball of density 1 and radius 0.08 widths at 0.1 of the height; clamped
+The smoke's scene, in cell units: dt 0.5; a ball of density 1 and radius 0.08 widths at 0.1 of the height; clamped
 MacCormack; buoyancy 0.256; slip walls two cells thick; open top. --sphere adds a solid of radius 0.15 widths at the
 centre.
 """
@@ -21,17 +23,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 OBSTACLE, EMPTY, OUTFLOW = 2, 4, 16
-MIC, MULTIGRID_STATIC = 1, 3
+MIC, MULTIGRID_DYNAMIC, MULTIGRID_STATIC = 1, 2, 3
+RUNGE_KUTTA_2 = 1
 
 
 def arguments(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("job", choices=["smoke", "dataset", "bake"])
+    parser.add_argument("job", choices=["smoke", "flip", "dataset", "bake"])
     parser.add_argument("target")
     for name, default in dict(threads=2, warm=100, steps=10, sequences=110, frames=0, seed=123, res=64, fps=24).items():
         parser.add_argument("--" + name, type=int, default=default)
@@ -102,6 +105,11 @@ class Plume:
         return float(np.abs(outflow[inner]).max() / np.abs(velocity).max())
 
 
+def finish(result: str) -> NoReturn:
+    print("RESULT", result, flush=True)
+    os._exit(0)  # A normal exit aborts in mantaflow's destructors.
+
+
 def smoke(plume: Plume, args: argparse.Namespace) -> str:
     times, divergences = [], []
     for step in range(args.warm + args.steps):
@@ -111,6 +119,36 @@ def smoke(plume: Plume, args: argparse.Namespace) -> str:
             times.append(time.perf_counter() - start)
             divergences.append(plume.divergence())
     return f"{1e3 * np.median(times):.4g} {max(divergences):.3g}"
+
+
+def flip(args: argparse.Namespace) -> NoReturn:
+    """By the midpoint rule, as Neap moves its particles, which is quicker than the usual fourth order."""
+    m, res = load_manta(), int(args.target)
+    size = m.vec3(res, res, res)
+    solver = m.Solver(name="dam", gridSize=size, dim=3)
+    solver.timestep = 0.5
+    flags, vel, old, pressure, weight, parts = map(
+        solver.create, (m.FlagGrid, m.MACGrid, m.MACGrid, m.RealGrid, m.VecGrid, m.BasicParticleSystem))
+    carried, times = parts.create(m.PdataVec3), []
+    flags.initDomain(boundaryWidth=0)
+    flags.updateFromLevelset(m.Box(parent=solver, p0=m.vec3(0, 0, 0), p1=size * m.vec3(0.4, 0.6, 1)).computeLevelset())
+    m.sampleFlagsWithParticles(flags=flags, parts=parts, discretization=2, randomness=0.2)
+    for _ in range(args.warm + args.steps):
+        start, used = time.perf_counter(), time.process_time()
+        parts.advectInGrid(flags=flags, vel=vel, integrationMode=RUNGE_KUTTA_2, deleteInObstacle=False)
+        m.mapPartsToMAC(vel=vel, flags=flags, velOld=old, parts=parts, partVel=carried, weight=weight)
+        m.extrapolateMACFromWeight(vel=vel, distance=2, weight=weight)
+        m.markFluidCells(parts=parts, flags=flags)
+        m.addGravity(flags=flags, vel=vel, gravity=(0, -0.002, 0))
+        m.setWallBcs(flags=flags, vel=vel)
+        m.solvePressure(flags=flags, vel=vel, pressure=pressure, cgAccuracy=1e-3, preconditioner=MULTIGRID_DYNAMIC)
+        m.setWallBcs(flags=flags, vel=vel)
+        m.extrapolateMACSimple(flags=flags, vel=vel)
+        m.flipVelocityUpdate(vel=vel, velOld=old, flags=flags, parts=parts, partVel=carried, flipRatio=0.97)
+        solver.step()
+        times.append((time.perf_counter() - start, time.process_time() - used))
+    wall, busy = 1e3 * np.median(times[args.warm:], 0)
+    finish(f"{wall:.4g} {busy:.4g} {parts.pySize()}")
 
 
 def source_path(rng: np.random.Generator, frames: int) -> np.ndarray:
@@ -166,14 +204,15 @@ def bake(args: argparse.Namespace) -> str:
 
 def run_inside_blender() -> None:
     args = arguments(sys.argv[sys.argv.index("--") + 1:])
-    if args.job == "bake":
+    if args.job == "flip":
+        flip(args)
+    elif args.job == "bake":
         result = bake(args)
     else:
         job, cells = (smoke, args.target) if args.job == "smoke" else (dataset, "48x64")
         plume = Plume(*map(int, cells.split("x")), sphere=args.sphere)  # It must live until the exit below.
         result = job(plume, args)
-    print("RESULT", result, flush=True)
-    os._exit(0)  # A normal exit aborts in mantaflow's destructors.
+    finish(result)
 
 
 def start_blender() -> None:

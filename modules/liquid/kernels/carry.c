@@ -1,5 +1,5 @@
-// Trilinear transfers, a batch of particles at a time. Their weights are found in vectors across the batch.
-// Then each reads or adds to its corners as quads: the pairs of two faces that are neighbours along x.
+// The grid to particles, trilinearly, a batch of particles at a time. Their weights are found in vectors
+// across the batch. Then each reads its corners as quads: the pairs of two faces that are neighbours along x.
 //
 // Places are clamped to the outermost centres, which mirrors the particles in the box's sides.
 
@@ -8,19 +8,11 @@
 enum { BATCH = 64, CENTRES = 3 };
 
 typedef float Quad __attribute__((vector_size(16)));
-typedef float Pair __attribute__((vector_size(8)));
 
 NEAP_INLINE Quad load_quad(const float *from) {
   Quad quad;
   memcpy(&quad, from, sizeof quad);
   return quad;
-}
-
-NEAP_INLINE void add_pair(float *to, Pair pair) {
-  Pair sum;
-  memcpy(&sum, to, sizeof sum);
-  sum += pair;
-  memcpy(to, &sum, sizeof sum);
 }
 
 typedef struct {
@@ -63,59 +55,6 @@ NEAP_INLINE float line_weight(const Stencils *stencils, int component, int i, in
   return (line % 2 ? y : 1 - y) * (line / 2 ? z : 1 - z);
 }
 
-NEAP_INLINE void splat_component(const NeapTransfer *transfer, const Stencils *stencils, int64_t first,
-                                 int count, int c, int dim, bool is_affine) {
-  const NeapGrid *grid = &transfer->flow->grid;
-  const int64_t y = 2 * grid->stride[1], z = 2 * grid->stride[2];
-  float *pairs = transfer->flow->pairs[c], weights[4][BATCH];
-  const float *velocity = transfer->velocity + first * dim + c;
-  for (int line = 0; line < 2 * dim - 2; line++)
-    for (int i = 0; i < count; i++) weights[line][i] = line_weight(stencils, c, i, line, dim);
-  for (int i = 0; i < count; i++) {
-    const float *slope = is_affine ? transfer->affine + ((first + i) * dim + c) * dim : (float[3]){0};
-    float *corner = pairs + 2 * (int64_t)stencils->corner[c][i], x = shares(stencils, c, 0)[i];
-    float value = velocity[i * dim];
-    for (int axis = 0; is_affine && axis < dim; axis++) value -= slope[axis] * shares(stencils, c, axis)[i];
-#pragma GCC unroll 4
-    for (int line = 0; line < 2 * dim - 2; line++) {
-      float low = is_affine ? value + (line % 2 ? slope[1] : 0) + (line / 2 ? slope[2] : 0) : value;
-      float *to = corner + line % 2 * y + line / 2 * z;
-      add_pair(to, (Pair){low, 1} * (1 - x) * weights[line][i]);
-      add_pair(to + 2, (Pair){is_affine ? low + slope[0] : low, 1} * x * weights[line][i]);
-    }
-  }
-}
-
-NEAP_INLINE void splat_in(const NeapTransfer *transfer, int64_t begin, int64_t end, int dim, bool is_affine) {
-  const NeapGrid *grid = &transfer->flow->grid;
-  const int64_t y = grid->stride[1], z = grid->stride[2];
-  float *amount = transfer->flow->amount;
-  Stencils stencils;
-  for (int64_t first = begin; first < end; first += BATCH) {
-    int count = (int)neap_min(BATCH, end - first);
-    read_places(&stencils, grid, transfer->position + first * dim, count, dim);
-    locate(&stencils, grid, count, dim);
-#pragma GCC unroll 3
-    for (int c = 0; c < dim; c++) splat_component(transfer, &stencils, first, count, c, dim, is_affine);
-    for (int i = 0; i < count; i++) {
-      float *corner = amount + stencils.corner[CENTRES][i], x = stencils.centre[0][i];
-#pragma GCC unroll 4
-      for (int line = 0; line < 2 * dim - 2; line++)
-        add_pair(corner + line % 2 * y + line / 2 * z,
-                 (Pair){1 - x, x} * line_weight(&stencils, CENTRES, i, line, dim));
-    }
-  }
-}
-
-static void splat(const NeapTransfer *transfer, int64_t begin, int64_t end) {
-  if (transfer->affine)
-    transfer->flow->grid.dim == 2 ? splat_in(transfer, begin, end, 2, true)
-                                  : splat_in(transfer, begin, end, 3, true);
-  else
-    transfer->flow->grid.dim == 2 ? splat_in(transfer, begin, end, 2, false)
-                                  : splat_in(transfer, begin, end, 3, false);
-}
-
 // Both numbers of one component's pairs, and if there is an `affine`, the second one's slopes.
 NEAP_INLINE void gather(float *restrict carrying, float *restrict change, float *restrict affine,
                         const NeapFlow *flow, const Stencils *stencils, int count, int c, int dim) {
@@ -150,7 +89,7 @@ NEAP_INLINE void find_held(float *restrict held, const NeapFlow *flow, const Ste
     int32_t corner = stencils->corner[CENTRES][i];
     held[i] = 1;
     if (flow->inner[corner]) continue;
-    Pair sum = {0}, pair;
+    NeapPair sum = {0}, pair;
     for (int line = 0; line < 2 * dim - 2; line++) {
       memcpy(&pair, flow->hold + corner + line % 2 * y + line / 2 * z, sizeof pair);
       sum += pair * line_weight(stencils, CENTRES, i, line, dim);
@@ -213,4 +152,4 @@ static void carry(void *context, int64_t begin, int64_t end, int worker) {
   }
 }
 
-const NeapTransferKernels NEAP_KERNELS(neap_transfer_kernels) = {splat, carry};
+const NeapCarryKernels NEAP_KERNELS(neap_carry_kernels) = {carry};

@@ -3,7 +3,7 @@ pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
-neap_embed(${embedded} runtime/lua/neap/*.lua scenes/*.lua scripts/experiments/*.lua)
+neap_embed(${embedded} runtime/lua/neap/*.lua scenes/*.lua scripts/experiments/*.lua models/*.json)
 
 file(GLOB bindings CONFIGURE_DEPENDS bind/*.c)
 add_executable(neap ${bindings} ${embedded} host/main.c host/host.c host/interrupt.c host/library.c)

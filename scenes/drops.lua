@@ -8,10 +8,10 @@ end
 
 return neap.scene {
   params = {
-    cells = neap.param { 96, type = "integer", min = 16, help = "along each side" },
-    length = neap.param { 0.24, min = 1e-4, help = "of each side, in metres" },
+    cells = neap.param { 80, type = "integer", min = 16, help = "along each side" },
+    length = neap.param { 0.2, min = 1e-4, help = "of each side, in metres" },
     dim = neap.param { 3, type = "integer", min = 2, max = 3 },
-    speed = neap.param { 1.5, min = 0.01, help = "the drops have from a third of this to all of it, in m/s" },
+    speed = neap.param { 2, min = 0.01, help = "the drops have from a third of this to all of it, in m/s" },
     frames = 20,
   },
   world = function(p)
@@ -33,7 +33,7 @@ return neap.scene {
     return neap.liquid {
       size = size,
       cells = cells,
-      dt = p.length / p.speed / 20,
+      dt = 4 * p.length / p.cells / p.speed,
       gravity = neap.zeros { p.dim },
       fill = fill,
     }

@@ -2,7 +2,7 @@
 local neap = require "neap"
 
 return neap.scene {
-  params = { resolution = neap.param { 96, type = "integer", min = 24, help = "cells along the stairs" }, frames = 90 },
+  params = { resolution = neap.param { 96, type = "integer", min = 24, help = "cells along the stairs" }, frames = 90, splash = true, secondary = false },
   render = { azimuth = 40, elevation = 24 },
   world = function(p)
     local n, steps = 6 * math.floor(p.resolution / 6), {}
@@ -14,6 +14,8 @@ return neap.scene {
       size = { 0.72, 0.48, 0.24 },
       cells = { n, 2 * n / 3, n / 3 },
       dt = 1 / 60,
+      splash = p.splash,
+      secondary = p.secondary,
       solids = steps,
       inflows = { { shape = spout, velocity = { 0.9, 0, 0 } } },
       drains = { neap.shape.box { min = { 0.69, 0, 0 }, max = { 0.72, 0.48, 0.24 } } },

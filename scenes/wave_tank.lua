@@ -7,6 +7,8 @@ return neap.scene {
     stroke = neap.param { 0.03, min = 0, max = 0.04, help = "of the paddle, in metres" },
     period = neap.param { 0.35, min = 0.05, help = "in seconds" },
     frames = 120,
+    splash = true,
+    secondary = true,
   },
   render = { azimuth = 20, elevation = 22 },
   world = function(p)
@@ -19,6 +21,8 @@ return neap.scene {
       cells = { n, n / 3, n / 4 },
       dt = 1 / 120,
       fill = { neap.shape.box { min = { 0, 0, 0 }, max = { 0.24, 0.024, 0.06 } } },
+      splash = p.splash,
+      secondary = p.secondary,
       solids = {
         paddle = { shape = paddle },
         beach = { shape = neap.shape.half_space { point = { 0.12, 0, 0 }, normal = { -0.22, 1, 0 } } },

@@ -21,38 +21,36 @@ static int64_t choose_rows(int64_t *rows, const NeapFlow *flow, NeapSurvey surve
         float place[3];
         int cell[3];
         neap_locate(place, cell, grid, survey.position->floats + i * grid->dim);
-        if (neap_is_reached(flow, cell) && neap_sample(grid, flow->hold, -1, place) >= NEAP_HELD_FROM)
+        if (neap_is_in_core(flow, cell) && neap_sample(grid, flow->hold, -1, place) >= NEAP_HELD_FROM)
           rows[count++] = i + 1;
       }
   }
   return count;
 }
 
-// Writes one channel of a stencil: that of the faces across `axis`, or with -1 that of the cells.
-NEAP_INLINE void sample_stencil(float *to, const NeapGrid *grid, const float *values, int axis,
-                                const float place[3], int dim) {
+// One channel of a stencil, as lines along x: that of the faces across `axis`, or with -1 that of the cells.
+NEAP_INLINE void sample_stencil(NeapQuad lines[9], const NeapGrid *grid, const float *values, int axis, const float place[3], int dim) {
   int64_t offsets[3][4] = {0};
-  float share[3] = {0}, block[4][4][4];
+  float share[3] = {0};
   for (int i = 0; i < dim; i++) {
     float from = place[i] + (i == axis ? 1 : 0.5F);
     share[i] = from - (float)(int)from;
     for (int k = 0; k < 4; k++)
-      offsets[i][k] =
-          neap_min(neap_max((int)from - 2 + k, 0), grid->cells[i] - (i != axis)) * grid->stride[i];
+      offsets[i][k] = neap_min(neap_max((int)from - 2 + k, 0), grid->cells[i] - (i != axis)) * grid->stride[i];
   }
-  int planes = dim == 3 ? 4 : 1;
-  for (int z = 0; z < planes; z++) {
-    for (int y = 0; y < 4; y++)
-      for (int x = 0; x < 4; x++) block[z][y][x] = values[offsets[2][z] + offsets[1][y] + offsets[0][x]];
-    for (int y = 0; y < 3; y++)
-      for (int x = 0; x < 4; x++) block[z][y][x] += share[1] * (block[z][y + 1][x] - block[z][y][x]);
+  const int64_t *x = offsets[0];
+  NeapQuad block[4][4];
+  for (int z = 0; z < (dim == 3 ? 4 : 1); z++) {
+    for (int y = 0; y < 4; y++) {
+      const float *row = values + offsets[2][z] + offsets[1][y];
+      block[z][y] = x[3] - x[0] == 3 ? neap_load_quad(row + x[0]) : (NeapQuad){row[x[0]], row[x[1]], row[x[2]], row[x[3]]};
+    }
+    for (int y = 0; y < 3; y++) block[z][y] += share[1] * (block[z][y + 1] - block[z][y]);
   }
   for (int z = 0; z < (dim == 3 ? 3 : 1); z++)
     for (int y = 0; y < 3; y++) {
-      float *line = block[z][y];
-      for (int x = 0; dim == 3 && x < 4; x++) line[x] += share[2] * (block[z + 1][y][x] - line[x]);
-      for (int x = 0; x < 3; x++)
-        to[(9 * z + 3 * y + x) * (dim + 1)] = line[x] + share[0] * (line[x + 1] - line[x]);
+      NeapQuad line = dim == 3 ? block[z][y] + share[2] * (block[z + 1][y] - block[z][y]) : block[z][y];
+      lines[3 * z + y] = line + share[0] * ((NeapQuad){line[1], line[2], line[3], line[3]} - line);
     }
 }
 
@@ -69,16 +67,17 @@ NEAP_INLINE void describe_in(const Describing *describing, int64_t i, int dim) {
   float place[3], *features = out->features->floats + i * points * (dim + 1);
   neap_locate(place, cell, &flow->grid,
               describing->survey.position->floats + (out->rows->integers[i] - 1) * dim);
-  for (int axis = 0; axis < dim; axis++)
-    sample_stencil(features + axis, &flow->grid, flow->velocity[axis], axis, place, dim);
-  sample_stencil(features + dim, &flow->grid, flow->depth, -1, place, dim);
-  float *centre = features + points / 2 * (dim + 1), own[3];
-  for (int axis = 0; axis < dim; axis++) out->velocity->floats[i * dim + axis] = own[axis] = centre[axis];
-  for (float *point = features; point < features + points * (dim + 1); point += dim + 1) {
-    for (int axis = 0; axis < dim; axis++) point[axis] -= own[axis];
-    point[dim] = 1 - point[dim];
+#pragma GCC unroll 4
+  for (int channel = 0; channel <= dim; channel++) {
+    NeapQuad lines[9];
+    sample_stencil(lines, &flow->grid, channel < dim ? flow->velocity[channel] : flow->depth, channel < dim ? channel : -1, place, dim);
+    float own = lines[points / 6][1];
+    if (channel < dim) out->velocity->floats[i * dim + channel] = own;
+    for (int line = 0; line < points / 3; line++) {
+      NeapQuad values = channel < dim ? lines[line] - own : 1 - lines[line];
+      for (int x = 0; x < 3; x++) features[(3 * line + x) * (dim + 1) + channel] = values[x];
+    }
   }
-  for (int axis = 0; axis < dim; axis++) centre[axis] = describing->survey.size;
   if (out->curvature) out->curvature->floats[i] = neap_curvature_at(flow, neap_index_of(&flow->grid, cell));
 }
 

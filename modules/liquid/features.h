@@ -9,7 +9,6 @@ typedef struct {
   const NeapTensor *position, *id; // of the flow's particles
   double chance;                   // that a particle is looked at, which a hash of `key` and its id decides
   uint64_t key;
-  float size; // stands where the velocity at the particle would be zero
 } NeapSurvey;
 
 typedef struct {

@@ -51,7 +51,8 @@ static void splat_slabs(void *context, int64_t begin, int64_t end, int worker) {
 
 // Leaves the velocity in the pairs too, for FLIP. The box's sides mirror the particles, so theirs is zero.
 static double normalise(const NeapFlow *flow, const NeapSpan *span, const void *context) {
-  float share = *(const float *)context;
+  (void)context;
+  float share = (float)flow->share;
   for (int x = 0; x < span->count; x++) flow->amount[span->at + x] *= share;
   for (int axis = 0; axis < flow->grid.dim; axis++) {
     float *restrict pairs = flow->pairs[axis] + 2 * span->at, *restrict velocity =
@@ -70,7 +71,7 @@ static double normalise(const NeapFlow *flow, const NeapSpan *span, const void *
 
 bool neap_flow_init(NeapFlow *flow, const NeapTank *tank, const NeapCellList *list, NeapParticles particles,
                     double share) {
-  *flow = (NeapFlow){.tank = tank, .grid = tank->grid};
+  *flow = (NeapFlow){.tank = tank, .grid = tank->grid, .share = share};
   NEAP_REQUIRE(list->bins.dim == tank->grid.dim && list->bins.side == tank->grid.dx &&
                    memcmp(list->bins.cells, tank->grid.cells, sizeof tank->grid.cells) == 0,
                "neap.liquid: the particles were sorted into other cells than the tank's");
@@ -81,7 +82,7 @@ bool neap_flow_init(NeapFlow *flow, const NeapTank *tank, const NeapCellList *li
   NEAP_REQUIRE(flow->particle_speed < 1e15, "world:step: a particle's velocity is NaN, or has blown up");
   for (int turn = 0; turn < 2; turn++)
     neap_parallel_for(list->count, 8, splat_slabs, &(Splatting){transfer_of(flow, particles), turn});
-  neap_sum_spans(flow, 2, normalise, &(float){(float)share});
+  neap_sum_spans(flow, 2, normalise, NULL);
   neap_flow_find_surface(flow);
   return neap_proceed();
 }

@@ -9,17 +9,20 @@
 #include "liquid/spans.h"
 #include "particles/rows.h"
 
+// Less that of the span's particles in the core.
 static double sum_volume(const NeapFlow *flow, const NeapSpan *span, const void *context) {
   (void)context;
   const float *room = neap_component(&flow->grid, &flow->tank->room, 0);
   double sum = 0;
   for (int64_t at = span->at; at < span->at + span->count; at++)
     sum += flow->inner[at] ? room[at] : neap_minf(flow->amount[at], room[at]);
-  return sum;
+  NeapInterval core = flow->core[span->index[1] + (int64_t)span->index[2] * flow->grid.cells[1]];
+  const int32_t *starts = flow->list.starts + neap_cell_number(&flow->list.bins, 0, span->index[1], span->index[2]);
+  return core.begin < core.end ? sum - flow->share * (starts[core.end] - starts[core.begin]) : sum;
 }
 
 double neap_flow_volume(const NeapFlow *flow) {
-  return neap_sum_spans(flow, 1, sum_volume, NULL) * pow(flow->grid.dx, flow->grid.dim);
+  return (flow->share * (double)flow->list.count + neap_sum_spans(flow, 1, sum_volume, NULL)) * pow(flow->grid.dx, flow->grid.dim);
 }
 
 // Both arrays hold how much nearer than NEAP_FLOW_REACH the surface is, so that zero is far.

@@ -37,6 +37,9 @@ double neap_max_spans(const NeapFlow *flow, double cell_ns, NeapSpanPass *pass, 
              : 0;
 }
 
+// The share of a cell that its particles must fill for there to be any liquid near it.
+static const double CROWDED = 0.3;
+
 static const NeapInterval NO_CELLS = {INT32_MAX / 2, -INT32_MAX / 2};
 
 static NeapInterval hull(NeapInterval a, NeapInterval b) {
@@ -53,33 +56,41 @@ static NeapInterval hull_of_rows(const NeapInterval *rows, const int cells[3], c
   return all;
 }
 
-static NeapInterval occupied(const int32_t *starts, int count) {
-  if (starts[0] == starts[count]) return NO_CELLS;
+// From the first to the last cell of a row that has so many particles.
+static NeapInterval crowded(const int32_t *starts, int count, int least) {
+  if (starts[count] - starts[0] < least) return NO_CELLS;
   NeapInterval range = {0, count};
-  while (starts[range.begin + 1] == starts[0]) range.begin++;
-  while (starts[range.end - 1] == starts[count]) range.end--;
-  return (NeapInterval){(int32_t)neap_max(range.begin - NEAP_FLOW_REACH, 0),
-                        (int32_t)neap_min(range.end + NEAP_FLOW_REACH, count)};
+  while (range.begin < count && starts[range.begin + 1] - starts[range.begin] < least) range.begin++;
+  while (range.end > range.begin && starts[range.end] - starts[range.end - 1] < least) range.end--;
+  return range.begin < count ? range : NO_CELLS;
+}
+
+// Widens each row's cells, and spreads them to the rows around it.
+static void dilate(NeapInterval *to, const NeapInterval *from, NeapInterval *scratch, const int cells[3], int by) {
+  for (int z = 0, row = 0; z < cells[2]; z++)
+    for (int y = 0; y < cells[1]; y++) scratch[row++] = hull_of_rows(from, cells, (int[]){y - by, z}, (int[]){y + by, z});
+  for (int z = 0, row = 0; z < cells[2]; z++)
+    for (int y = 0; y < cells[1]; y++) {
+      NeapInterval all = hull_of_rows(scratch, cells, (int[]){y, z - by}, (int[]){y, z + by});
+      to[row++] = all.begin >= all.end ? NO_CELLS : (NeapInterval){(int32_t)neap_max(all.begin - by, 0), (int32_t)neap_min(all.end + by, cells[0])};
+    }
 }
 
 static void find_spans(NeapFlow *flow, NeapInterval *scratch) {
-  enum { REACH = NEAP_FLOW_REACH };
   const int *cells = flow->grid.cells;
-  for (int64_t row = 0; row < (int64_t)cells[1] * cells[2]; row++)
-    flow->reach[row] = occupied(flow->list.starts + row * cells[0], cells[0]);
-  for (int z = 0, row = 0; z < cells[2]; z++)
-    for (int y = 0; y < cells[1]; y++)
-      scratch[row++] = hull_of_rows(flow->reach, cells, (int[]){y - REACH, z}, (int[]){y + REACH, z});
-  for (int z = 0, row = 0; z < cells[2]; z++)
-    for (int y = 0; y < cells[1]; y++) {
-      NeapInterval reach = hull_of_rows(scratch, cells, (int[]){y, z - REACH}, (int[]){y, z + REACH});
-      flow->reach[row++] = reach;
-      if (reach.begin >= reach.end) continue;
-      NeapSpan *span = &flow->spans[flow->span_count++];
-      *span = (NeapSpan){.index = {reach.begin, y, z}, .count = reach.end - reach.begin};
-      span->at = neap_index_of(&flow->grid, span->index);
-      flow->cell_count += span->count;
-    }
+  int64_t rows = (int64_t)cells[1] * cells[2];
+  int least = (int)fmin(ceil(CROWDED / flow->share), 1e9);
+  for (int64_t row = 0; row < rows; row++) flow->reach[row] = crowded(flow->list.starts + row * cells[0], cells[0], least);
+  dilate(flow->core, flow->reach, scratch, cells, 1);
+  dilate(flow->reach, flow->core, scratch, cells, NEAP_FLOW_REACH - 1);
+  for (int64_t row = 0; row < rows; row++) {
+    NeapInterval reach = flow->reach[row];
+    if (reach.begin >= reach.end) continue;
+    NeapSpan *span = &flow->spans[flow->span_count++];
+    *span = (NeapSpan){.index = {reach.begin, (int)(row % cells[1]), (int)(row / cells[1])}, .count = reach.end - reach.begin};
+    span->at = neap_index_of(&flow->grid, span->index);
+    flow->cell_count += span->count;
+  }
 }
 
 // Items are the rows with their ghosts. Only what is added to, or read beyond the spans, has to start at
@@ -130,10 +141,11 @@ static bool take_arrays(NeapFlow *flow) {
 bool neap_lay_out_spans(NeapFlow *flow) {
   const NeapGrid *grid = &flow->grid;
   size_t rows = (size_t)grid->cells[1] * (size_t)grid->cells[2];
-  flow->reach = neap_allocate(2 * rows * sizeof *flow->reach);
+  flow->reach = neap_allocate(3 * rows * sizeof *flow->reach);
   flow->spans = neap_allocate(rows * sizeof *flow->spans);
   if (!flow->reach || !flow->spans || !take_arrays(flow)) return false;
-  find_spans(flow, flow->reach + rows);
+  flow->core = flow->reach + rows;
+  find_spans(flow, flow->core + rows);
   int64_t padded = (int64_t)(grid->cells[1] + 2) * (grid->dim == 3 ? grid->cells[2] + 2 : 1);
   neap_parallel_for(padded, 20 + 3 * (double)flow->cell_count / (double)padded, clear_rows, (void *)flow);
   return true;

@@ -52,6 +52,11 @@ static inline bool neap_is_reached(const NeapFlow *flow, const int cell[3]) {
   return cell[0] >= reach.begin && cell[0] < reach.end;
 }
 
+static inline bool neap_is_in_core(const NeapFlow *flow, const int cell[3]) {
+  NeapInterval core = flow->core[cell[1] + (int64_t)cell[2] * flow->grid.cells[1]];
+  return cell[0] >= core.begin && cell[0] < core.end;
+}
+
 // A position in cells, within the box, and its cell.
 static inline void neap_locate(float place[3], int cell[3], const NeapGrid *grid, const float *position) {
   place[2] = 0, cell[2] = 0;
@@ -79,6 +84,13 @@ typedef struct {
 } NeapTransfer;
 
 typedef float NeapPair __attribute__((vector_size(8)));
+typedef float NeapQuad __attribute__((vector_size(16)));
+
+NEAP_INLINE NeapQuad neap_load_quad(const float *from) {
+  NeapQuad quad;
+  memcpy(&quad, from, sizeof quad);
+  return quad;
+}
 
 NEAP_INLINE void neap_add_pair(float *to, NeapPair pair) {
   NeapPair sum;

@@ -91,6 +91,24 @@ bool neap_match_ids(NeapTensor *out, const NeapTensor *ids, const NeapTensor *am
   return true;
 }
 
+// The row after the last one of a row's cell.
+static int64_t end_of_cell(const NeapCellList *list, int64_t row) {
+  int64_t low = 0, high = neap_cell_number(&list->bins, 0, 0, list->bins.cells[2]);
+  while (high - low > 1) *(list->starts[(low + high) / 2] > row ? &high : &low) = (low + high) / 2;
+  return list->starts[high];
+}
+
+bool neap_best_in_cells(NeapTensor *out, const NeapCellList *list, const NeapTensor *rows, const NeapTensor *scores) {
+  if (!require_rows(rows, list->count) || !neap_empty_as(out, NEAP_INT64, rows->shape)) return false;
+  NEAP_REQUIRE(scores->type == NEAP_FLOAT32 && neap_count(scores) == neap_count(rows), "particles: each row needs a score");
+  int64_t count = 0;
+  for (int64_t i = 0, end = 0; i < rows->shape.size[0]; i++)
+    if (rows->integers[i] > end) end = end_of_cell(list, rows->integers[i] - 1), out->integers[count++] = i + 1;
+    else if (scores->floats[i] > scores->floats[out->integers[count - 1] - 1]) out->integers[count - 1] = i + 1;
+  neap_keep_rows(out, count);
+  return true;
+}
+
 bool neap_put_rows(NeapTensor *column, const NeapTensor *rows, const NeapTensor *values) {
   NEAP_REQUIRE(column->shape.rank >= 1, "particles: a column needs an axis");
   if (!require_rows(rows, column->shape.size[0])) return false;

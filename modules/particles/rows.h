@@ -16,6 +16,9 @@ bool neap_rows_inside(NeapTensor *out, const NeapTensor *position, const NeapGeo
 // The row of `among` that has each id, or 0. Of equal ids, only the first is found.
 bool neap_match_ids(NeapTensor *out, const NeapTensor *ids, const NeapTensor *among);
 
+// Of some rising rows of sorted particles, the one with the highest score in each cell, as places in `rows`.
+bool neap_best_in_cells(NeapTensor *out, const NeapCellList *list, const NeapTensor *rows, const NeapTensor *scores);
+
 // Changes a column that has no other owner. `values` has a row for each that is listed, or one for all.
 bool neap_put_rows(NeapTensor *column, const NeapTensor *rows, const NeapTensor *values);
 

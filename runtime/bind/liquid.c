@@ -122,11 +122,10 @@ static int flow_flying(lua_State *L) {
 }
 
 static int flow_survey(lua_State *L) {
-  enum { SET = 2, CHANCE, KEY, SIZE, CURVATURE };
+  enum { SET = 2, CHANCE, KEY, CURVATURE };
   const NeapFlow *flow = bind_handle(L, 1, &FLOW);
   NeapSurvey survey = {bind_column(L, SET, "position", false), bind_column(L, SET, "id", false),
-                       bind_number(L, CHANCE, "the chance"), (uint64_t)bind_integer(L, KEY, "the key"),
-                       (float)bind_number(L, SIZE, "the size")};
+                       bind_number(L, CHANCE, "the chance"), (uint64_t)bind_integer(L, KEY, "the key")};
   int count = lua_toboolean(L, CURVATURE) ? 4 : 3;
   NeapTensor *out[4] = {0};
   for (int i = 0; i < count; i++) out[i] = bind_push_tensor(L);

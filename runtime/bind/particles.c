@@ -63,13 +63,19 @@ static int list_regions(lua_State *L) {
   return bind_return(L, neap_find_regions(regions, sizes, list), 2);
 }
 
+static int list_best(lua_State *L) {
+  const NeapCellList *list = bind_cell_list(L, 1);
+  const NeapTensor *rows = bind_tensor(L, 2, "the rows"), *scores = bind_tensor(L, 3, "the scores");
+  return bind_return(L, neap_best_in_cells(bind_push_tensor(L), list, rows, scores), 1);
+}
+
 static int list_close(lua_State *L) {
   bind_close_handle(L, 1, &LIST);
   return 0;
 }
 
 static const luaL_Reg LIST_METHODS[] = {
-    {"sort", list_sort}, {"regions", list_regions}, {"close", list_close}, {0}};
+    {"sort", list_sort}, {"regions", list_regions}, {"best", list_best}, {"close", list_close}, {0}};
 static const BindClass LIST = {"cell list", sizeof(NeapCellList), LIST_METHODS, destroy_list};
 
 static int count_from(lua_State *L) {

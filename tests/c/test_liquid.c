@@ -70,7 +70,7 @@ static NeapTensor substep(int dim, bool is_affine) {
   neap_flow_accelerate(&flow, (double[]){0, -10, 0}, 1e-3, 0.02);
   assert_ok(neap_flow_project(&flow, 1e-5, &iterations, &residual));
   assert_ok(neap_flow_survey((NeapFindings){&out[4], &out[5], &out[6], NULL}, &flow,
-                             (NeapSurvey){&position, &id, 1, 0, 0}));
+                             (NeapSurvey){&position, &id, 1, 0}));
   assert_true(iterations > 0 && residual <= 1e-5 && neap_count(&out[4]) > 0);
   assert_ok(neap_flow_correct(&flow, 0.5));
   assert_ok(neap_flow_carry((NeapTensor *[]){&out[0], &out[1], &out[2]}, &flow, particles,

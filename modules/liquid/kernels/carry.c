@@ -7,14 +7,6 @@
 
 enum { BATCH = 64, CENTRES = 3 };
 
-typedef float Quad __attribute__((vector_size(16)));
-
-NEAP_INLINE Quad load_quad(const float *from) {
-  Quad quad;
-  memcpy(&quad, from, sizeof quad);
-  return quad;
-}
-
 typedef struct {
   float place[3][BATCH];                  // in cells
   int32_t corner[4][BATCH];               // the lowest, among each component's faces and among the centres
@@ -63,10 +55,10 @@ NEAP_INLINE void gather(float *restrict carrying, float *restrict change, float 
   float lines[4 * BATCH];
   for (int i = 0; i < count; i++) {
     const float *corner = pairs + 2 * (int64_t)stencils->corner[c][i];
-    Quad line = load_quad(corner), up = load_quad(corner + y) - line, ahead = {0};
+    NeapQuad line = neap_load_quad(corner), up = neap_load_quad(corner + y) - line, ahead = {0};
     line += shares(stencils, c, 1)[i] * up;
     if (dim == 3) {
-      Quad far = load_quad(corner + z), far_up = load_quad(corner + z + y) - far;
+      NeapQuad far = neap_load_quad(corner + z), far_up = neap_load_quad(corner + z + y) - far;
       ahead = far + shares(stencils, c, 1)[i] * far_up - line;
       line += shares(stencils, c, 2)[i] * ahead, up += shares(stencils, c, 2)[i] * (far_up - up);
     }
@@ -85,10 +77,18 @@ NEAP_INLINE void gather(float *restrict carrying, float *restrict change, float 
 NEAP_INLINE void find_held(float *restrict held, const NeapFlow *flow, const Stencils *stencils, int count,
                            int dim) {
   const int64_t y = flow->grid.stride[1], z = flow->grid.stride[2];
+  const int cells[3] = {flow->grid.cells[0], flow->grid.cells[1], flow->grid.cells[2]};
+  int32_t rows[BATCH], columns[BATCH];
+  for (int i = 0; i < count; i++) {
+    columns[i] = neap_cell_along(stencils->place[0][i], cells[0]);
+    rows[i] = neap_cell_along(stencils->place[1][i], cells[1]) + (dim == 3 ? cells[1] * neap_cell_along(stencils->place[2][i], cells[2]) : 0);
+  }
   for (int i = 0; i < count; i++) {
     int32_t corner = stencils->corner[CENTRES][i];
-    held[i] = 1;
-    if (flow->inner[corner]) continue;
+    NeapInterval core = flow->core[rows[i]];
+    bool is_in_core = columns[i] >= core.begin && columns[i] < core.end;
+    held[i] = is_in_core;
+    if (!is_in_core || flow->inner[corner]) continue;
     NeapPair sum = {0}, pair;
     for (int line = 0; line < 2 * dim - 2; line++) {
       memcpy(&pair, flow->hold + corner + line % 2 * y + line / 2 * z, sizeof pair);
@@ -98,6 +98,8 @@ NEAP_INLINE void find_held(float *restrict held, const NeapFlow *flow, const Ste
   }
 }
 
+// What a particle beyond the core reads is not set, and goes unused.
+//
 // By the midpoint rule. The midpoint stays within a cell of the particle, where the velocity is known.
 NEAP_INLINE void carry_batch(const NeapTransfer *transfer, int64_t first, int count, int dim,
                              bool is_affine) {

@@ -1,4 +1,4 @@
-// Particles to the grid, trilinearly, one row of cells at a time.
+// Particles to the grid, trilinearly, one row of the core at a time.
 //
 // The particles of a cell add to the samples on 3 × 3 lines along x, which are the lanes of a vector. Their
 // sums stay in registers, for the three columns of samples that the cell reaches, and move up by one from
@@ -160,12 +160,13 @@ NEAP_INLINE void splat_lanes(const NeapTransfer *transfer, int y, int z, int fir
     row.across[i] =
         flow->pairs[first + i < FIRST_OF_Z ? 1 : 2] + 2 * (at + offset_of(grid, &ACROSS, first + i));
   const int32_t *starts = flow->list.starts + neap_cell_number(&flow->list.bins, 0, y, z);
-  NeapInterval reach = flow->reach[y + (int64_t)z * grid->cells[1]];
+  NeapInterval core = flow->core[y + (int64_t)z * grid->cells[1]];
+  if (core.begin >= core.end) return;
   Column columns[3] = {0};
   Places places;
-  int64_t batch = starts[0] - BATCH, rest = flow->list.count;
-  for (int x = reach.begin, pending = 0; x < reach.end || pending > 0; x++) {
-    for (int64_t i = x < reach.end ? starts[x] : 0; x < reach.end && i < starts[x + 1]; i++, pending = 3) {
+  int64_t batch = starts[core.begin] - BATCH, rest = flow->list.count;
+  for (int x = core.begin, pending = 0; x < core.end || pending > 0; x++) {
+    for (int64_t i = x < core.end ? starts[x] : 0; x < core.end && i < starts[x + 1]; i++, pending = 3) {
       if (i == batch + BATCH) batch = i, find_places(&places, &row, i, (int)neap_min(BATCH, rest - i), dim);
       add_particle(columns, &row, &places, (int)(i - batch), i, dim, is_affine);
     }

@@ -97,7 +97,7 @@ end
 function script.bundled()
   local sources = {}
   for path, text in pairs(host.bundled) do
-    sources[name_of(path)] = { name = name_of(path), path = path, text = text }
+    sources[name_of(path)] = path:find "%.lua$" and { name = name_of(path), path = path, text = text } or nil
   end
   return sources
 end

@@ -181,7 +181,7 @@ function ragged.take_from(store)
   local sets = {}
   for _, path in ipairs(tree.keys(store.arrays)) do
     local name, key = path:match "^(.+)/([^/]+)$"
-    if key == "offsets" and name ~= "params" then
+    if key == "offsets" and (name == "particles" or store.arrays[name .. "/id"]) then
       sets[name] = take_merged(store, name)
     elseif key == "count" and name ~= "params" and system.kind(store.path .. ".particles") == "folder" then
       sets[name] = function(sequence, frame)

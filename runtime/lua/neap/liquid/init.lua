@@ -10,6 +10,7 @@ local options = require "neap.options"
 local particles = require "neap.particles"
 local seeding = require "neap.seeding"
 local solids = require "neap.liquid.solids"
+local splashes = require "neap.liquid.splashes"
 local states = require "neap.state"
 local supply = require "neap.liquid.supply"
 local tape = require "neap.native.tape"
@@ -45,6 +46,8 @@ local SPEC = {
   particles_per_axis = { "count", default = 2 },
   jitter = { "fraction", default = 0.5 },
   volume_correction = { "boolean", default = true },
+  splash = {},
+  secondary = {},
   tolerance = { default = 1e-3 },
   actions = { "integer", default = 0 },
 }
@@ -68,6 +71,7 @@ local SPEC = {
 ---@field fill neap.LiquidPart[]
 ---@field inflows neap.LiquidPart[]
 ---@field drains neap.LiquidPart[]
+---@field splashes neap.Splashes?
 ---@field derived table<string, any> functions of a state
 ---@field lists table<neap.State, neap.CellList> of the latest state's particles
 local Liquid = {}
@@ -159,6 +163,7 @@ function liquid.new(given)
   for _, name in ipairs { "fill", "inflows", "drains" } do
     self[name] = supply.read(name, o[name], dim)
   end
+  self.splashes = splashes.read(self, o.splash, o.secondary)
   self.attributes = { particle_spacing = dx / self.per_axis }
   self.solids:place(0, ramp(self))
   describe_states(self)
@@ -227,12 +232,17 @@ function Liquid:initial(values)
       "world:initial: a particle is outside the box, or not finite"
     )
     placement.tank:collide(now.particles, position:clone())
+    errors.check(#particles.pair(now.particles, now.particles) == #position, "world:initial: two particles have one id")
+    -- Compared as float32, the largest id may be missed by a little.
     now._issued = #position > 0 and now.particles.id[now.particles.id:to("float32"):argmax():item()] + 2 ^ 10 or 0
   else
     supply.fill(self, now, placement.now, given.velocity or self.options.velocity)
   end
   now._offsets = self.inflows[1] and tensor.zeros { #self.inflows, #on.cells }
   supply.exchange(self, now, placement.now, action_at(0), 0)
+  if self.splashes then
+    self.splashes:resume(now, {})
+  end
   local list
   now.particles, list = particles.sort(now.particles, on.cells, on.dx)
   return finish(self, now, list, action_at)
@@ -277,6 +287,7 @@ local function substep(self, now, list, step)
 
   flow:accelerate(self.gravity, self.tension, dt)
   local iterations, residual = flow:project(self.tolerance)
+  local leaving = self.splashes and self.splashes:decide(now, flow, list, dt)
   flow:correct(self.correction)
   local position, velocity, affine = flow:carry(old, self.gravity, self.flip, dt)
   flow:close()
@@ -285,6 +296,9 @@ local function substep(self, now, list, step)
   now.time, now.substeps = dt == left and step.finish or now.time + dt, now.substeps + 1
   now.iterations, now.residual = now.iterations + iterations, math.max(now.residual, residual)
   placement = self.solids:place(now.time, step.action_at)
+  if self.splashes then
+    self.splashes:move(now, leaving, placement.tank)
+  end
   placement.tank:collide(now.particles, old.position)
   discard(old.position)
   discard(old.velocity)
@@ -314,6 +328,9 @@ function Liquid:step(state, action)
   now.particles, now._action = adopt(self, "world:step", state.particles), action
   if not list then
     now.particles, list = particles.sort(now.particles, self.domain.cells, self.domain.dx)
+  end
+  if self.splashes then
+    self.splashes:resume(now, state)
   end
   local step = { finish = state.time + self.dt, action = action, action_at = ramp(self, state, action) }
   repeat

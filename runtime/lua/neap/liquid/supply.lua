@@ -136,9 +136,8 @@ end
 ---@param dt number
 function supply.exchange(liquid, now, solids, action, dt)
   for _, part in ipairs(liquid.drains) do
-    if is_on(part, now.time) then
-      now.particles =
-        particles.without(now.particles, native.inside(now.particles.position, part.place(now.time, action)))
+    for _, name in ipairs(is_on(part, now.time) and { "particles", now.secondary and "secondary" } or {}) do
+      now[name] = particles.without(now[name], native.inside(now[name].position, part.place(now.time, action)))
     end
   end
   local offsets, spacing = now._offsets and now._offsets:totable(), liquid.domain.dx / liquid.per_axis

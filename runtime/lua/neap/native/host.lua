@@ -10,7 +10,7 @@ host.version = ""
 ---@type "baseline"|"avx2"|"avx512"
 host.isa = "baseline"
 
----The text of the bundled scenes and experiments, by their paths in the source tree.
+---The text of the bundled scenes, experiments and models, by their paths in the source tree.
 ---@type table<string, string>
 host.bundled = {}
 

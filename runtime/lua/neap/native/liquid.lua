@@ -49,13 +49,12 @@ function Flow:flying(position) end
 ---@param set neap.Particles
 ---@param chance number
 ---@param key integer
----@param size number
 ---@param with_curvature boolean?
 ---@return neap.Tensor rows
 ---@return neap.Tensor features
 ---@return neap.Tensor velocity
 ---@return neap.Tensor curvature
-function Flow:survey(set, chance, key, size, with_curvature) end
+function Flow:survey(set, chance, key, with_curvature) end
 
 ---Moves secondary particles in place.
 ---@param set neap.Particles

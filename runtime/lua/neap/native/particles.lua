@@ -17,6 +17,12 @@ function CellList:sort(column) end
 ---@return neap.Tensor sizes of each region, in cells
 function CellList:regions() end
 
+---The places, in some rising rows, of the one with the highest score in each cell.
+---@param rows neap.Tensor
+---@param scores neap.Tensor
+---@return neap.Tensor
+function CellList:best(rows, scores) end
+
 function CellList:close() end
 
 ---@param position neap.Tensor

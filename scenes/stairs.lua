@@ -2,7 +2,12 @@
 local neap = require "neap"
 
 return neap.scene {
-  params = { resolution = neap.param { 96, type = "integer", min = 24, help = "cells along the stairs" }, frames = 90, splash = true, secondary = false },
+  params = {
+    resolution = neap.param { 96, type = "integer", min = 24, help = "cells along the stairs" },
+    frames = 90,
+    splash = true,
+    secondary = false,
+  },
   render = { azimuth = 40, elevation = 24 },
   world = function(p)
     local n, steps = 6 * math.floor(p.resolution / 6), {}

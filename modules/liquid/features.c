@@ -29,21 +29,24 @@ static int64_t choose_rows(int64_t *rows, const NeapFlow *flow, NeapSurvey surve
 }
 
 // One channel of a stencil, as lines along x: that of the faces across `axis`, or with -1 that of the cells.
-NEAP_INLINE void sample_stencil(NeapQuad lines[9], const NeapGrid *grid, const float *values, int axis, const float place[3], int dim) {
+NEAP_INLINE void sample_stencil(NeapQuad lines[9], const NeapGrid *grid, const float *values, int axis,
+                                const float place[3], int dim) {
   int64_t offsets[3][4] = {0};
   float share[3] = {0};
   for (int i = 0; i < dim; i++) {
     float from = place[i] + (i == axis ? 1 : 0.5F);
     share[i] = from - (float)(int)from;
     for (int k = 0; k < 4; k++)
-      offsets[i][k] = neap_min(neap_max((int)from - 2 + k, 0), grid->cells[i] - (i != axis)) * grid->stride[i];
+      offsets[i][k] =
+          neap_min(neap_max((int)from - 2 + k, 0), grid->cells[i] - (i != axis)) * grid->stride[i];
   }
   const int64_t *x = offsets[0];
   NeapQuad block[4][4];
   for (int z = 0; z < (dim == 3 ? 4 : 1); z++) {
     for (int y = 0; y < 4; y++) {
       const float *row = values + offsets[2][z] + offsets[1][y];
-      block[z][y] = x[3] - x[0] == 3 ? neap_load_quad(row + x[0]) : (NeapQuad){row[x[0]], row[x[1]], row[x[2]], row[x[3]]};
+      block[z][y] = x[3] - x[0] == 3 ? neap_load_quad(row + x[0])
+                                     : (NeapQuad){row[x[0]], row[x[1]], row[x[2]], row[x[3]]};
     }
     for (int y = 0; y < 3; y++) block[z][y] += share[1] * (block[z][y + 1] - block[z][y]);
   }
@@ -70,7 +73,8 @@ NEAP_INLINE void describe_in(const Describing *describing, int64_t i, int dim) {
 #pragma GCC unroll 4
   for (int channel = 0; channel <= dim; channel++) {
     NeapQuad lines[9];
-    sample_stencil(lines, &flow->grid, channel < dim ? flow->velocity[channel] : flow->depth, channel < dim ? channel : -1, place, dim);
+    sample_stencil(lines, &flow->grid, channel < dim ? flow->velocity[channel] : flow->depth,
+                   channel < dim ? channel : -1, place, dim);
     float own = lines[points / 6][1];
     if (channel < dim) out->velocity->floats[i * dim + channel] = own;
     for (int line = 0; line < points / 3; line++) {

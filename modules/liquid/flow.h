@@ -12,9 +12,10 @@
 // under the surface, from 0 in the air to 2. A particle that is out of the liquid's reach flies under
 // gravity.
 //
-// Arrays lie as grid.h draws them, but only spans of them are set: the cells within NEAP_FLOW_REACH of one that
-// is crowded with particles, and one more all round, which is zero. Only the particles of the core, within one
-// cell of a crowded one, meet the grid. So the cost follows the liquid, and neither the box nor the spray.
+// Arrays lie as grid.h draws them, but only spans of them are set: the cells within NEAP_FLOW_REACH of one
+// that is crowded with particles, and one more all round, which is zero. Only the particles of the core,
+// within one cell of a crowded one, meet the grid. So the cost follows the liquid, and neither the box nor
+// the spray.
 #pragma once
 
 #include "liquid/tank.h"
@@ -41,8 +42,8 @@ typedef struct {
   NeapGrid grid;
   NeapCellList list;   // shares the starts of the particles' own
   NeapInterval *reach; // the cells of each row that its span has
-  NeapInterval *core; // and those that are in the core
-  double share; // of a cell's volume, that a particle has
+  NeapInterval *core;  // and those that are in the core
+  double share;        // of a cell's volume, that a particle has
   NeapSpan *spans;
   int64_t span_count, cell_count;
   NeapTensor storage;
@@ -87,7 +88,8 @@ typedef struct {
 bool neap_flow_carry(NeapTensor *const out[3], NeapFlow *flow, NeapParticles particles,
                      NeapCarrying carrying);
 
-// In m³, or m² in 2D: the room of the inner cells, the amount of the others, and the particles beyond the core.
+// In m³, or m² in 2D: the room of the inner cells, the amount of the others, and the particles beyond the
+// core.
 double neap_flow_volume(const NeapFlow *flow);
 
 // In a frame's layout: the signed distance to the surface in metres, which is negative in the liquid and

@@ -17,12 +17,14 @@ static double sum_volume(const NeapFlow *flow, const NeapSpan *span, const void 
   for (int64_t at = span->at; at < span->at + span->count; at++)
     sum += flow->inner[at] ? room[at] : neap_minf(flow->amount[at], room[at]);
   NeapInterval core = flow->core[span->index[1] + (int64_t)span->index[2] * flow->grid.cells[1]];
-  const int32_t *starts = flow->list.starts + neap_cell_number(&flow->list.bins, 0, span->index[1], span->index[2]);
+  const int32_t *starts =
+      flow->list.starts + neap_cell_number(&flow->list.bins, 0, span->index[1], span->index[2]);
   return core.begin < core.end ? sum - flow->share * (starts[core.end] - starts[core.begin]) : sum;
 }
 
 double neap_flow_volume(const NeapFlow *flow) {
-  return (flow->share * (double)flow->list.count + neap_sum_spans(flow, 1, sum_volume, NULL)) * pow(flow->grid.dx, flow->grid.dim);
+  return (flow->share * (double)flow->list.count + neap_sum_spans(flow, 1, sum_volume, NULL)) *
+         pow(flow->grid.dx, flow->grid.dim);
 }
 
 // Both arrays hold how much nearer than NEAP_FLOW_REACH the surface is, so that zero is far.

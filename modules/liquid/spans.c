@@ -66,13 +66,17 @@ static NeapInterval crowded(const int32_t *starts, int count, int least) {
 }
 
 // Widens each row's cells, and spreads them to the rows around it.
-static void dilate(NeapInterval *to, const NeapInterval *from, NeapInterval *scratch, const int cells[3], int by) {
+static void dilate(NeapInterval *to, const NeapInterval *from, NeapInterval *scratch, const int cells[3],
+                   int by) {
   for (int z = 0, row = 0; z < cells[2]; z++)
-    for (int y = 0; y < cells[1]; y++) scratch[row++] = hull_of_rows(from, cells, (int[]){y - by, z}, (int[]){y + by, z});
+    for (int y = 0; y < cells[1]; y++)
+      scratch[row++] = hull_of_rows(from, cells, (int[]){y - by, z}, (int[]){y + by, z});
   for (int z = 0, row = 0; z < cells[2]; z++)
     for (int y = 0; y < cells[1]; y++) {
       NeapInterval all = hull_of_rows(scratch, cells, (int[]){y, z - by}, (int[]){y, z + by});
-      to[row++] = all.begin >= all.end ? NO_CELLS : (NeapInterval){(int32_t)neap_max(all.begin - by, 0), (int32_t)neap_min(all.end + by, cells[0])};
+      to[row++] = all.begin >= all.end ? NO_CELLS
+                                       : (NeapInterval){(int32_t)neap_max(all.begin - by, 0),
+                                                        (int32_t)neap_min(all.end + by, cells[0])};
     }
 }
 
@@ -80,14 +84,16 @@ static void find_spans(NeapFlow *flow, NeapInterval *scratch) {
   const int *cells = flow->grid.cells;
   int64_t rows = (int64_t)cells[1] * cells[2];
   int least = (int)fmin(ceil(CROWDED / flow->share), 1e9);
-  for (int64_t row = 0; row < rows; row++) flow->reach[row] = crowded(flow->list.starts + row * cells[0], cells[0], least);
+  for (int64_t row = 0; row < rows; row++)
+    flow->reach[row] = crowded(flow->list.starts + row * cells[0], cells[0], least);
   dilate(flow->core, flow->reach, scratch, cells, 1);
   dilate(flow->reach, flow->core, scratch, cells, NEAP_FLOW_REACH - 1);
   for (int64_t row = 0; row < rows; row++) {
     NeapInterval reach = flow->reach[row];
     if (reach.begin >= reach.end) continue;
     NeapSpan *span = &flow->spans[flow->span_count++];
-    *span = (NeapSpan){.index = {reach.begin, (int)(row % cells[1]), (int)(row / cells[1])}, .count = reach.end - reach.begin};
+    *span = (NeapSpan){.index = {reach.begin, (int)(row % cells[1]), (int)(row / cells[1])},
+                       .count = reach.end - reach.begin};
     span->at = neap_index_of(&flow->grid, span->index);
     flow->cell_count += span->count;
   }

@@ -98,13 +98,17 @@ static int64_t end_of_cell(const NeapCellList *list, int64_t row) {
   return list->starts[high];
 }
 
-bool neap_best_in_cells(NeapTensor *out, const NeapCellList *list, const NeapTensor *rows, const NeapTensor *scores) {
+bool neap_best_in_cells(NeapTensor *out, const NeapCellList *list, const NeapTensor *rows,
+                        const NeapTensor *scores) {
   if (!require_rows(rows, list->count) || !neap_empty_as(out, NEAP_INT64, rows->shape)) return false;
-  NEAP_REQUIRE(scores->type == NEAP_FLOAT32 && neap_count(scores) == neap_count(rows), "particles: each row needs a score");
+  NEAP_REQUIRE(scores->type == NEAP_FLOAT32 && neap_count(scores) == neap_count(rows),
+               "particles: each row needs a score");
   int64_t count = 0;
   for (int64_t i = 0, end = 0; i < rows->shape.size[0]; i++)
-    if (rows->integers[i] > end) end = end_of_cell(list, rows->integers[i] - 1), out->integers[count++] = i + 1;
-    else if (scores->floats[i] > scores->floats[out->integers[count - 1] - 1]) out->integers[count - 1] = i + 1;
+    if (rows->integers[i] > end)
+      end = end_of_cell(list, rows->integers[i] - 1), out->integers[count++] = i + 1;
+    else if (scores->floats[i] > scores->floats[out->integers[count - 1] - 1])
+      out->integers[count - 1] = i + 1;
   neap_keep_rows(out, count);
   return true;
 }

@@ -17,7 +17,8 @@ bool neap_rows_inside(NeapTensor *out, const NeapTensor *position, const NeapGeo
 bool neap_match_ids(NeapTensor *out, const NeapTensor *ids, const NeapTensor *among);
 
 // Of some rising rows of sorted particles, the one with the highest score in each cell, as places in `rows`.
-bool neap_best_in_cells(NeapTensor *out, const NeapCellList *list, const NeapTensor *rows, const NeapTensor *scores);
+bool neap_best_in_cells(NeapTensor *out, const NeapCellList *list, const NeapTensor *rows,
+                        const NeapTensor *scores);
 
 // Changes a column that has no other owner. `values` has a row for each that is listed, or one for all.
 bool neap_put_rows(NeapTensor *column, const NeapTensor *rows, const NeapTensor *values);

@@ -17,7 +17,13 @@ return neap.experiment {
     coarsening = neap.param { 2, type = "integer", min = 1, max = 8, help = "fine cells along a coarse one" },
     horizon = neap.param { 5, type = "integer", min = 1, help = "frames after which a particle is a droplet, or not" },
     steps = neap.param { 4000, type = "integer", min = 1, help = "for each network" },
-    hidden = neap.param { 32, type = "integer", min = 2, max = 1024, help = "the classifier's units; the others have half" },
+    hidden = neap.param {
+      32,
+      type = "integer",
+      min = 2,
+      max = 1024,
+      help = "the classifier's units; the others have half",
+    },
   },
 
   run = function(p, run)
@@ -26,7 +32,14 @@ return neap.experiment {
         local seed = 1000 * p.seed + index
         local cells, length = p.cells * p.coarsening, p.cells * p.scale
         return p.scene and { seed = seed }
-          or { seed = seed, dim = p.dim, cells = cells, length = length, speed = p.speed, frames = math.floor(cells / 4) }
+          or {
+            seed = seed,
+            dim = p.dim,
+            cells = cells,
+            length = length,
+            speed = p.speed,
+            frames = math.floor(cells / 4),
+          }
       end)
     run:set_param("tests", p.tests or math.ceil(runs.count / 3))
     return study.run(runs, p, run)

@@ -186,7 +186,8 @@ describe("a liquid's frames", function()
       "dam cells=32x24",
       "stairs resolution=24",
       "wave_tank resolution=24",
-      "drops cells=24", "strip cells=200x20",
+      "drops cells=24",
+      "strip cells=200x20",
     } do
       workspace:run(("neap %s frames=3 --out %s"):format(call, call:gsub("%W", "")))
     end

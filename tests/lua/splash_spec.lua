@@ -32,12 +32,14 @@ describe("splashes", function()
         local first = world:initial()
         local last = run(world, 24 * i, first)
         assert.equal(1, last.substeps)
-        assert.same({ #first.particles.id, #first.particles.id }, { #last.particles.id, #particles.pair(first.particles, last.particles) })
+        assert.same(
+          { #first.particles.id, #first.particles.id },
+          { #last.particles.id, #particles.pair(first.particles, last.particles) }
+        )
         counts[i] = counts[i] + count(world, last) / 5
       end
     end
     local plain = collision()
-    print(counts[1], counts[2], count(plain, run(plain, 24)))
     assert(counts[1] > 2 * count(plain, run(plain, 24)) + 10)
     support.close(counts[2] / counts[1], 1, 0.2)
   end)
@@ -49,11 +51,15 @@ describe("splashes", function()
           return { x * dx, y * dx, dim == 3 and z * dx or nil }
         end
         local world = neap.liquid {
-          size = point(16, 12, 10), cells = { 16, 12, dim == 3 and 10 or nil }, dt = dx, splash = true, secondary = true,
+          size = point(16, 12, 10),
+          cells = { 16, 12, dim == 3 and 10 or nil },
+          dt = dx,
+          splash = true,
+          secondary = true,
           fill = { box { min = point(0, 0, 0), max = point(16, 6.2, 10) } },
           solids = { ball = { shape = sphere { center = point(7.3, 5, 5), radius = 3 * dx } } },
         }
-        assert.equal(dx, world.splashes.model.dx)
+        support.close(world.splashes.model.dx, dx, 1e-9)
         local state = run(world, 20)
         assert.same({ 0, 0 }, { state.splashed, #state.secondary.id })
       end
@@ -75,7 +81,6 @@ describe("splashes", function()
     local workspace = Workspace.new()
     workspace:run "neap splash_model dim=2 cells=32 horizon=3 runs=15 steps=300 --out learned"
     local result = workspace:json "learned/result.json"
-    print(require("neap.json").encode(result))
     assert(result.balanced_accuracy > math.max(0.85, result.rule_accuracy))
     workspace:run "neap dataset drops dim=2 cells=64 length=0.16 frames=16 --sequences 4 --out drops.h5"
     workspace:run "neap splash_model data=drops.h5 gravity=0 steps=100 --out stored"
@@ -97,7 +102,13 @@ describe("secondary particles", function()
   end)
 
   it("fall as spray, merge, float as foam, and rise as bubbles", function()
-    local world = neap.liquid { size = { 0.1, 0.2 }, cells = { 20, 40 }, dt = 0.002, secondary = true, fill = { box { min = { 0, 0 }, max = { 0.1, 0.1 } } } }
+    local world = neap.liquid {
+      size = { 0.1, 0.2 },
+      cells = { 20, 40 },
+      dt = 0.002,
+      secondary = true,
+      fill = { box { min = { 0, 0 }, max = { 0.1, 0.1 } } },
+    }
     local given = {
       position = { { 0.03, 0.15 }, { 0.04, 0.15 }, { 0.07, 0.05 }, { 0.02, 0.102 } },
       velocity = { { 0.5, 0 }, { -0.5, 0 }, { 0, 0 }, { 0, -0.1 } },

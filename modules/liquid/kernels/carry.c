@@ -81,7 +81,8 @@ NEAP_INLINE void find_held(float *restrict held, const NeapFlow *flow, const Ste
   int32_t rows[BATCH], columns[BATCH];
   for (int i = 0; i < count; i++) {
     columns[i] = neap_cell_along(stencils->place[0][i], cells[0]);
-    rows[i] = neap_cell_along(stencils->place[1][i], cells[1]) + (dim == 3 ? cells[1] * neap_cell_along(stencils->place[2][i], cells[2]) : 0);
+    rows[i] = neap_cell_along(stencils->place[1][i], cells[1]) +
+              (dim == 3 ? cells[1] * neap_cell_along(stencils->place[2][i], cells[2]) : 0);
   }
   for (int i = 0; i < count; i++) {
     int32_t corner = stencils->corner[CENTRES][i];

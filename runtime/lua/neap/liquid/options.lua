@@ -12,7 +12,7 @@
 ---@field solids table<string, { shape: neap.Shape|function }>? by name
 ---@field inflows { shape: neap.Shape|function, velocity: neap.VaryingVector, during: number[]? }[]? kept full
 ---@field drains (neap.Shape|{ shape: neap.Shape|function, during: number[]? })[]? kept empty
----@field splash (boolean|string)? a learned model, or its path, throws droplets off the surface; true picks by cell size
+---@field splash (boolean|string)? throws droplets off the surface, by a bundled model or the one at a path
 ---@field secondary (boolean|string)? the same, but it spawns spray, foam and bubbles, and leaves the liquid as it is
 ---@field surface_tension number? in N/m; water's 0.0728, if absent
 ---@field fluid_density number? in kg/m³; 1000, if absent

@@ -1,8 +1,8 @@
 -- A splash model in a liquid. It decides once in each of its intervals, however long the substeps are.
 --
 -- A particle that the model picks may only leave if it would be in the air an interval later. To see that without
--- simulating twice, a ghost of it flies with the sampled velocity while it stays in the liquid. At the next decision, if
--- the ghost is in the air, the particle takes its place.
+-- simulating twice, a ghost of it flies with the sampled velocity while it stays in the liquid. At the next decision,
+-- if the ghost is in the air, the particle takes its place.
 
 local errors = require "neap.errors"
 local native = require "neap.native.particles"
@@ -48,14 +48,22 @@ function splashes.read(liquid, splash, secondary)
     local given = select(i, splash, secondary)
     if given and given ~= true then
       local is_known = type(given) == "string" or models.is_model(given)
-      errors.check(is_known, "neap.liquid: '%s' must be true or a model's path, but is %s", name, errors.describe(given))
+      errors.check(
+        is_known,
+        "neap.liquid: '%s' must be true or a model's path, but is %s",
+        name,
+        errors.describe(given)
+      )
       errors.check(not model or given == splash, "neap.liquid: 'splash' and 'secondary' share one model, but name two")
       model = type(given) == "string" and models.load(given) or given
     end
   end
   model = model or models.bundled(dim, dx)
   errors.check(model.dim == dim, "neap.liquid: the splash model is for %dD, but the liquid is in %dD", model.dim, dim)
-  local warning = ("warning: the splash model is for cells of %.3g mm, but these are %.3g mm; `neap splash_model scale=%.3g` trains one for them"):format(1e3 * model.dx, 1e3 * dx, dx)
+  local warning = ("warning: the splash model is for cells of %.3g mm, but these are %.3g mm"):format(
+    1e3 * model.dx,
+    1e3 * dx
+  )
   if math.max(dx / model.dx, model.dx / dx) > FAR and not warned[warning] then
     warned[warning] = true
     progress.say("%s", warning)
@@ -132,7 +140,11 @@ local function pick(self, now, flow, list)
   rows, mean = rows:take(1, likely), mean + velocity:take(1, likely)
   local position = now.particles.position:take(1, rows)
   if self.throws then
-    now._ghosts = { position = position, velocity = mean + deviation * random.randn(mean:shape()), id = now.particles.id:take(1, rows) }
+    now._ghosts = {
+      position = position,
+      velocity = mean + deviation * random.randn(mean:shape()),
+      id = now.particles.id:take(1, rows),
+    }
   end
   if self.spawns then
     random.aside(function()

@@ -24,7 +24,11 @@ function droplets.find(set, cells, dx)
   local is_small = sizes:to("float32"):less_equal(LARGEST[#cells])
   local momenta = native.sum_groups(sorted.velocity, regions, #sizes)
   local speeds = particles.lengths(momenta / native.sum_groups(tensor.ones { #regions, 1 }, regions, #sizes))
-  return { particles = sorted, is_droplet = is_small:take(1, regions), speeds = speeds:take(1, particles.rows(is_small)) }
+  return {
+    particles = sorted,
+    is_droplet = is_small:take(1, regions),
+    speeds = speeds:take(1, particles.rows(is_small)),
+  }
 end
 
 ---A run's droplets.
@@ -54,13 +58,23 @@ function droplets.compare(runs, fine)
   local sums = tensor.zeros { 6 }
   for i, census in ipairs(runs) do
     local weight = fine[i].counts:sum()
-    sums = sums + tensor.stack {
-      weight, census.counts:sum(), (census.counts - fine[i].counts):abs():sum(),
-      weight * fine[i].speeds:mean(), weight * census.speeds:mean(), weight * (census.speeds - fine[i].speeds):abs():mean(),
-    }
+    sums = sums
+      + tensor.stack {
+        weight,
+        census.counts:sum(),
+        (census.counts - fine[i].counts):abs():sum(),
+        weight * fine[i].speeds:mean(),
+        weight * census.speeds:mean(),
+        weight * (census.speeds - fine[i].speeds):abs():mean(),
+      }
   end
   local total, count, miscount, fine_speed, speed, distance = unpack(sums:maximum(1e-9):totable())
-  return { count = count / (#runs * #fine[1].counts), count_error = miscount / total, speed = speed / total, speed_error = distance / fine_speed }
+  return {
+    count = count / (#runs * #fine[1].counts),
+    count_error = miscount / total,
+    speed = speed / total,
+    speed_error = distance / fine_speed,
+  }
 end
 
 return droplets

@@ -1,5 +1,5 @@
--- What a splash model learns from: the particles near the surface in a frame of a fine simulation, as a coarse grid sees
--- them. One that is in no droplet, and is in one some frames later, is a splash.
+-- What a splash model learns from: the particles near the surface in a frame of a fine simulation, as a coarse grid
+-- sees them. One that is in no droplet, and is in one some frames later, is a splash.
 
 local domain = require "neap.domain"
 local droplets = require "neap.splash.droplets"
@@ -41,7 +41,8 @@ local function coarse_view(tank, cells, dx, fine, set)
   local chance = math.min(1, LOOKED_AT / #sorted.id)
   local rows, features, velocity, curvature = flow:survey(sorted, chance, seeding.key(), true)
   flow:close()
-  return tree.merge(particles.take(sorted, rows), { features = features, velocity = velocity, curvature = curvature }), chance
+  return tree.merge(particles.take(sorted, rows), { features = features, velocity = velocity, curvature = curvature }),
+    chance
 end
 
 local function label(seen, chance, after, fine, seconds, parts)
@@ -91,7 +92,8 @@ function examples.gather(fine, coarsening, horizon)
     waiting[#waiting + 1], speeds[#speeds + 1] = after, after.speeds
     if #waiting > horizon then
       local before = table.remove(waiting, 1)
-      local seen, chance = coarse_view(tank, cells, dx, fine, tree.merge(before.particles, { was_droplet = before.is_droplet }))
+      local seen, chance =
+        coarse_view(tank, cells, dx, fine, tree.merge(before.particles, { was_droplet = before.is_droplet }))
       label(seen, chance, after, fine, horizon * fine.dt, parts)
     end
     tensor.release_temporaries()

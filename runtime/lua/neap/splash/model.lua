@@ -14,7 +14,7 @@ local models = {}
 
 local KIND = "splash model"
 
----@alias neap.SplashNetwork { hidden: neap.Tensor, hidden_bias: neap.Tensor, output: neap.Tensor, output_bias: neap.Tensor }
+---@alias neap.SplashNetwork table<"hidden"|"hidden_bias"|"output"|"output_bias", neap.Tensor>
 
 ---@class neap.SplashModel
 ---@field dim integer
@@ -54,7 +54,12 @@ function models.new(origin, settings, networks)
     for _, part in ipairs { "hidden_bias", "hidden", "output", "output_bias" } do
       local ok, values = pcall(tensor.tensor, given[part], "float32")
       local width = ok and (network.hidden_bias or values):size()
-      local shapes = { hidden = { models.feature_count(self.dim), width }, hidden_bias = { width }, output = { width, outputs }, output_bias = { outputs } }
+      local shapes = {
+        hidden = { models.feature_count(self.dim), width },
+        hidden_bias = { width },
+        output = { width, outputs },
+        output_bias = { outputs },
+      }
       local fits = ok and tree.equal_lists(values:shape(), shapes[part]) and values:is_finite()
       errors.check(fits, "%s: '%s/%s' is missing, not finite, or of the wrong shape", origin, name, part)
       network[part] = values:detach()
@@ -71,7 +76,11 @@ function models.is_model(value)
 end
 
 local function checked(origin, settings, networks)
-  errors.check(type(settings) == "table" and settings.kind == KIND, "%s: not a splash model, such as `neap splash_model` makes", origin)
+  errors.check(
+    type(settings) == "table" and settings.kind == KIND,
+    "%s: not a splash model, such as `neap splash_model` makes",
+    origin
+  )
   disk.check_version(origin, settings.format_version)
   return models.new(origin, settings, type(networks) == "table" and networks or {})
 end
@@ -117,9 +126,10 @@ function Model:save(path)
   if disk.extension(path) ~= ".json" then
     return files.save(path, self.networks, settings)
   end
-  settings.format_version, settings.networks = disk.FORMAT_VERSION, tree.map(self.networks, function(weights)
-    return rounded(weights:totable())
-  end)
+  settings.format_version, settings.networks =
+    disk.FORMAT_VERSION, tree.map(self.networks, function(weights)
+      return rounded(weights:totable())
+    end)
   disk.write(path, json.encode(settings):gsub(", ", ",") .. "\n")
 end
 

@@ -47,14 +47,25 @@ function study.simulated(name, count, values_of)
   errors.check(script.kind(scene) == "scene", "splash_model: '%s' is not a scene", name)
   function runs.take(index)
     local take = record.take(scene --[[@as neap.Scene]], params.resolve("splash_model", scene.params, values_of(index)))
-    errors.check(take.world.per_axis and take.p.frames >= 2, "splash_model: '%s' needs a neap.liquid and two frames", name)
+    errors.check(
+      take.world.per_axis and take.p.frames >= 2,
+      "splash_model: '%s' needs a neap.liquid and two frames",
+      name
+    )
     return take
   end
   function runs.run(index)
     local take = runs.take(index)
     local world = take.world --[[@as neap.Liquid]]
     local on, frames = world.domain, frames_of(world, take.state, take.p.frames)
-    return { frames = frames, cells = on.cells, dx = on.dx, dt = world.dt, spacing = on.dx / world.per_axis, gravity = world.gravity }
+    return {
+      frames = frames,
+      cells = on.cells,
+      dx = on.dx,
+      dt = world.dt,
+      spacing = on.dx / world.per_axis,
+      gravity = world.gravity,
+    }
   end
   return runs
 end
@@ -92,7 +103,14 @@ function study.stored(path, given)
       local set = frame <= data.frames and data:particles(sequence, frame)
       return set and tree.merge(set, { position = set.position - low }) or nil
     end
-    return { frames = frames, cells = cells, dx = 2 * spacing, dt = data.dt, spacing = spacing, gravity = { 0, -given.gravity, cells[3] and 0 } }
+    return {
+      frames = frames,
+      cells = cells,
+      dx = 2 * spacing,
+      dt = data.dt,
+      spacing = spacing,
+      gravity = { 0, -given.gravity, cells[3] and 0 },
+    }
   end
   return { count = data.sequences, run = run }
 end
@@ -103,7 +121,11 @@ local function gather(runs, index, p, run)
   if not system.kind(path) then
     local fine = runs.run(index)
     local found, census = examples.gather(fine, p.coarsening, p.horizon)
-    files.save(path, { examples = found, census = census }, { dim = #fine.cells, dx = fine.dx * p.coarsening, interval = fine.dt })
+    files.save(
+      path,
+      { examples = found, census = census },
+      { dim = #fine.cells, dx = fine.dx * p.coarsening, interval = fine.dt }
+    )
   end
   return files.load(path)
 end
@@ -134,7 +156,8 @@ local function calibrate(model, runs, fine, coarsening, run)
   local low, high, wanted = LOWEST, HIGHEST, droplets.compare(fine, fine).count
   for trial in run:progress(HALVINGS + 1, "threshold") do
     model.threshold = trial == 1 and low or (low + high) / 2
-    local is_more = droplets.compare(coarse_censuses(runs, 1, #fine, coarsening, { splash = model }), fine).count > wanted
+    local is_more = droplets.compare(coarse_censuses(runs, 1, #fine, coarsening, { splash = model }), fine).count
+      > wanted
     low, high = is_more and model.threshold or low, is_more and high or model.threshold
     if low == high then
       break
@@ -151,7 +174,9 @@ local function report_droplets(run, kinds)
       sums.counts, sums.speeds = sums.counts + census.counts / #kinds[name], sums.speeds + census.speeds / #kinds[name]
     end
     local own = droplets.compare(kinds[name], kinds.fine)
-    figures[name], rows[i] = name == "fine" and { count = own.count, speed = own.speed } or own, { name, own.count, own.count_error, own.speed, own.speed_error }
+    figures[name], rows[i] =
+      name == "fine" and { count = own.count, speed = own.speed } or own,
+      { name, own.count, own.count_error, own.speed, own.speed_error }
     counts[i], speeds[i] = { name = name, y = sums.counts }, { name = name, y = sums.speeds }
   end
   run.report:table("Droplets in unseen scenes", { "run", "in a frame", "error", "mean speed (m/s)", "error" }, rows)

@@ -29,7 +29,8 @@ local function symmetry(dim)
       source = source + 3 ^ (axes[axis] - 1) * (1 + signs[axis] * (math.floor(point / 3 ^ (axis - 1)) % 3 - 1))
     end
     for channel = 1, dim + 1 do
-      columns[#columns + 1], factors[#factors + 1] = source * (dim + 1) + (axes[channel] or channel), signs[channel] or 1
+      columns[#columns + 1], factors[#factors + 1] =
+        source * (dim + 1) + (axes[channel] or channel), signs[channel] or 1
     end
   end
   return function(features)
@@ -51,7 +52,11 @@ end
 ---Rows of one class, each repeated in proportion to its weight, or at least once.
 local function rows_of(examples, class)
   local rows, repeated = particles.rows(examples.label:equal(class)), {}
-  errors.check(#rows > 0, "splash_model: the training runs have no %s", class == 1 and "splash: no particle leaves the liquid as a droplet" or "particle that stays in the liquid")
+  errors.check(
+    #rows > 0,
+    "splash_model: the training runs have no %s",
+    class == 1 and "splash: no particle leaves the liquid as a droplet" or "particle that stays in the liquid"
+  )
   local weights = examples.weight:take(1, rows)
   for i, times in ipairs((weights * (4 / weights:mean():item()) + 0.5):maximum(1):totable()) do
     for _ = 1, times do
@@ -66,7 +71,8 @@ local function draw(rows)
 end
 
 local function fit(run, name, network, steps, loss)
-  local optimizer = optim.adamw(network, { lr = optim.one_cycle { lr = RATE, steps = steps }, weight_decay = DECAY, clip = 1 })
+  local optimizer =
+    optim.adamw(network, { lr = optim.one_cycle { lr = RATE, steps = steps }, weight_decay = DECAY, clip = 1 })
   for step in run:steps(steps, { network = network, optimizer = optimizer }, { name = name }) do
     local value = optimizer:step(loss)
     if step % math.ceil(steps / 100) == 0 then
@@ -84,13 +90,17 @@ function training.train(examples, settings, p, run)
   local dim, others, splashes = settings.dim, rows_of(examples, 0), rows_of(examples, 1)
   -- The networks learn in units of a splash's typical velocities, which are then folded into their weights.
   local points = examples.features:take(1, splashes):reshape { -1, dim + 1 }
-  local unit, scale = (points:slice(2, 1, dim) ^ 2):mean():sqrt():item(), (examples.change:take(1, splashes) ^ 2):mean():sqrt():item()
-  local units = tensor.concatenate({ tensor.ones { 3 ^ dim, dim } / unit, tensor.ones { 3 ^ dim, 1 } * 2 }, 2):reshape { -1 }
+  local unit, scale =
+    (points:slice(2, 1, dim) ^ 2):mean():sqrt():item(), (examples.change:take(1, splashes) ^ 2):mean():sqrt():item()
+  local units =
+    tensor.concatenate({ tensor.ones { 3 ^ dim, dim } / unit, tensor.ones { 3 ^ dim, 1 } * 2 }, 2):reshape { -1 }
   local features, changes, half = examples.features * units, examples.change / scale, math.ceil(p.hidden / 2)
-  local classifier, mean, deviation = new_network(#units, p.hidden, 2), new_network(#units, half, dim), new_network(#units, half, dim)
+  local classifier, mean, deviation =
+    new_network(#units, p.hidden, 2), new_network(#units, half, dim), new_network(#units, half, dim)
   local signs = tensor.concatenate { tensor.ones { BATCH }, -tensor.ones { BATCH } }
   fit(run, "classifier", classifier, p.steps, function()
-    local logits = models.apply(classifier, symmetry(dim)(features:take(1, tensor.concatenate { draw(others), draw(splashes) })))
+    local logits =
+      models.apply(classifier, symmetry(dim)(features:take(1, tensor.concatenate { draw(others), draw(splashes) })))
     return ((logits:select(2, 2) - logits:select(2, 1)) * signs):softplus():mean()
   end)
   local function miss()

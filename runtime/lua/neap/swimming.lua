@@ -1,0 +1,277 @@
+-- What the experiments on swimming share: the fish, its gaits, and the task of reaching a target. Lengths are in body
+-- lengths, and the fish starts in the middle of a periodic tank, facing +x.
+
+local control = require "neap.control"
+local fluid = require "neap.fluid"
+local optim = require "neap.optim"
+local random = require "neap.native.random"
+local render = require "neap.render"
+local shape = require "neap.shape"
+local states = require "neap.state"
+local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
+
+local swimming = { JOINTS = 3, DT = 0.05, LIMITS = { -2, 2 }, NEAR = 0.25, HORIZON = 15 }
+
+local JOINTS, TANK = swimming.JOINTS, 8 / 3
+local ENDS, RADII = { 0.43, 0.2, 0, -0.2, -0.475 }, { 0.07, 0.06, 0.045, 0.025 }
+local TORQUE, STIFFNESS, DAMPING = 0.12, 0.25, 0.02
+
+-- Seconds in a sprint, and the beats a second of a policy's clock.
+local SPRINT, CLOCK = 3, 1.5
+
+-- In 3D the links are flat, and so tall; that also scales their motors and springs.
+local HEIGHT = 0.3
+
+---A fish of four links, each of whose joints has a spring, and a motor that one number of the action drives.
+---@param given { resolution: integer, viscosity: number, dim: integer?, substeps: integer? } the first is cells a length
+---@return neap.Fluid
+function swimming.world(given)
+  local is_flat = given.dim ~= 3
+  local size, links, scale = is_flat and { TANK, TANK } or { 2, 1, 1 }, {}, is_flat and 1 or HEIGHT
+  local function point(x, z)
+    return { size[1] / 2 + x, size[2] / 2, not is_flat and size[3] / 2 + (z or 0) or nil }
+  end
+  for i, radius in ipairs(RADII) do
+    local rods = {}
+    for j, z in ipairs(is_flat and { 0 } or { -0.09, 0, 0.09 }) do
+      rods[j] = shape.public.capsule { from = point(ENDS[i], z), to = point(ENDS[i + 1], z), radius = radius }
+    end
+    links[i] = { name = "link" .. i, shape = is_flat and rods[1] or shape.public.union(rods) }
+    if i > 1 then
+      links[i].parent = "link" .. i - 1
+      links[i].joint = {
+        at = point(ENDS[i]),
+        axis = not is_flat and { 0, 0, 1 } or nil,
+        limits = { -1, 1 },
+        stiffness = STIFFNESS * scale,
+        damping = DAMPING * scale,
+        torque = function(_, action)
+          return action:select(1, i - 1) * (TORQUE * scale)
+        end,
+      }
+    end
+  end
+  local cells = {}
+  for axis, side in ipairs(size) do
+    cells[axis] = math.floor(side * given.resolution + 0.5)
+  end
+  return fluid.new {
+    size = size,
+    cells = cells,
+    dt = swimming.DT / (given.substeps or 1),
+    cfl = math.huge,
+    tolerance = 1e-4,
+    viscosity = given.viscosity,
+    boundary = "periodic",
+    contact = false,
+    actions = JOINTS,
+    solids = { fish = { relative_density = 1, links = links } },
+  }
+end
+
+---A periodic motion of the motors. Every gait has the same effort: over a period, a mean square action of 1.
+---@class neap.Gait
+---@field beat neap.Tensor the logarithm of its frequency
+---@field waves neap.Tensor [joint, 2]: the amplitudes of a sine and a cosine, before they are scaled to that effort
+
+---@param gait neap.Gait
+---@param phase neap.Tensor
+---@return neap.Tensor action
+local function stroke(gait, phase)
+  local size = ((gait.waves ^ 2):sum() / (2 * JOINTS)):sqrt()
+  return gait.waves:matmul(tensor.stack { phase:sin(), phase:cos() }) / size
+end
+
+---@param world neap.Fluid
+---@param gait neap.Gait
+---@param state neap.State
+---@param phase neap.Tensor
+---@param steps integer
+---@param visit fun(state: neap.State)?
+---@return neap.Tensor speed the mean along x
+---@return neap.State
+---@return neap.Tensor phase
+local function swim(world, gait, state, phase, steps, visit)
+  local start, pace = state.bodies.fish.position, gait.beat:exp() * (2 * math.pi * world.dt)
+  for _ = 1, steps do
+    phase = phase + pace
+    state = world:step(state, stroke(gait, phase))
+    if visit then
+      visit(state)
+    end
+  end
+  return (state.bodies.fish.position - start):select(1, 1) / (steps * world.dt), state, phase
+end
+
+---A gait's mean speed over a sprint from rest.
+---@param world neap.Fluid
+---@param gait neap.Gait
+---@param visit fun(state: neap.State)?
+---@return number
+function swimming.speed(world, gait, visit)
+  return swim(world, gait, world:initial(), tensor.tensor(0), math.floor(SPRINT / world.dt + 0.5), visit):item()
+end
+
+---The fastest of a grid of sine waves that travel to the tail.
+---@param world neap.Fluid
+---@param frequencies number[]
+---@param lags number[] radians from one joint to the next
+---@return { speed: number, frequency: number, lag: number }
+function swimming.best_sine_wave(world, frequencies, lags)
+  local best = { speed = -math.huge }
+  for _, frequency in ipairs(frequencies) do
+    for _, lag in ipairs(lags) do
+      local rows = {}
+      for joint = 1, JOINTS do
+        rows[joint] = { math.cos(joint * lag), -math.sin(joint * lag) }
+      end
+      local speed = swimming.speed(world, { beat = tensor.tensor(math.log(frequency)), waves = tensor.tensor(rows) })
+      best = speed > best.speed and { speed = speed, frequency = frequency, lag = lag } or best
+    end
+  end
+  return best
+end
+
+---Learns a gait, from one in which the joints move at random. Over a whole sprint the ripples that the grid leaves would
+---drown the gradient, so each update comes from a short stretch of one.
+---@param run neap.Run
+---@param world neap.Fluid
+---@param sprints integer
+---@return neap.Gait gait the fastest that it met
+---@return number speed
+function swimming.learn_gait(run, world, sprints)
+  local gait, stretches = { beat = tensor.tensor(0), waves = random.randn { JOINTS, 2 } * 0.3 }, SPRINT / world.dt / swimming.HORIZON
+  local lr = optim.cosine { lr = 0.06, final = 0.006, steps = math.ceil(sprints * stretches) }
+  local optimizer = optim.adam(gait, { lr = lr, clip = 0.3, betas = { 0.7, 0.95 } })
+  local best = { speed = -1e9, gait = { beat = tensor.tensor(0), waves = tensor.ones { JOINTS, 2 } } }
+  for sprint in run:steps(sprints, { gait = gait, optimizer = optimizer, best = best }, { name = "gait" }) do
+    local state, phase = world:initial(), tensor.tensor(0)
+    for _ = 1, stretches + 0.5 do
+      optimizer:step(function()
+        local speed
+        speed, state, phase = swim(world, gait, states.detach(state), phase:detach(), swimming.HORIZON)
+        return -speed
+      end)
+    end
+    local speed = swimming.speed(world, gait)
+    if speed > best.speed then
+      best.speed = speed
+      tree.assign(best.gait, gait, "the gait")
+    end
+    run:log { sprint = sprint, speed = speed }
+  end
+  return best.gait, best.speed
+end
+
+---The matrix that takes the rows of vectors from the tank's frame to that of a fish's head.
+---@param orientation neap.Tensor
+---@return neap.Tensor
+function swimming.frame(orientation)
+  local cos, sin = orientation:cos(), orientation:sin()
+  return tensor.stack({ cos, -sin, sin, cos }):reshape { 2, 2 }
+end
+
+---What a fish feels of itself, each of about unit size: its velocity in its own frame, its spin, and its joints.
+---@param fish table
+---@param frame neap.Tensor
+---@return neap.Tensor
+function swimming.feeling(fish, frame)
+  local spin = fish.angular_velocity:reshape { 1 }
+  return tensor.concatenate { fish.velocity:matmul(frame) * 3, spin * 0.4, fish.rates * 0.25, fish.angles * 2 }
+end
+
+---@param fish table
+---@param target neap.Tensor
+---@return neap.Tensor offset
+---@return neap.Tensor distance
+local function towards(fish, target)
+  local offset = target - fish.position
+  return offset, ((offset ^ 2):sum() + 0.01):sqrt()
+end
+
+---@param state neap.State
+---@param target neap.Tensor
+local function observe(state, target)
+  local fish, phase = state.bodies.fish, 2 * math.pi * CLOCK * state.time
+  local frame, offset, distance = swimming.frame(fish.orientation), towards(fish, target)
+  local clock = tensor.tensor { math.sin(phase), math.cos(phase) }
+  return tensor.concatenate { offset:matmul(frame) / distance, distance:tanh():reshape { 1 }, clock, swimming.feeling(fish, frame) }
+end
+
+---The distance, and a little for facing away, which makes turning pay within a short horizon.
+local function cost(state, _, target)
+  local fish = state.bodies.fish
+  local offset, distance = towards(fish, target)
+  return distance - offset:matmul(swimming.frame(fish.orientation)):select(1, 1) / (distance + 0.3) * 0.3
+end
+
+---From one to one and a half lengths away, in any direction.
+---@return neap.Tensor
+local function draw_target()
+  local angle, distance = unpack(random.rand({ 2 }):totable())
+  angle, distance = 2 * math.pi * angle, 1 + distance / 2
+  return tensor.tensor { TANK / 2 + distance * math.cos(angle), TANK / 2 + distance * math.sin(angle) }
+end
+
+---@param world neap.World
+---@param seconds number
+---@return neap.Task
+function swimming.task(world, seconds)
+  return control.task {
+    world = world,
+    steps = math.floor(seconds / world.dt + 0.5),
+    episode = draw_target,
+    observe = observe,
+    cost = cost,
+    effort = 0.005,
+  }
+end
+
+---An untrained policy for that task.
+---@return neap.Policy
+function swimming.policy()
+  return control.policy { inputs = 8 + 2 * JOINTS, actions = JOINTS, hidden = { 32, 32 }, limits = swimming.LIMITS, gain = 1 }
+end
+
+---The share of new targets that the fish's centre comes near, and the mean seconds that those took.
+---@param world neap.Fluid
+---@param policy neap.Policy
+---@param targets integer
+---@param seconds number allowed for each
+---@return number share
+---@return number? seconds
+function swimming.score(world, policy, targets, seconds)
+  local reached, total = 0, 0
+  for _ = 1, targets do
+    local state, target, is_near = world:initial(), draw_target(), false
+    while not is_near and state.time < seconds do
+      state = world:step(state, (policy(observe(state, target))))
+      is_near = ((target - state.bodies.fish.position) ^ 2):sum():item() < swimming.NEAR ^ 2
+    end
+    reached, total = reached + (is_near and 1 or 0), total + (is_near and state.time or 0)
+  end
+  return reached / targets, reached > 0 and total / reached or nil
+end
+
+---Adds a movie of the fish chasing one target after another, which are drawn as dots.
+---@param run neap.Run
+---@param world neap.Fluid
+---@param policy neap.Policy
+---@param seconds number
+function swimming.film(run, world, policy, seconds)
+  local state, target, frames = world:initial(), draw_target(), {}
+  for step = 1, seconds / world.dt do
+    state = world:step(state, (policy(observe(state, target))))
+    if step % 2 == 0 then
+      local dot = { dot = { shape = shape.public.sphere { center = target, radius = 0.05 } } }
+      local solid = state.solid:tensor():maximum(world:with({ solids = dot }):initial().solid:tensor())
+      frames[#frames + 1] = { velocity = state.velocity, solid = solid, time = state.time }
+    end
+    target = select(2, towards(state.bodies.fish, target)):item() < swimming.NEAR and draw_target() or target
+  end
+  render.render(frames, { out = run:path "movie.png", size = 384, fps = 10 })
+  run.report:image { file = "movie.png", title = "Chasing targets, in the solver" }
+end
+
+return swimming

@@ -58,6 +58,17 @@ use_peer_python() {
   export PYTHON=$environments/pytorch/bin/python
 }
 
+# Sets $JAX_PYTHON to one that has JAX-CFD and PhiFlow. It needs $PYTHON.
+use_jax_python() {
+  local prefix=$environments/jax
+  if [[ ! -f $prefix/.installed ]]; then
+    quietly "$PYTHON" -m venv --clear "$prefix"
+    quietly "$prefix/bin/pip" install jax jax-cfd phiflow h5py
+    touch "$prefix/.installed"
+  fi
+  export JAX_PYTHON=$prefix/bin/python
+}
+
 # pip_packages NAME PACKAGE...: adds these to $PYTHON from PyPI, without what they depend on, unless it has them.
 pip_packages() {
   local record=${PYTHON%/bin/*}/.packages-$1

@@ -2,6 +2,7 @@
 #include "bind/bind.h"
 #include "bind/modules.h"
 #include "io/base64.h"
+#include "io/image.h"
 #include "render/measures.h"
 #include "render/movie.h"
 #include "render/objects.h"
@@ -228,6 +229,11 @@ static int render_png(lua_State *L) {
   return bind_return(L, file->png, 1);
 }
 
+static int render_read_image(lua_State *L) {
+  const char *path = bind_string(L, 1, "neap.read_image: the path");
+  return bind_return(L, neap_read_png(bind_push_tensor(L), path), 1);
+}
+
 int bind_open_render(lua_State *L) {
   static const luaL_Reg FUNCTIONS[] = {{"aspect", render_aspect},
                                        {"base64", render_base64},
@@ -238,7 +244,8 @@ int bind_open_render(lua_State *L) {
                                        {"movie", render_movie},
                                        {"plane", render_plane},
                                        {"png", render_png},
-                                       {"strokes", render_strokes},
+                                       {"read_image", render_read_image},
+{"strokes", render_strokes},
                                        {"typical", render_typical},
                                        {"volume", render_volume},
                                        {"vorticity", render_vorticity},

@@ -14,7 +14,7 @@ return neap.experiment {
   },
 
   run = function(p, run)
-    local world = swimming.world(p)
+    local world = swimming.world { resolution = p.resolution, viscosity = p.viscosity }
     local gait, speed = swimming.learn_gait(run, world, p.sprints)
     neap.save(run:path "gait.safetensors", gait)
     local sine = run:remember("sine", function()

@@ -7,7 +7,7 @@ return neap.experiment {
   params = stages.parameters {
     data = neap.param { type = "path", help = "a dataset to learn from, instead of simulating one" },
     scene = neap.param { "moving_source", help = "the scene to simulate, by name or file" },
-    sequences = neap.param { 110, type = "integer", min = 2, help = "how many to simulate" },
+    sequences = neap.param { type = "integer", min = 2, help = "how many to simulate: 110, or 4 if they only score it" },
     frames = neap.param { type = "integer", min = 2, help = "in each sequence, instead of the scene's own" },
     cells = neap.param { type = "vector", help = "the grid, such as 48x64, instead of the scene's own" },
     minutes = neap.param { type = "number", min = 1e-3, help = "chooses the steps so that the job takes this long" },
@@ -15,6 +15,7 @@ return neap.experiment {
 
   run = function(p, run)
     local started, options = os.time(), stages.options(p)
+    run:set_param("sequences", p.sequences or options.model == "physics" and 4 or 110)
     local simulation = { sequences = p.sequences, params = { frames = p.frames, cells = p.cells, seed = p.seed } }
     local source = p.data or options.autoencoder and neap.model(options.autoencoder)
     local data = source and stages.open_dataset(source, { frames = p.frames, cells = p.cells })

@@ -38,6 +38,7 @@ local EXPORTS = {
   rand = { "neap.native.random", "rand" },
   randint = { "neap.native.random", "randint" },
   randn = { "neap.native.random", "randn" },
+  read_image = { "neap.native.render", "read_image" },
   record = { "neap.record", "dataset" },
   render = { "neap.render", "render" },
   retime = { "neap.retime", "run" },

@@ -33,7 +33,7 @@ local function main(call)
   if flags.out then
     output.prepare(flags.out, call.operands, { ".json" })
   end
-  local model = require("neap.world_model.model").load(call.operands[1])
+  local model = require("neap.world_model.model").load(call.operands[1], { scene = flags.scene })
   local data = require("neap.dataset").open(call.operands[2])
   local evaluation = evaluations.evaluate(model, data, { context = flags.context, scene = flags.scene, timed = true })
   local count = text.count(#evaluation.sequences, "unseen sequence")

@@ -8,6 +8,11 @@ local render = {}
 ---@param stride integer what the frame's number goes up by
 function render.movie(path, panels, stride) end
 
+---A PNG file's picture, as [height, width, 4]: red, green, blue and opacity from 0 to 1, with the top row first.
+---@param path string
+---@return neap.Tensor
+function render.read_image(path) end
+
 ---@param bytes string
 ---@return string
 function render.base64(bytes) end

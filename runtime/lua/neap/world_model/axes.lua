@@ -142,4 +142,24 @@ function axes.unfold(x, factor, grid)
   return axes.crop(x:reshape(shape), grid)
 end
 
+---The matrix that averages each field over a folded cell, into the first channels. A velocity on faces is averaged
+---over the coarse face alone, which keeps it divergence-free.
+---@param schema neap.Schema
+---@param factor integer
+---@param channels integer
+---@return neap.Tensor
+function axes.restriction(schema, factor, channels)
+  local dimensions, rows = #schema.facts.grid, {}
+  for cell = 0, factor ^ dimensions - 1 do
+    for c = 1, schema.channels do
+      local row, share = tensor.zeros { channels }, factor ^ -dimensions
+      if schema.has_velocity and schema.facts.location == "face" and c <= dimensions then
+        share = math.floor(cell / factor ^ (c - 1)) % factor == 0 and share * factor or 0
+      end
+      rows[#rows + 1], row[c] = row, share
+    end
+  end
+  return tensor.stack(rows)
+end
+
 return axes

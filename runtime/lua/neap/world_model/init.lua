@@ -86,7 +86,7 @@ function world_model.parameters(own)
     end
   end
   for name, rule in pairs(first) do
-    declared[name] = declare(rule, nil, ("%s (%s)"):format(rule.help, table.concat(takers[name], ", ")))
+    declared[name] = rule.help and declare(rule, nil, ("%s (%s)"):format(rule.help, table.concat(takers[name], ", ")))
   end
   for name, rule in pairs(SHARED) do
     declared[name] = declare(rule, rule.default, rule.help)
@@ -100,6 +100,11 @@ end
 ---@return table<string, any>
 function world_model.options(p)
   options.expect("neap.world_model.options", "the parameters", p, "table")
+  if p.loss == "physics" then
+    errors.check(p.model == SHARED.model.default or p.model == "physics", "loss=physics has a model of its own, not %s", p.model)
+    p = tree.merge(p, { model = "physics" })
+    p.loss = nil
+  end
   local taken, given = tree.merge(SHARED, kinds.get("neap.world_model.options", p.model).OPTIONS), { seed = p.seed }
   for _, name in ipairs(tree.keys(world_model.parameters())) do
     given[name] = taken[name] and p[name]
@@ -157,6 +162,9 @@ end
 ---@return neap.ModelParts
 ---@return neap.Corpus
 local function prepare(kind, data, o)
+  if kind.adapt then
+    kind.adapt(data, o)
+  end
   local donor, architecture = o.autoencoder and donor_of(data, o), {}
   for _, name in ipairs(kind.ARCHITECTURE) do
     architecture[name] = o[name]

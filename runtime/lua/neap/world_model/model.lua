@@ -88,8 +88,13 @@ end
 
 ---The world that a model file holds.
 ---@param path string
+---@param given { scene: string|neap.Scene|nil }? the scene of a model that holds a solver, unless it is bundled
 ---@return neap.Model
-function model.load(path)
+function model.load(path, given)
+  local scene = options.read("neap.model", given, { scene = {} }).scene
+  if scene then
+    require("neap.world_model.solvers").allow(scene)
+  end
   return model.new(file.read(options.expect("neap.model", "the path", path, "string")))
 end
 

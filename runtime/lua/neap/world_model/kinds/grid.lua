@@ -56,22 +56,6 @@ local VALIDATED_FRAMES = 50
 local Grid = {}
 Grid.__index = Grid
 
----The matrix that averages each field over a folded cell, into the first channels. A velocity on faces is averaged
----over the coarse face alone, which keeps it divergence-free.
-local function restriction(schema, factor, channels)
-  local dimensions, rows = #schema.facts.grid, {}
-  for cell = 0, factor ^ dimensions - 1 do
-    for c = 1, schema.channels do
-      local row, share = tensor.zeros { channels }, factor ^ -dimensions
-      if schema.has_velocity and schema.facts.location == "face" and c <= dimensions then
-        share = math.floor(cell / factor ^ (c - 1)) % factor == 0 and share * factor or 0
-      end
-      rows[#rows + 1], row[c] = row, share
-    end
-  end
-  return tensor.stack(rows)
-end
-
 ---A convolution that starts by giving the velocity at cell centres, over GENTLE.
 local function flow_network(schema, convolution, channels)
   local dimensions = #schema.facts.grid
@@ -134,7 +118,7 @@ function kind.new(schema, architecture)
     measured.coarse, measured.fine = incompressible.projection(cells), incompressible.projection(grid)
   end
   local self = { schema = schema, factor = factor, cells = cells, channels = channels }
-  self.networks, self.measured, self.restriction = networks, measured, restriction(schema, factor, channels)
+  self.networks, self.measured, self.restriction = networks, measured, axes.restriction(schema, factor, channels)
   self.prolongation = axes.diagonal(channels, 0):slice(2, 1, schema.channels):unsqueeze(2)
   self.prolongation = self.prolongation:expand({ channels, factor ^ #grid, schema.channels }):reshape { channels, -1 }
   return setmetatable(self, Grid)

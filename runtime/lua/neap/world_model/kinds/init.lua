@@ -2,7 +2,7 @@
 
 local options = require "neap.options"
 
-local kinds = { NAMES = { "latent", "recurrent", "generator", "grid", "linear" } }
+local kinds = { NAMES = { "latent", "recurrent", "generator", "grid", "linear", "hybrid", "physics" } }
 
 ---What a model has been shown of one moment, for a batch.
 ---@class neap.Observation: neap.Packed
@@ -26,6 +26,7 @@ local kinds = { NAMES = { "latent", "recurrent", "generator", "grid", "linear" }
 ---@field OPTIONS table<string, neap.Rule> each with its `help`, for `neap world_model`'s parameters
 ---@field ARCHITECTURE string[] the options that `new` needs, which the model's file keeps
 ---@field check (fun(o: table))? raises if the options are wrong, before any work is done
+---@field adapt (fun(data: neap.Dataset, o: table))? completes the options from the dataset
 ---@field new fun(schema: neap.Schema, architecture: table): neap.ModelCore untrained, with every tensor in shape
 ---@field plan (fun(core: any, corpus: neap.Corpus, o: table): neap.TrainingPlan)?
 ---@field train (fun(core: any, corpus: neap.Corpus, o: table, run: neap.Run?))?

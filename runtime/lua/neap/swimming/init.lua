@@ -172,13 +172,29 @@ function swimming.frame(orientation)
   return tensor.stack({ cos, -sin, sin, cos }):reshape { 2, 2 }
 end
 
+local SIZES = tensor.tensor { 0.33, 0.33, 2.5, 4, 4, 4, 0.5, 0.5, 0.5 }
+
 ---What a fish feels of itself, each of about unit size: its velocity in its own frame, its spin, and its joints.
 ---@param fish table
 ---@param frame neap.Tensor
 ---@return neap.Tensor
 function swimming.feeling(fish, frame)
   local spin = fish.angular_velocity:reshape { 1 }
-  return tensor.concatenate { fish.velocity:matmul(frame) * 3, spin * 0.4, fish.rates * 0.25, fish.angles * 2 }
+  return tensor.concatenate { fish.velocity:matmul(frame), spin, fish.rates, fish.angles } / SIZES
+end
+
+---The inverse.
+---@param feeling neap.Tensor
+---@param frame neap.Tensor
+---@return table<string, neap.Tensor> fish
+function swimming.felt(feeling, frame)
+  local values = feeling * SIZES
+  return {
+    velocity = frame:matmul(values:slice(1, 1, 2)),
+    angular_velocity = values:select(1, 3),
+    rates = values:slice(1, 4, 3 + JOINTS),
+    angles = values:slice(1, 4 + JOINTS, #values),
+  }
 end
 
 ---@param fish table
@@ -192,7 +208,8 @@ end
 
 ---@param state neap.State
 ---@param target neap.Tensor
-local function observe(state, target)
+---@return neap.Tensor
+function swimming.observe(state, target)
   local fish, phase = state.bodies.fish, 2 * math.pi * CLOCK * state.time
   local frame, offset, distance = swimming.frame(fish.orientation), towards(fish, target)
   local clock = tensor.tensor { math.sin(phase), math.cos(phase) }
@@ -222,7 +239,7 @@ function swimming.task(world, seconds)
     world = world,
     steps = math.floor(seconds / world.dt + 0.5),
     episode = draw_target,
-    observe = observe,
+    observe = swimming.observe,
     cost = cost,
     effort = 0.005,
   }
@@ -235,7 +252,7 @@ function swimming.policy()
 end
 
 ---The share of new targets that the fish's centre comes near, and the mean seconds that those took.
----@param world neap.Fluid
+---@param world neap.World
 ---@param policy neap.Policy
 ---@param targets integer
 ---@param seconds number allowed for each
@@ -246,7 +263,7 @@ function swimming.score(world, policy, targets, seconds)
   for _ = 1, targets do
     local state, target, is_near = world:initial(), draw_target(), false
     while not is_near and state.time < seconds do
-      state = world:step(state, (policy(observe(state, target))))
+      state = world:step(state, (policy(swimming.observe(state, target))))
       is_near = ((target - state.bodies.fish.position) ^ 2):sum():item() < swimming.NEAR ^ 2
     end
     reached, total = reached + (is_near and 1 or 0), total + (is_near and state.time or 0)
@@ -262,7 +279,7 @@ end
 function swimming.film(run, world, policy, seconds)
   local state, target, frames = world:initial(), draw_target(), {}
   for step = 1, seconds / world.dt do
-    state = world:step(state, (policy(observe(state, target))))
+    state = world:step(state, (policy(swimming.observe(state, target))))
     if step % 2 == 0 then
       local dot = { dot = { shape = shape.public.sphere { center = target, radius = 0.05 } } }
       local solid = state.solid:tensor():maximum(world:with({ solids = dot }):initial().solid:tensor())

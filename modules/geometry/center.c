@@ -85,7 +85,7 @@ Vector neap_base_center(const NeapGeometry *geometry) {
 void neap_base_center_adjoint(float *gradient, const NeapGeometry *geometry, Vector seed) {
   const NeapGeometry *base = base_of(geometry);
   Vector center;
-  Lattice lattice;
+  Lattice lattice = {0};
   double mass = integrate(&center, &lattice, base);
   if (mass == 0) {
     const Node *leaf = first_leaf(base);
@@ -96,7 +96,7 @@ void neap_base_center_adjoint(float *gradient, const NeapGeometry *geometry, Vec
     return;
   }
   for (int row = 0; row < lattice.counts[1] * lattice.counts[2]; row++) {
-    float shares[MOST];
+    float shares[MOST] = {0};
     Vector point = cover_row(shares, base, &lattice, row);
     for (int i = 0; i < lattice.counts[0]; i++, point.x += lattice.spacing)
       if (shares[i] > 0 && shares[i] < 1)

@@ -30,7 +30,7 @@ bool neap_coupling_init(NeapCoupling *coupling, const NeapSolids *solids, const 
 void neap_coupling_release(NeapCoupling *coupling);
 
 // A NeapPoissonTerm.
-double neap_coupling_apply(void *coupling, const float *cells, float *image);
+double neap_coupling_apply(void *context, const float *cells, float *image);
 
 // Adds the answer to a push to the speeds.
 void neap_coupling_answer(const NeapCoupling *coupling, float *speeds, const float *push);

@@ -254,15 +254,15 @@ static bool cuts_adjoint(const NeapBackward *pass) {
   return true;
 }
 
-static bool make_lists(NeapSolids *solids, const Survey *survey) {
+static bool make_lists(NeapSolids *solids, const Survey *survey, int axes) {
   size_t count = (size_t)solids->starts[3];
   solids->faces = neap_allocate(count * sizeof *solids->faces);
   solids->openings = neap_allocate(count * sizeof *solids->openings);
   if (!solids->faces || !solids->openings || !neap_empty(&solids->distances, neap_by_face(solids)) ||
       !neap_empty(&solids->shares, neap_by_face(solids)))
     return false;
-  for (int axis = 0; count > 0 && axis < solids->grid.dim; axis++) list_faces(survey, axis);
-  return count == 0 || list_cells(survey);
+  for (int axis = 0; axis < axes; axis++) list_faces(survey, axis);
+  return axes == 0 || list_cells(survey);
 }
 
 bool neap_find_cuts(NeapSolids *solids) {
@@ -276,7 +276,7 @@ bool neap_find_cuts(NeapSolids *solids) {
     ok = survey.nearest[axis] && survey.numbers[axis];
     if (ok) measure(&survey, axis), number_faces(&survey, axis);
   }
-  ok = ok && make_lists(solids, &survey);
+  ok = ok && make_lists(solids, &survey, axes);
   for (int axis = 0; axis < axes; axis++) neap_free(survey.nearest[axis]), neap_free(survey.numbers[axis]);
   const NeapTensor *parameters[NEAP_MAX_SOLIDS];
   for (int body = 0; body < solids->body_count; body++)

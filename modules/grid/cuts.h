@@ -50,9 +50,11 @@ struct NeapSolids {
   NeapPoisson *pressure; // made when it is first asked for
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the first two.
 #define NEAP_FOR_FACES(axis, face, solids)                                                                   \
   for (int axis = 0; (axis) < (solids)->grid.dim; (axis)++)                                                  \
     for (int32_t face = (solids)->starts[axis]; (face) < (solids)->starts[(axis) + 1]; (face)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline NeapShape neap_by_face(const NeapSolids *solids) {
   return NEAP_SHAPE(solids->starts[3]);

@@ -23,7 +23,7 @@ static float *side_value(const NeapLattice *lattice, const NeapTensor *values, i
                          const int at[3]) {
   const NeapGrid *grid = lattice->grid;
   int64_t index = 0;
-  for (int other = grid->dim - 1; other >= 0 && values->shape.rank > 1; other--) {
+  for (int other = grid->dim == 3 ? 2 : 1; other >= 0 && values->shape.rank > 1; other--) {
     int cells = grid->cells[other], last = cells - !neap_is_staggered(lattice, other);
     int place = neap_is_periodic(grid, other) ? (at[other] + cells) % cells
                                               : (int)neap_max(0, neap_min(at[other], last));

@@ -31,7 +31,7 @@ NeapSolids *neap_solids_new(const NeapGrid *grid, const NeapSolid *bodies, int c
                             NeapSolver solver);
 
 // Removes an owner, and ignores NULL. It takes any pointer, for NEAP_OBJECTS.
-void neap_solids_free(void *solids);
+void neap_solids_free(void *block);
 
 // Whether any face has its centre inside a solid.
 bool neap_solids_are_resolved(const NeapSolids *solids);

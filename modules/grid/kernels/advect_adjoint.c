@@ -44,15 +44,15 @@ NEAP_INLINE void add_to_corners(float *gradient, NeapVector seeds[8], const Neap
 
 // A vector of traces, with the corners that they end among.
 typedef struct {
+  Room room;
+  Ends ends;
+  NeapVector corners[8];
   const NeapTrace *trace;
   const NeapGrid *grid;
   const float *from;
-  Room room;
   int64_t at;
   float scale;
   LaneSet lanes;
-  Ends ends;
-  NeapVector corners[8];
 } Traces;
 
 static __attribute__((noinline)) void leaning_slopes(NeapVector slopes[3], const Traces *t) {

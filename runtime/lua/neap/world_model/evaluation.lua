@@ -153,7 +153,7 @@ local function choose_guesses(self, o, trained_on)
         return models.frames_of(model, advance())
       end
     end, 2, data.frames)
-    list[#list + 1], self.seconds.solver = rival.guess(model, data, o.scene, assert(self.seconds.model))
+    list[#list + 1], self.seconds.solver = rival.guess(model, data, o.scene, assert(self.seconds.model), o.context)
   end
   return list
 end

@@ -2,11 +2,13 @@
 
 local axes = require "neap.world_model.axes"
 local errors = require "neap.errors"
+local field = require "neap.field"
 local guesses = require "neap.world_model.guesses"
 local json = require "neap.json"
 local models = require "neap.world_model.model"
 local params = require "neap.params"
 local script = require "neap.script"
+local states = require "neap.state"
 local tensor = require "neap.native.tensor"
 local training = require "neap.world_model.training"
 local tree = require "neap.tree"
@@ -90,8 +92,26 @@ local function refined(schema, part, frames, factor)
   return tensor.stack(channels, #grid + 2):reshape { #frames, unpack(part.shape) }
 end
 
----A function that gives each next frame of a sequence, simulated from the scene's own start.
-local function simulation(model, data, scene, sequence, factor)
+---A state with the fields of a true frame.
+---@param schema neap.Schema
+---@param state neap.State
+---@param truth neap.Arrays
+---@param factor integer
+local function corrected(schema, state, truth, factor)
+  local fine, fields = schema:pack(truth).grid, {}
+  local cells = fine and axes.fold(fine, factor):matmul(axes.restriction(schema, factor, schema.channels))
+  for _, part in ipairs(schema.parts) do
+    if part.on_grid and field.is_field(states.given(state, part.name)) then
+      local values = assert(cells):slice(-1, part.first, part.last):reshape(state[part.name]:tensor():shape())
+      fields[part.name] = values * schema.normalisation.scale[part.name] + schema.normalisation.mean[part.name]
+    end
+  end
+  return state:with(fields)
+end
+
+---A function that gives each next frame of a sequence, simulated from the scene's own start. As the model is, it is
+---then put right at frame `known`.
+local function simulation(model, data, scene, sequence, factor, known)
   local given = params_of(scene, data, sequence)
   given.cells = factor > 1 and axes.coarsened(given.cells, factor) or given.cells
   local world, actions = scene:world(given), data.actions > 0 and data:read("actions", sequence)
@@ -99,6 +119,7 @@ local function simulation(model, data, scene, sequence, factor)
   return function(frame)
     for next_frame = reached + 1, frame do
       state = world:step(state, actions and actions:select(1, next_frame) or nil)
+      state = next_frame == known and corrected(model.schema, state, model.schema:read(data, sequence, known, known), factor) or state
     end
     reached = frame
     return models.frames_of(model, state)
@@ -118,9 +139,10 @@ end
 ---@param data neap.Dataset
 ---@param named string|neap.Scene|nil
 ---@param budget number seconds for a step
+---@param known integer the last frame that the model is shown
 ---@return neap.Guess?
 ---@return number?
-function rival.guess(model, data, named, budget)
+function rival.guess(model, data, named, budget, known)
   local scene = scene_of(data, named)
   if not scene then
     return nil
@@ -135,7 +157,7 @@ function rival.guess(model, data, named, budget)
     end
   end
   local function start(sequence)
-    local coarse = guesses.in_blocks(simulation(model, data, scene, sequence, factor))
+    local coarse = guesses.in_blocks(simulation(model, data, scene, sequence, factor, known))
     return function(first, last, truth)
       local block = tree.merge(coarse(first, last, truth))
       for _, part in ipairs(factor > 1 and model.schema.parts or {}) do

@@ -20,7 +20,10 @@ return neap.scene {
       viscosity = p.viscosity or (0.2 / p.re),
       boundary = { left = { inflow = { 1, 0 } }, right = "open" },
       solids = { disc = { shape = disc } },
-      velocity = { 1, 0.3 }, -- a sideways nudge starts the shedding
+      velocity = { 1, 0 },
+      vorticity = function(x, y)
+        return 20 * math.exp(-((x - 1.05) ^ 2 + (y - 0.8) ^ 2) / 0.01) -- starts the shedding
+      end,
     }
   end,
   measure = function(state)

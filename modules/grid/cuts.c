@@ -267,7 +267,7 @@ static bool make_lists(NeapSolids *solids, const Survey *survey, int axes) {
 
 bool neap_find_cuts(NeapSolids *solids) {
   Survey survey = {.solids = solids};
-  int axes = find_window(&survey) ? solids->grid.dim : 0;
+  int axes = !find_window(&survey) ? 0 : solids->grid.dim == 3 ? 3 : 2;
   NEAP_REQUIRE(survey.size * axes <= INT32_MAX, "the solids spread over more than 2^31 faces");
   bool ok = true;
   for (int axis = 0; ok && axis < axes; axis++) {

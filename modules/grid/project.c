@@ -8,6 +8,7 @@
 // Viscosity that acts after a guess of the pressure smooths away most of what the guess's error does. The
 // pressure makes up for that by -ν ∇·ū (Timmermans et al. 1996), or a thick fluid would take for ever to find
 // it.
+// Faces on an open side do not diffuse, so beside them that term would overshoot and grow, and is left out.
 //
 // The pressure grows with the height of the box, and its rounding leaves a divergence that can exceed the
 // tolerance. So the divergence is measured on the velocity itself, and whatever is left is projected again.
@@ -37,6 +38,7 @@ static const double IMBALANCE = 0.01;
 
 typedef struct {
   const NeapSolids *solids;
+  const NeapTensor *earlier;
   NeapProjecting numbers;
   NeapCoupling coupling;
   NeapTensor velocity, pressure, values, speeds, push;
@@ -114,6 +116,19 @@ static bool add_values(NeapTensor *total, const Work *work, double weight) {
   return ok;
 }
 
+void neap_reset_open_layers(const NeapGrid *grid, const NeapTensor *scalar, const NeapTensor *from) {
+  for (int side = 0; side < 2 * grid->dim; side++) {
+    int axis = side / 2, low[3] = {0}, high[3] = {grid->cells[0] - 1, grid->cells[1] - 1, grid->cells[2] - 1},
+        at[3];
+    if (grid->sides[axis][side % 2] != NEAP_OPEN) continue;
+    low[axis] = high[axis] = side % 2 * high[axis];
+    NEAP_FOR_BOX(at, low, high) {
+      int64_t index = grid->origin + neap_offset(grid, at);
+      scalar->floats[index] = from ? from->floats[index] : 0;
+    }
+  }
+}
+
 bool neap_solve_pressure(NeapTensor *values, const NeapSolids *solids, NeapCoupling *coupling, double target,
                          int *iterations) {
   if (!(coupling->lever_count > 0 ? neap_poisson_solve_with(solids->pressure, neap_coupling_apply, coupling,
@@ -173,6 +188,8 @@ static bool remove_divergence(NeapProjection *out, Work *work) {
   if (!require_way_out(work) || !add_values(&work->pressure, work, work->numbers.from_inflow) ||
       !add_values(&work->inflow, work, work->keeps_inflow))
     return false;
+  if (work->numbers.from_inflow != 0)
+    neap_reset_open_layers(&work->solids->grid, &work->pressure, work->earlier);
   double rounding = fmax(now.speed * FLT_EPSILON / 16, NEGLIGIBLE), before = INFINITY;
   for (;;) {
     double allowed = fmax(tolerance * now.speed, rounding);
@@ -203,6 +220,7 @@ bool neap_project(NeapProjection *out, NeapField velocity, const NeapSolids *sol
   NEAP_REQUIRE(tolerance > 0 && pressing.dt > 0, "project: the tolerance and the time step must be above 0");
   Work work = {
       .solids = solids,
+      .earlier = earlier,
       .numbers = {tolerance, grid->dx / pressing.dt, earlier ? pressing.viscosity.value / grid->dx : 0},
       .velocity = neap_detach(velocity.samples),
       .keeps_inflow = earlier && neap_is_tracked(pressing.viscosity.tensor),

@@ -117,6 +117,7 @@ static bool seed_inflow(const Reverse *work) {
   if (work->numbers->from_inflow != 0 || pass->saved[NEAP_KEPT_INFLOW].storage) {
     NeapLattice unknowns = neap_unknowns(grid);
     neap_fill_sides(&unknowns, first_cell(work, &work->pressure));
+    neap_reset_open_layers(grid, &work->pressure, NULL);
     neap_poisson_balance(work->solids->pressure, &work->pressure);
     if (pass->saved[NEAP_KEPT_INFLOW].storage)
       pass->gradients[NEAP_IN_VISCOSITY].floats[0] =

@@ -30,6 +30,9 @@ typedef struct {
 bool neap_solve_pressure(NeapTensor *values, const NeapSolids *solids, NeapCoupling *coupling, double target,
                          int *iterations);
 
+// Gives the cells beside open sides the values of another scalar, or with NULL zeros.
+void neap_reset_open_layers(const NeapGrid *grid, const NeapTensor *scalar, const NeapTensor *from);
+
 // The difference of a scalar across a face, as a projection weighs it. Its ghosts must be filled.
 static inline float neap_drop_across(const NeapSolids *solids, const NeapTensor *scalar, int axis,
                                      int32_t face) {

@@ -20,7 +20,8 @@ bool neap_read_png(NeapTensor *out, const char *path) {
   for (int64_t i = 0; is_read && i < 4 * pixels; i++) out->floats[i] = (float)bytes[i] / 255;
   png_image_free(&image);
   neap_free(bytes);
-  NEAP_REQUIRE(pixels <= NEAP_MAX_IMAGE_PIXELS, "%s: has %u x %u pixels, and the most is 2^26", path, image.width, image.height);
+  NEAP_REQUIRE(pixels <= NEAP_MAX_IMAGE_PIXELS, "%s: has %u x %u pixels, and the most is 2^26", path,
+               image.width, image.height);
   NEAP_REQUIRE(is_read || !has_room, "%s: the picture is damaged: %s", path, image.message);
   return is_read;
 }

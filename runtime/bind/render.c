@@ -235,20 +235,11 @@ static int render_read_image(lua_State *L) {
 }
 
 int bind_open_render(lua_State *L) {
-  static const luaL_Reg FUNCTIONS[] = {{"aspect", render_aspect},
-                                       {"base64", render_base64},
-                                       {"centre", render_centre},
-                                       {"discs", render_discs},
-                                       {"legend", render_legend},
-                                       {"objects", render_objects},
-                                       {"movie", render_movie},
-                                       {"plane", render_plane},
-                                       {"png", render_png},
-                                       {"read_image", render_read_image},
-{"strokes", render_strokes},
-                                       {"typical", render_typical},
-                                       {"volume", render_volume},
-                                       {"vorticity", render_vorticity},
-                                       {NULL, NULL}};
+  static const luaL_Reg FUNCTIONS[] = {
+      {"aspect", render_aspect},         {"base64", render_base64},       {"centre", render_centre},
+      {"discs", render_discs},           {"legend", render_legend},       {"objects", render_objects},
+      {"movie", render_movie},           {"plane", render_plane},         {"png", render_png},
+      {"read_image", render_read_image}, {"strokes", render_strokes},     {"typical", render_typical},
+      {"volume", render_volume},         {"vorticity", render_vorticity}, {NULL, NULL}};
   return bind_module(L, FUNCTIONS);
 }

@@ -51,11 +51,16 @@ function gradient.smoke(cells, steps)
     return neap.nn.mse(state.density:tensor(), key:tensor())
   end
   local value, slopes = neap.grad(loss, forces)
-  print(best(function()
-    loss(forces)
-  end), best(function()
-    neap.grad(loss, forces)
-  end), value:item(), (slopes * forces):sum():item())
+  print(
+    best(function()
+      loss(forces)
+    end),
+    best(function()
+      neap.grad(loss, forces)
+    end),
+    value:item(),
+    (slopes * forces):sum():item()
+  )
 end
 
 ---Prints how many forward runs a gradient costs, for a free disc by each method.
@@ -63,7 +68,12 @@ function gradient.methods()
   for _, method in ipairs { "velocity", "vorticity", "flow_map", "finite_volume" } do
     local disc = { shape = neap.shape.sphere { center = { 0.3, 0.5 }, radius = 0.1 }, relative_density = 2 }
     local world = neap.fluid {
-      size = { 1, 1 }, cells = { 128, 128 }, dt = 0.005, viscosity = 1e-3, method = method, solids = { disc = disc },
+      size = { 1, 1 },
+      cells = { 128, 128 },
+      dt = 0.005,
+      viscosity = 1e-3,
+      method = method,
+      solids = { disc = disc },
     }
     local function distance(velocity)
       local state = world:initial { bodies = { disc = { velocity = velocity } } }
@@ -73,12 +83,19 @@ function gradient.methods()
       return state.bodies.disc.position:sum()
     end
     local throw = neap.tensor { 0.5, 0.1 }
-    local forwards, both = best(function()
-      distance(throw)
-    end), best(function()
-      neap.grad(distance, throw)
-    end)
-    print(("a free disc at 128², %-13s %6.1f ms forwards, and %.1f times that with the gradient"):format(method, 1e3 * forwards, both / forwards))
+    local forwards, both =
+      best(function()
+        distance(throw)
+      end), best(function()
+        neap.grad(distance, throw)
+      end)
+    print(
+      ("a free disc at 128², %-13s %6.1f ms forwards, and %.1f times that with the gradient"):format(
+        method,
+        1e3 * forwards,
+        both / forwards
+      )
+    )
   end
 end
 

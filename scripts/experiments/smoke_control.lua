@@ -39,7 +39,11 @@ local function draw_keys(run, world)
   local paths = {}
   for i, shape in ipairs {
     neap.shape.union(bar({ 0.3, 0.3 }, { 0.7, 0.7 }), bar({ 0.3, 0.7 }, { 0.7, 0.3 })),
-    neap.shape.union(bar({ 0.3, 0.25 }, { 0.3, 0.75 }), bar({ 0.3, 0.75 }, { 0.7, 0.25 }), bar({ 0.7, 0.25 }, { 0.7, 0.75 })),
+    neap.shape.union(
+      bar({ 0.3, 0.25 }, { 0.3, 0.75 }),
+      bar({ 0.3, 0.75 }, { 0.7, 0.25 }),
+      bar({ 0.7, 0.25 }, { 0.7, 0.75 })
+    ),
   } do
     paths[i] = run:path(("key%d.png"):format(i))
     local drawn = neap.grid.emit(world:initial({ density = 0 }).density, shape, 1)

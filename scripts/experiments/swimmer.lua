@@ -6,10 +6,15 @@ return neap.experiment {
   params = {
     resolution = neap.param { 24, type = "integer", min = 12, help = "cells along the fish" },
     viscosity = neap.param { 5e-4, min = 0, help = "in lengths² a second" },
-    sprints = neap.param { 60, type = "integer", min = 1, help = "to learn the gait from" },
-    sines = neap.param { 5, type = "integer", min = 1, help = "frequencies, and as many lags, of the sine waves to beat" },
-    episodes = neap.param { 400, type = "integer", min = 2, help = "to learn the policy from" },
-    targets = neap.param { 40, type = "integer", min = 1, help = "new ones, to score it on" },
+    sprints = neap.param { 40, type = "integer", min = 1, help = "to learn the gait from" },
+    sines = neap.param {
+      4,
+      type = "integer",
+      min = 1,
+      help = "frequencies, and as many lags, of the sine waves to beat",
+    },
+    episodes = neap.param { 160, type = "integer", min = 2, help = "to learn the policy from" },
+    targets = neap.param { 30, type = "integer", min = 1, help = "new ones, to score it on" },
     seconds = neap.param { 10, type = "number", min = 0.1, help = "that it has for each" },
   },
 
@@ -38,20 +43,8 @@ return neap.experiment {
     }
     policy:save(run:path "policy.safetensors")
 
-    local result = { speed = speed, frequency = gait.beat:exp():item(), sine_wave = sine }
-    local trials = {
-      { "reached", "as trained", world },
-      { "reached_thicker", "four times the viscosity", world:with { viscosity = 4 * p.viscosity } },
-      { "reached_finer", "twice the cells, half the step", swimming.world { resolution = 2 * p.resolution, viscosity = p.viscosity, substeps = 2 } },
-    }
-    local rows = {}
-    for i, trial in ipairs(trials) do
-      neap.seed(p.seed + 1)
-      local share, seconds = swimming.score(trial[3], policy, p.targets, p.seconds)
-      result[trial[1]], rows[i] = share, { trial[2], share, seconds or "" }
-    end
-    run.report:table("New targets", { "Solver", "Share reached", "Mean seconds" }, rows)
-    swimming.film(run, world, policy, 1.5 * p.seconds)
+    local result = swimming.examine(run, policy, p)
+    result.speed, result.frequency, result.sine_wave = speed, gait.beat:exp():item(), sine
     return result
   end,
 }

@@ -20,11 +20,11 @@ return neap.experiment {
   params = {
     resolution = neap.param { 24, type = "integer", min = 12, help = "cells along the fish" },
     viscosity = neap.param { 5e-4, min = 0, help = "in lengths² a second" },
-    rounds = neap.param { 3, type = "integer", min = 1 },
-    recordings = neap.param { 40, type = "integer", min = 1, help = "of the solver, in each round" },
-    model_steps = neap.param { 2000, type = "integer", min = 1, help = "of training the model, in each round" },
-    episodes = neap.param { 400, type = "integer", min = 4, help = "that the policy dreams, in each round" },
-    targets = neap.param { 40, type = "integer", min = 1, help = "new ones, to score it on" },
+    rounds = neap.param { 2, type = "integer", min = 1 },
+    recordings = neap.param { 30, type = "integer", min = 1, help = "of the solver, in each round" },
+    model_steps = neap.param { 1500, type = "integer", min = 1, help = "of training the model, in each round" },
+    episodes = neap.param { 300, type = "integer", min = 4, help = "that the policy dreams, in each round" },
+    targets = neap.param { 30, type = "integer", min = 1, help = "new ones, to score it on" },
     seconds = neap.param { 10, type = "number", min = 0.1, help = "that it has for each" },
   },
 
@@ -57,13 +57,9 @@ return neap.experiment {
     neap.save(run:path "dream.safetensors", dream.networks)
     policy:save(run:path "policy.safetensors")
 
-    local result = { solver_steps = p.rounds * p.recordings * task.options.steps }
-    for name, world in pairs { reached = solver, reached_in_dream = dream } do
-      neap.seed(p.seed + 1)
-      result[name] = swimming.score(world, policy, p.targets, p.seconds)
-    end
-    neap.seed(p.seed + 1)
-    swimming.film(run, solver, policy, 1.5 * p.seconds)
+    local result = swimming.examine(run, policy, p)
+    result.solver_steps = p.rounds * p.recordings * task.options.steps
+    result.reached_in_dream = swimming.score(dream, policy, p.targets, p.seconds)
     return result
   end,
 }

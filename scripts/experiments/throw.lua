@@ -43,8 +43,13 @@ return neap.experiment {
   params = {
     cells = neap.param { { 80, 50 }, length = 2 },
     density = neap.param { 4, type = "number", min = 1e-3, help = "the plank's, over the fluid's" },
-    targets = neap.param { 5, type = "integer", min = 1, help = "drawn at random" },
-    simulations = neap.param { 30, type = "integer", min = 1, help = "that L-BFGS may run for each, with their gradients" },
+    targets = neap.param { 3, type = "integer", min = 1, help = "drawn at random" },
+    simulations = neap.param {
+      30,
+      type = "integer",
+      min = 1,
+      help = "that L-BFGS may run for each, with their gradients",
+    },
     baseline = neap.param { 200, type = "integer", min = 1, help = "and that CMA-ES runs" },
   },
 

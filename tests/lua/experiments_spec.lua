@@ -22,7 +22,8 @@ describe("the experiments on control", function()
     local function write(name, ink, paper)
       local picture = neap.zeros { 40, 60 } + paper
       for row = 1, 14 do
-        picture[22 + row] = neap.concatenate { neap.zeros { 16 } + paper, neap.zeros { 36 } + ink, neap.zeros { 8 } + paper }
+        picture[22 + row] =
+          neap.concatenate { neap.zeros { 16 } + paper, neap.zeros { 36 } + ink, neap.zeros { 8 } + paper }
       end
       neap.render(picture, { out = space:path(name), legend = false, colours = "smoke", range = { 0, 1 }, size = 60 })
     end

@@ -157,6 +157,18 @@ describe("a solid", function()
     end
   end)
 
+  it("leaves a steady wake that goes quietly through an open side, at any viscosity", function()
+    for _, viscosity in ipairs { 0.03, 0.3, 30 } do
+      for _, changes in ipairs(METHODS) do
+        local given = { size = { 1.2, 0.8 }, cells = { 36, 24 }, dt = 0.03, viscosity = viscosity, velocity = { 1, 0 } }
+        given.boundary, given.solids = { left = { inflow = { 1, 0 } }, right = "open" }, disc({ 0.3, 0.41 }, 0.1)
+        local world = neap.fluid(given):with(changes)
+        local state = run(world, 100)
+        support.close(world:step(state).velocity:tensor(), state.velocity:tensor(), 0.01)
+      end
+    end
+  end)
+
   it("may be a leaky mesh", function()
     local path = support.folder() .. "/open_box.obj"
     local corners = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nv 0 0 1\nv 1 0 1\nv 1 1 1\nv 0 1 1\n"

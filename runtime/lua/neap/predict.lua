@@ -43,7 +43,8 @@ end
 ---@param out_path string
 ---@param settings { context: integer, scene: string? }
 function predict.predict(model_path, data_path, out_path, settings)
-  local model, data, context = models.load(model_path, { scene = settings.scene }), datasets.open(data_path), settings.context
+  local model, data, context =
+    models.load(model_path, { scene = settings.scene }), datasets.open(data_path), settings.context
   survey.check_match(model.schema, data)
   errors.check(
     context <= data.frames,

@@ -52,7 +52,7 @@ end
 ---@return T
 function state.detach(value)
   if tensor.is_tensor(value) then
-    return value:detach()
+    return (value --[[@as neap.Tensor]]):detach()
   elseif type(value) ~= "table" or getmetatable(value) and not getmetatable(value).__tree then
     return value
   end

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from phi.jax import flow as phi
 
-# Of each solve, relative to its divergence. At ten times this, the slope is off by more than a percent.
+# Of each solve, relative to its divergence. At ten times this, the slope is off by 7%.
 TOLERANCE = 1e-2
 
 

@@ -138,7 +138,7 @@ local FREE = tree.merge(JOINTED, { position = {}, velocity = {}, orientation = {
 ---@param body neap.Body
 ---@return neap.Tensor
 local function centre_of(self, body)
-  local moment, mass = 0, 0
+  local moment, mass = tensor.tensor(0), tensor.tensor(0)
   for i = body.first, body.last do
     moment, mass = self.links[i].centre * self.links[i].mass + moment, self.links[i].mass + mass
   end

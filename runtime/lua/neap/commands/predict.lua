@@ -17,7 +17,12 @@ return {
   main = function(call)
     local model, data = unpack(call.operands)
     output.prepare(call.flags.out, call.operands)
-    require("neap.predict").predict(model, data, call.flags.out, { context = call.flags.context or 1, scene = call.flags.scene })
+    require("neap.predict").predict(
+      model,
+      data,
+      call.flags.out,
+      { context = call.flags.context or 1, scene = call.flags.scene }
+    )
     print(require("neap.commands.info").headline(call.flags.out))
   end,
 }

@@ -83,7 +83,7 @@ local function bookkeeper(who, problem, o, tally)
     if type(result) ~= "number" and not (tensor.is_tensor(result) and result:size() == 1) then
       errors.raise("%s: the energy must be a tensor of one number, but is %s", who, errors.describe(result))
     end
-    local energy = type(result) == "number" and result or result:detach():item()
+    local energy = type(result) == "number" and result or (result --[[@as neap.Tensor]]):detach():item()
     errors.check(#tally.energies > 0 or math.abs(energy) < math.huge, "%s: the first energy is NaN or infinite", who)
     if problem.redraw or energy < tally.energy then
       tally.energy, tally.best = energy, variables.gather(problem.variables)

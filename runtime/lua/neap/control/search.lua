@@ -26,7 +26,7 @@ function search.cma_es.new(x, o)
   local n = #x
   local self =
     { mean = x, spread = o.spread, rounds = 0, covariance = {}, path = filled(n, 0), spread_path = filled(n, 0) }
-  self.population = math.max(o.population or 4 + math.floor(3 * math.log(n)), 2)
+  self.population = math.max(o.population or (4 + math.floor(3 * math.log(n))), 2)
   -- Row i holds the entries from the diagonal leftwards.
   for i = 1, n do
     self.covariance[i] = filled(n > MAX_CORRELATED and 1 or i, 0)

@@ -105,7 +105,8 @@ end
 ---@return any action
 ---@return neap.Tensor? memory
 local function decide(driver, now)
-  local o, controller = driver.options, driver.controller
+  local o = driver.options
+  local controller = driver.controller --[[@as any]]
   if tensor.is_tensor(controller) then
     return controller:select(1, math.floor(now.step * #controller / o.steps) + 1)
   elseif policies.is_policy(controller) then

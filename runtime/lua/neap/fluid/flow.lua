@@ -273,7 +273,7 @@ function Flow:project(velocity, dt, pressure, is_last)
   local wrenches = self.solids and bodies.sum(self.placement, push, "cell")
   self:credit(wrenches, -1)
   if coupling then
-    coupling:correct(self, wrenches)
+    coupling:correct(self, assert(wrenches))
     self.known_speeds = nil
   end
   now.iterations, now.residual = now.iterations + iterations, residual

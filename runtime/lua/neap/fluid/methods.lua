@@ -1,5 +1,6 @@
 -- The ways to take a velocity through a substep, from `flow.now.time` to `finish`. docs/methods.md compares them.
 
+local domain = require "neap.domain"
 local field = require "neap.field"
 local grid = require "neap.grid"
 local native = require "neap.native.grid"
@@ -33,7 +34,14 @@ end
 
 methods.reflection = { cfl = 2 }
 
+-- Faces on an open side do not diffuse. Past this ν dt / dx² reflecting them would feed a wave there, and so thick a
+-- fluid has no energy to save.
+local THICKEST_REFLECTED = 10
+
 function methods.reflection.step(flow, velocity, dt, finish)
+  if flow.thickness * dt / velocity.dx ^ 2 > THICKEST_REFLECTED and domain.has(velocity.domain, "open") then
+    return methods.velocity.step(flow, velocity, dt, finish)
+  end
   local half, guess = dt / 2, flow.viscosity ~= 0 and flow:guess(dt / 2) or nil
   flow:carry(velocity, half)
   local drifted = flow:accelerate(flow:advect(flow:own(velocity), velocity, half), half)

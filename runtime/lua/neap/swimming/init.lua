@@ -20,8 +20,8 @@ local TORQUE, STIFFNESS, DAMPING = 0.12, 0.25, 0.02
 -- Seconds in a sprint, and the beats a second of a policy's clock.
 local SPRINT, CLOCK = 3, 1.5
 
--- In 3D the links are flat, and so tall; that also scales their motors and springs.
-local HEIGHT = 0.3
+-- In 3D the links are plates: their height, which also scales their motors and springs, and their least half-width.
+local HEIGHT, THINNEST = 0.3, 0.04
 
 ---A fish of four links, each of whose joints has a spring, and a motor that one number of the action drives.
 ---@param given { resolution: integer, viscosity: number, dim: integer?, substeps: integer? } the first is cells a length
@@ -29,15 +29,17 @@ local HEIGHT = 0.3
 function swimming.world(given)
   local is_flat = given.dim ~= 3
   local size, links, scale = is_flat and { TANK, TANK } or { 2, 1, 1 }, {}, is_flat and 1 or HEIGHT
-  local function point(x, z)
-    return { size[1] / 2 + x, size[2] / 2, not is_flat and size[3] / 2 + (z or 0) or nil }
+  local function point(x, y, z)
+    return { size[1] / 2 + x, size[2] / 2 + (y or 0), not is_flat and size[3] / 2 + (z or 0) or nil }
   end
   for i, radius in ipairs(RADII) do
-    local rods = {}
-    for j, z in ipairs(is_flat and { 0 } or { -0.09, 0, 0.09 }) do
-      rods[j] = shape.public.capsule { from = point(ENDS[i], z), to = point(ENDS[i + 1], z), radius = radius }
-    end
-    links[i] = { name = "link" .. i, shape = is_flat and rods[1] or shape.public.union(rods) }
+    local thickness = math.max(radius, THINNEST)
+    local outline = is_flat and shape.public.capsule { from = point(ENDS[i]), to = point(ENDS[i + 1]), radius = radius }
+      or shape.public.box {
+        min = point(ENDS[i + 1], -thickness, -HEIGHT / 2),
+        max = point(ENDS[i], thickness, HEIGHT / 2),
+      }
+    links[i] = { name = "link" .. i, shape = outline }
     if i > 1 then
       links[i].parent = "link" .. i - 1
       links[i].joint = {
@@ -141,7 +143,8 @@ end
 ---@return neap.Gait gait the fastest that it met
 ---@return number speed
 function swimming.learn_gait(run, world, sprints)
-  local gait, stretches = { beat = tensor.tensor(0), waves = random.randn { JOINTS, 2 } * 0.3 }, SPRINT / world.dt / swimming.HORIZON
+  local gait, stretches =
+    { beat = tensor.tensor(0), waves = random.randn { JOINTS, 2 } * 0.3 }, SPRINT / world.dt / swimming.HORIZON
   local lr = optim.cosine { lr = 0.06, final = 0.006, steps = math.ceil(sprints * stretches) }
   local optimizer = optim.adam(gait, { lr = lr, clip = 0.3, betas = { 0.7, 0.95 } })
   local best = { speed = -1e9, gait = { beat = tensor.tensor(0), waves = tensor.ones { JOINTS, 2 } } }
@@ -213,7 +216,12 @@ function swimming.observe(state, target)
   local fish, phase = state.bodies.fish, 2 * math.pi * CLOCK * state.time
   local frame, offset, distance = swimming.frame(fish.orientation), towards(fish, target)
   local clock = tensor.tensor { math.sin(phase), math.cos(phase) }
-  return tensor.concatenate { offset:matmul(frame) / distance, distance:tanh():reshape { 1 }, clock, swimming.feeling(fish, frame) }
+  return tensor.concatenate {
+    offset:matmul(frame) / distance,
+    distance:tanh():reshape { 1 },
+    clock,
+    swimming.feeling(fish, frame),
+  }
 end
 
 ---The distance, and a little for facing away, which makes turning pay within a short horizon.
@@ -248,7 +256,13 @@ end
 ---An untrained policy for that task.
 ---@return neap.Policy
 function swimming.policy()
-  return control.policy { inputs = 8 + 2 * JOINTS, actions = JOINTS, hidden = { 32, 32 }, limits = swimming.LIMITS, gain = 1 }
+  return control.policy {
+    inputs = 8 + 2 * JOINTS,
+    actions = JOINTS,
+    hidden = { 32, 32 },
+    limits = swimming.LIMITS,
+    gain = 1,
+  }
 end
 
 ---The share of new targets that the fish's centre comes near, and the mean seconds that those took.
@@ -276,7 +290,7 @@ end
 ---@param world neap.Fluid
 ---@param policy neap.Policy
 ---@param seconds number
-function swimming.film(run, world, policy, seconds)
+local function film(run, world, policy, seconds)
   local state, target, frames = world:initial(), draw_target(), {}
   for step = 1, seconds / world.dt do
     state = world:step(state, (policy(swimming.observe(state, target))))
@@ -289,6 +303,32 @@ function swimming.film(run, world, policy, seconds)
   end
   render.render(frames, { out = run:path "movie.png", size = 384, fps = 10 })
   run.report:image { file = "movie.png", title = "Chasing targets, in the solver" }
+end
+
+local TRIALS = {
+  { name = "reached", label = "as trained", thicker = 1, finer = 1 },
+  { name = "reached_thicker", label = "four times the viscosity", thicker = 4, finer = 1 },
+  { name = "reached_finer", label = "twice the cells, and half the step", thicker = 1, finer = 2 },
+}
+
+---Scores a policy on new targets in the solver, also with other settings than it was trained for, and films it.
+---@param run neap.Run
+---@param policy neap.Policy
+---@param p { resolution: integer, viscosity: number, targets: integer, seconds: number, seed: integer }
+---@return table<string, any> shares of the targets that it reached
+function swimming.examine(run, policy, p)
+  local shares, rows = {}, {}
+  for i, trial in ipairs(TRIALS) do
+    local world = swimming.world { resolution = trial.finer * p.resolution, viscosity = trial.thicker * p.viscosity, substeps = trial.finer }
+    random.seed(random.hash(p.seed, "new targets"))
+    local share, seconds = swimming.score(world, policy, p.targets, p.seconds)
+    shares[trial.name], rows[i] = share, { trial.label, share, seconds or "" }
+    if i == 1 then
+      film(run, world, policy, 1.5 * p.seconds)
+    end
+  end
+  run.report:table("New targets", { "Solver", "Share reached", "Mean seconds" }, rows)
+  return shares
 end
 
 return swimming

@@ -101,7 +101,11 @@ end
 function world_model.options(p)
   options.expect("neap.world_model.options", "the parameters", p, "table")
   if p.loss == "physics" then
-    errors.check(p.model == SHARED.model.default or p.model == "physics", "loss=physics has a model of its own, not %s", p.model)
+    errors.check(
+      p.model == SHARED.model.default or p.model == "physics",
+      "loss=physics has a model of its own, not %s",
+      p.model
+    )
     p = tree.merge(p, { model = "physics" })
     p.loss = nil
   end

@@ -249,7 +249,10 @@ function integrator.kind(transition)
   local kind = { train = train, size = size }
   kind.ARCHITECTURE = axes.extended(autoencoders.ARCHITECTURE, "hidden", unpack(tree.keys(own)))
   kind.OPTIONS = tree.merge(autoencoders.OPTIONS, training.options(aids), own, {
-    loss = { default = "rollout", help = "delta, rollout, physics, or a FILE.lua that returns function(predicted, truth)" },
+    loss = {
+      default = "rollout",
+      help = "delta, rollout, physics, or a FILE.lua that returns function(predicted, truth)",
+    },
     hidden = { "count", default = defaults.hidden, help = "the width of the network that steps the code" },
     integrator_batch = { "count", default = 48, help = "windows in each of the integrator's steps" },
     integrator_steps = { "count", default = defaults.integrator_steps, help = "unless minutes chooses" },

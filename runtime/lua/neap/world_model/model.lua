@@ -218,7 +218,7 @@ end
 function model.frames_of(self, state)
   local frames = {}
   for _, part in ipairs(self.schema.parts) do
-    local entry = follow(state, part.name)
+    local entry = assert(follow(state, part.name))
     frames[part.name] = (field.is_field(entry) and entry:tensor() or tensor.tensor(entry)):unsqueeze(1)
   end
   return frames

@@ -119,7 +119,9 @@ local function simulation(model, data, scene, sequence, factor, known)
   return function(frame)
     for next_frame = reached + 1, frame do
       state = world:step(state, actions and actions:select(1, next_frame) or nil)
-      state = next_frame == known and corrected(model.schema, state, model.schema:read(data, sequence, known, known), factor) or state
+      state = next_frame == known
+          and corrected(model.schema, state, model.schema:read(data, sequence, known, known), factor)
+        or state
     end
     reached = frame
     return models.frames_of(model, state)

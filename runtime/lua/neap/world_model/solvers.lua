@@ -47,7 +47,8 @@ function solvers.adapt(data, o)
   o.solver, o.solver_checksum = scene.source.name, zlib.checksum_of(scene.source.text)
   o.solver_params = data.attributes.params
   for _, name in ipairs(data.names) do
-    local is_read = name:find "^bodies/[^/]+/position$" or not name:find "/" and not (" actions flame solid "):find(" " .. name .. " ")
+    local is_read = name:find "^bodies/[^/]+/position$"
+      or not name:find "/" and not (" actions flame solid "):find(" " .. name .. " ")
     fields[#fields + 1] = is_read and name or nil
   end
   errors.check(not o.fields, "model=%s predicts all that its solver needs, and takes no 'fields'", o.model)
@@ -81,7 +82,15 @@ function solvers.new(schema, architecture, factor, changes, method)
   for _, size in ipairs(schema.facts.grid) do
     errors.check(size % factor == 0, "'coarsen' is %d, which does not divide the grid's side of %d", factor, size)
   end
-  local self = { schema = schema, architecture = architecture, factor = factor, changes = changes, method = method, known = {}, count = 0 }
+  local self = {
+    schema = schema,
+    architecture = architecture,
+    factor = factor,
+    changes = changes,
+    method = method,
+    known = {},
+    count = 0,
+  }
   return setmetatable(self, Solver)
 end
 
@@ -89,7 +98,11 @@ end
 function Solver:scene()
   local name = self.architecture.solver
   local scene = named[self.architecture.solver_checksum] or script.bundled()[name] and script.load(name)
-  return errors.check(scene, "the model needs its scene, '%s', as it was: give it as in neap.model(path, { scene = FILE })", name)
+  return errors.check(
+    scene,
+    "the model needs its scene, '%s', as it was: give it as in neap.model(path, { scene = FILE })",
+    name
+  )
 end
 
 ---The scene's parameters, for one row of conditions.
@@ -107,11 +120,18 @@ function Solver:params(conditions)
   local values, last = (conditions:detach() * scales.condition_scale + scales.condition_mean), facts.actions
   for _, varied in ipairs(facts.params) do
     local found, kind = values:slice(1, last + 1, last + varied.size), scene.params[varied.name].type
-    errors.check(kind ~= "string" and kind ~= "path" and kind ~= "boolean", "a model's solver takes only numbers that vary, not '%s'", varied.name)
+    errors.check(
+      kind ~= "string" and kind ~= "path" and kind ~= "boolean",
+      "a model's solver takes only numbers that vary, not '%s'",
+      varied.name
+    )
     found, last = (varied.logarithmic and found:exp() or found):totable(), last + varied.size
     given[varied.name] = kind == "vector" and found or kind == "integer" and math.floor(found[1] + 0.5) or found[1]
   end
-  errors.check(self.factor == 1 or type(given.cells) == "table", "a coarser solver needs its scene to have the parameter 'cells'")
+  errors.check(
+    self.factor == 1 or type(given.cells) == "table",
+    "a coarser solver needs its scene to have the parameter 'cells'"
+  )
   given.cells = self.factor > 1 and axes.coarsened(given.cells, self.factor) or given.cells
   return given
 end
@@ -121,9 +141,13 @@ end
 ---@param places table<string, neap.Tensor>? of its solids
 ---@return neap.Setting
 function Solver:make(given, places)
-  local world, p = self:scene():world(given)
+  local made, p = self:scene():world(given)
+  local world = made --[[@as neap.Fluid]]
   errors.check(getmetatable(world) and getmetatable(world).__name == "fluid", "a model's solver must be a neap.fluid")
-  errors.check(not (world.bodies and (world.bodies.moves or world.bodies.mechanics)), "a model's solver takes no solids that move")
+  errors.check(
+    not (world.bodies and (world.bodies.moves or world.bodies.mechanics)),
+    "a model's solver takes no solids that move"
+  )
   local solids, first = tree.merge(world.options.solids), world:initial()
   for name, place in pairs(places or {}) do
     solids[name] = { shape = solids[name].shape:translate(place - first.bodies[name].position) }
@@ -149,7 +173,8 @@ function Solver:setting(conditions, vector)
   local places = {}
   for _, part in ipairs(self.schema.parts) do
     if not part.on_grid then
-      places[part.name:match "^bodies/(.+)/position$"] = self.schema:unpack(part, vector:detach():unsqueeze(1)):select(1, 1)
+      places[part.name:match "^bodies/(.+)/position$"] =
+        self.schema:unpack(part, vector:detach():unsqueeze(1)):select(1, 1)
     end
   end
   self.known[key], self.count = self:make(self:params(conditions), places), self.count + 1
@@ -162,14 +187,14 @@ end
 ---@param time number
 ---@return neap.State
 function Solver:state(setting, cells, time)
-  local entries, scales = { time = time }, self.schema.normalisation
+  local entries, scales = {}, self.schema.normalisation
   for _, part in ipairs(self.schema.parts) do
     if part.on_grid then
       local values = part.name == "velocity" and cells:slice(-1, part.first, part.last) or cells:select(-1, part.first)
       entries[part.name] = values * scales.scale[part.name] + scales.mean[part.name]
     end
   end
-  return setting.first:with(entries)
+  return setting.first:with(tree.merge(entries, { time = time }))
 end
 
 ---The inverse.

@@ -9,14 +9,23 @@ local tensor = require "neap.native.tensor"
 local training = require "neap.world_model.training"
 local tree = require "neap.tree"
 
-local kind = { ARCHITECTURE = { "coarsen", "filters", "depth", "method", unpack(solvers.ARCHITECTURE) }, adapt = solvers.adapt }
+local kind =
+  { ARCHITECTURE = { "coarsen", "filters", "depth", "method", unpack(solvers.ARCHITECTURE) }, adapt = solvers.adapt }
 
-kind.OPTIONS = tree.merge(training.options { steps = 1500, batch = 1, lr = 4e-3, window = 12, pushforward = 48, curriculum = 0.5 }, solvers.OPTIONS, {
-  coarsen = { "count", default = 4, help = "cells to a latent cell, along each axis" },
-  filters = { "count", default = 32, help = "channels of the convolutions" },
-  depth = { "count", default = 2, help = "residual convolutions in a step" },
-  method = { choices = { "velocity", "vorticity", "finite_volume" }, default = "velocity", help = "of the coarse solver" },
-})
+kind.OPTIONS = tree.merge(
+  training.options { steps = 1500, batch = 1, lr = 4e-3, window = 20, pushforward = 8, curriculum = 0.5 },
+  solvers.OPTIONS,
+  {
+    coarsen = { "count", default = 4, help = "cells to a latent cell, along each axis" },
+    filters = { "count", default = 32, help = "channels of the convolutions" },
+    depth = { "count", default = 2, help = "residual convolutions in a step" },
+    method = {
+      choices = { "velocity", "vorticity", "finite_volume" },
+      default = "velocity",
+      help = "of the coarse solver",
+    },
+  }
+)
 
 -- What the network adds in one step is small, and so must be the optimizer's changes to it.
 local GENTLE, SLOPE, POOLED, SCORED_EVERY = 0.1, 0.2, 8, 4
@@ -46,7 +55,11 @@ function kind.new(schema, architecture)
     restriction = axes.restriction(schema, factor, channels),
     networks = {
       correction = nn.sequential(layers),
-      decoder = nn.sequential { convolution(inputs, filters), nn.leaky_relu(SLOPE), convolution(filters, folded, { gain = 0 }) },
+      decoder = nn.sequential {
+        convolution(inputs, filters),
+        nn.leaky_relu(SLOPE),
+        convolution(filters, folded, { gain = 0 }),
+      },
     },
   }, Hybrid)
 end

@@ -9,6 +9,7 @@ local field = require "neap.field"
 local native = require "neap.native.grid"
 local nn = require "neap.nn"
 local optim = require "neap.optim"
+local solid = require "neap.native.solids"
 local solvers = require "neap.world_model.solvers"
 local states = require "neap.state"
 local tensor = require "neap.native.tensor"
@@ -43,14 +44,15 @@ local function method_of(self)
     flow:carry(velocity, dt)
     local pushed = flow:accelerate(flow:own(velocity), dt)
     local before = velocity:tensor() / unit
-    local cover = flow.solids and field.of(on, "scalar", require("neap.native.solids").cover(flow.solids)):tensor()
+    local cover = flow.solids and field.of(on, "scalar", solid.cover(flow.solids)):tensor()
       or tensor.zeros(before:select(-1, 1):shape())
     cover = cover:unsqueeze(before:rank())
     local viscous = cover * 0 + math.sqrt(flow.thickness * dt) / on.dx
     local inputs = tensor.concatenate({ before, pushed:tensor() / unit - before, cover, viscous }, -1)
     local change = self.network(inputs:unsqueeze(1)):select(1, 1) * (0.1 * unit)
     flow:reach(finish)
-    local guess = flow:project(flow:impose(field.combine(1, pushed, 1, field.on(on, "face vector", change, "the change"))), dt)
+    local guess =
+      flow:project(flow:impose(field.combine(1, pushed, 1, field.on(on, "face vector", change, "the change"))), dt)
     if self.is_training then
       local middle = field.combine(0.5, velocity, 0.5, guess)
       local moved = native.convect(pushed, flow:own(middle), middle, dt, flow.viscosity, false)
@@ -81,7 +83,11 @@ function Physics:__tree()
 end
 
 function Physics:encode(seen)
-  return { cells = seen.grid, vector = seen.vector, time = tensor.zeros { #seen.grid } + seen.age * self.schema.facts.dt }
+  return {
+    cells = seen.grid,
+    vector = seen.vector,
+    time = tensor.zeros { #seen.grid } + seen.age * self.schema.facts.dt,
+  }
 end
 
 function Physics:step(latent, conditions)
@@ -119,12 +125,21 @@ function kind.plan(self, corpus, o)
         rollout.fields[part.name] = part.on_grid and states.detach(state[part.name]):tensor() or nil
       end
       -- A rollout that an untrained network has wrecked teaches nothing.
-      rollout.frame = field.largest(state.velocity) * world.dt > 8 * state.velocity.dx and rollout.frames or rollout.frame + 1
+      rollout.frame = field.largest(state.velocity) * world.dt > 8 * state.velocity.dx and rollout.frames
+        or rollout.frame + 1
       pool[slot] = rollout
     end
     return total
   end
-  return { name = "physics", steps = o.steps, lr = o.lr, networks = { self.network }, optimizer = optim.soap, loss = loss, objects = pool }
+  return {
+    name = "physics",
+    steps = o.steps,
+    lr = o.lr,
+    networks = { self.network },
+    optimizer = optim.soap,
+    loss = loss,
+    objects = pool,
+  }
 end
 
 return kind

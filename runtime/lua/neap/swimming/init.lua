@@ -319,7 +319,11 @@ local TRIALS = {
 function swimming.examine(run, policy, p)
   local shares, rows = {}, {}
   for i, trial in ipairs(TRIALS) do
-    local world = swimming.world { resolution = trial.finer * p.resolution, viscosity = trial.thicker * p.viscosity, substeps = trial.finer }
+    local world = swimming.world {
+      resolution = trial.finer * p.resolution,
+      viscosity = trial.thicker * p.viscosity,
+      substeps = trial.finer,
+    }
     random.seed(random.hash(p.seed, "new targets"))
     local share, seconds = swimming.score(world, policy, p.targets, p.seconds)
     shares[trial.name], rows[i] = share, { trial.label, share, seconds or "" }

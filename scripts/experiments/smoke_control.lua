@@ -4,7 +4,7 @@ local neap = require "neap"
 -- Cells to a cell of the forces' grid, and steps for which each force is held.
 local COARSE, HELD = 4, 4
 
----A picture on the grid. Smoke is what differs from its corners, so it may be dark on light, or light on dark or on nothing.
+---A picture on the grid. Smoke is what differs from its corners, so any colour on any background will do.
 local function read_key(path, cells)
   local picture = neap.read_image(path)
   local opacity, height, width = picture:slice(3, 4, 4), #picture, picture:size(2)

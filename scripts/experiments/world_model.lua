@@ -7,7 +7,7 @@ return neap.experiment {
   params = stages.parameters {
     data = neap.param { type = "path", help = "a dataset to learn from, instead of simulating one" },
     scene = neap.param { "moving_source", help = "the scene to simulate, by name or file" },
-    sequences = neap.param { type = "integer", min = 2, help = "how many to simulate: 110, or 4 if they only score it" },
+    sequences = neap.param { type = "integer", min = 2, help = "how many to simulate: 110, or 4 for loss=physics" },
     frames = neap.param { type = "integer", min = 2, help = "in each sequence, instead of the scene's own" },
     cells = neap.param { type = "vector", help = "the grid, such as 48x64, instead of the scene's own" },
     minutes = neap.param { type = "number", min = 1e-3, help = "chooses the steps so that the job takes this long" },

@@ -92,7 +92,7 @@ describe("a model that holds a solver", function()
   end
 
   lazy_setup(function()
-    space:run "neap dataset wake.lua viscosity=0.005,0.01,0.02,0.04,0.007,0.03,0.015 --sequences 7 --out wake.h5 --threads 1"
+    space:run "neap dataset wake.lua viscosity=0.005,0.01,0.02,0.04,0.007,0.03,0.015 --sequences 7 --out wake.h5"
   end)
 
   it("corrects a coarse solver at a viscosity that it never saw, and runs no scene that it was not given", function()

@@ -11,6 +11,7 @@ import numpy as np
 import safetensors.torch
 import torch
 from numpy.testing import assert_array_equal
+from PIL import Image
 from the_well.utils.dummy_data import write_dummy_data
 from workspace import Workspace
 
@@ -20,6 +21,19 @@ RANDOM = np.random.default_rng(1)
 
 def noise(*shape):
     return RANDOM.standard_normal(shape).astype("f4")
+
+
+class PictureTest(Workspace):
+    def test_every_kind_of_png_reads_as_pillow_sees_it(self):
+        pixels = Image.fromarray(RANDOM.integers(0, 256, (5, 9, 4), "u1"))
+        kinds = {mode: pixels.convert(mode) for mode in ("1", "L", "LA", "P", "RGB", "RGBA")}
+        deep = Image.fromarray(np.asarray(kinds["L"]).astype("u2") * 257)
+        for mode, picture in {**kinds, "16 bits": deep}.items():
+            picture.save(self.folder / "in.png")
+            self.neap("-e", "neap.save('out.h5', { picture = neap.read_image 'in.png' })")
+            expected = np.asarray(kinds.get(mode, kinds["L"]).convert("RGBA"))
+            with h5py.File(self.folder / "out.h5") as file:
+                assert_array_equal(np.rint(file["picture"][()] * 255), expected, mode)
 
 
 class Reader(Workspace):

@@ -24,7 +24,8 @@ local SPRINT, CLOCK = 3, 1.5
 local HEIGHT, THINNEST = 0.3, 0.04
 
 ---A fish of four links, each of whose joints has a spring, and a motor that one number of the action drives.
----@param given { resolution: integer, viscosity: number, dim: integer?, substeps: integer? } the first is cells a length
+---The resolution is in cells a length.
+---@param given { resolution: integer, viscosity: number, dim: integer?, substeps: integer? }
 ---@return neap.Fluid
 function swimming.world(given)
   local is_flat = given.dim ~= 3
@@ -135,7 +136,7 @@ function swimming.best_sine_wave(world, frequencies, lags)
   return best
 end
 
----Learns a gait, from one in which the joints move at random. Over a whole sprint the ripples that the grid leaves would
+---Learns a gait, from one in which the joints move at random. Over a whole sprint the grid's ripples would
 ---drown the gradient, so each update comes from a short stretch of one.
 ---@param run neap.Run
 ---@param world neap.Fluid

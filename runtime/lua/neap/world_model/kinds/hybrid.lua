@@ -1,4 +1,4 @@
--- model=hybrid: the data's own solver on a coarser grid, with a network that corrects it after each step. The network is
+-- model=hybrid: the data's own solver on a coarser grid, with a network that corrects each of its steps. The network is
 -- trained through the solver, on windows of its own predictions (Um et al. 2020). A second one restores the fine grid.
 
 local axes = require "neap.world_model.axes"

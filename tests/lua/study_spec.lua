@@ -19,8 +19,8 @@ describe("the studies", function()
       support.contains(space:read(name .. "/report.html"), figure)
     end
     support.contains(space:read "loss/leapfrog_test_latent_error.svg", "loss=delta")
-    -- Eight settings of window and loss, and one more for each of the three other studies of this scene.
-    assert.equal(11, select(2, space:run("ls -d runs/studies/tiny/moving_source/trials/*/"):gsub("\n", "")))
+    -- Four windows, and one more setting for each of the four other studies of this scene.
+    assert.equal(8, select(2, space:run("ls -d runs/studies/tiny/moving_source/trials/*/"):gsub("\n", "")))
   end)
 
   it("give the range over seeds, and share each seed's autoencoder", function()

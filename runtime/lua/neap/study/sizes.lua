@@ -51,7 +51,7 @@ local DATA = {
   },
   taylor_vortices = {
     tiny = { { 16, 16 }, 6, 2, nil, 1 },
-    quick = { { 64, 64 }, 300, 27, nil, 3 },
+    quick = { { 64, 64 }, 300, 27, nil, 3, seeds = 1 },
     paper = { { 256, 256 }, 300, 27, nil, 3 },
   },
   karman = {

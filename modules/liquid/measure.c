@@ -99,7 +99,7 @@ static bool is_flying(const NeapFlow *flow, const float *position) {
   float place[3];
   int cell[3];
   neap_locate(place, cell, grid, position);
-  for (int axis = 0; axis < grid->dim; axis++)
+  for (int axis = 0; axis < neap_axes(grid); axis++)
     if (!(place[axis] > 0 && place[axis] < (float)grid->cells[axis])) return false;
   if (neap_is_reached(flow, cell) &&
       (flow->inner[neap_index_of(grid, cell)] || neap_sample(grid, flow->hold, -1, place) >= NEAP_HELD_FROM))

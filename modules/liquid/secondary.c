@@ -30,7 +30,7 @@ static bool check_columns(NeapSecondary particles, int64_t count, int dim) {
 static void find_surface(float way[3], const NeapFlow *flow, const float place[3], const int cell[3],
                          float depth) {
   float squared = 0.1F;
-  for (int axis = 0; axis < flow->grid.dim; axis++) {
+  for (int axis = 0; axis < neap_axes(&flow->grid); axis++) {
     float low[3] = {place[0], place[1], place[2]}, high[3] = {place[0], place[1], place[2]};
     low[axis] = (float)cell[axis], high[axis] = low[axis] + 0.999F;
     way[axis] =

@@ -150,9 +150,9 @@ static void solid_velocity(double velocity[3], const NeapTank *tank, const float
 // Returns the solid's largest speed on the cell's low faces.
 static float cut_cell(const NeapTank *tank, const int cell[3], int64_t at) {
   const float *node = first_of(tank, &tank->distance, 0) + at;
-  float rooms[2 * NEAP_MAX_PER_AXIS], room = 0, fastest = 0;
+  float rooms[2 * NEAP_MAX_PER_AXIS] = {0}, room = 0, fastest = 0;
   if (*node > -REACH) neap_room_by_layer(rooms, tank, cell);
-  for (int layer = 0; *node > -REACH && layer < 2 * tank->per_axis; layer++) room += rooms[layer];
+  for (int layer = 0; layer < 2 * NEAP_MAX_PER_AXIS; layer++) room += rooms[layer];
   first_of(tank, &tank->room, 0)[at] = room > 1 - 1e-5F ? 1 : room;
   for (int axis = 0; axis < neap_axes(&tank->grid) && *node < DIAGONAL; axis++) {
     if (cell[axis] == 0) continue;

@@ -75,7 +75,7 @@ static inline int64_t neap_index_of(const NeapGrid *grid, const int index[3]) {
 // Interpolates an array at a place that is given in cells from its first sample, and is within its ghosts.
 static inline float neap_interpolate(const NeapGrid *grid, const float *values, const float place[3]) {
   float share[3] = {0}, sum = 0;
-  for (int axis = 0; axis < neap_axes(grid); axis++) {
+  for (int axis = 0; axis < (grid->dim == 2 ? 2 : 3); axis++) {
     int below = (int)(place[axis] + 1) - 1;
     below -= below == grid->cells[axis];
     share[axis] = place[axis] - (float)below;

@@ -163,7 +163,7 @@ NEAP_INLINE void splat_lanes(const NeapTransfer *transfer, int y, int z, int fir
   NeapInterval core = flow->core[y + (int64_t)z * grid->cells[1]];
   if (core.begin >= core.end) return;
   Column columns[3] = {0};
-  Places places;
+  Places places = {0};
   int64_t batch = starts[core.begin] - BATCH, rest = flow->list.count;
   for (int x = core.begin, pending = 0; x < core.end || pending > 0; x++) {
     for (int64_t i = x < core.end ? starts[x] : 0; x < core.end && i < starts[x + 1]; i++, pending = 3) {

@@ -241,7 +241,7 @@ function Liquid:initial(values)
   now._offsets = self.inflows[1] and tensor.zeros { #self.inflows, #on.cells }
   supply.exchange(self, now, placement.now, action_at(0), 0)
   if self.splashes then
-    self.splashes:resume(now, {})
+    self.splashes:resume(now)
   end
   local list
   now.particles, list = particles.sort(now.particles, on.cells, on.dx)

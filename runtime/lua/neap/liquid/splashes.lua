@@ -76,19 +76,19 @@ end
 
 ---Gives the entries of a step, or of a first state, what splashes keep in a state.
 ---@param now table
----@param state neap.State|table
+---@param state neap.State? absent for a first one
 function Splashes:resume(now, state)
-  local dim = #self.liquid.size
+  local dim, kept = #self.liquid.size, state or { time = now.time }
   local function carried(name, more)
     local set = { position = tensor.zeros { 0, dim }, velocity = tensor.zeros { 0, dim }, id = native.count_from(1, 0) }
     for key, kind in pairs(more) do
       set[key] = tensor.zeros({ 0 }, kind)
     end
-    return state[name] and particles.map(state[name], function(column)
+    return kept[name] and particles.map(kept[name], function(column)
       return column:clone()
     end) or set
   end
-  now._decided, now._spawned, now.splashed = state._decided or now.time, state._spawned or 0, state.splashed or 0
+  now._decided, now._spawned, now.splashed = kept._decided or kept.time, kept._spawned or 0, kept.splashed or 0
   now._ghosts = self.throws and carried("_ghosts", {}) or nil
   now.secondary = self.spawns and carried("secondary", { radius = "float32", life = "float32", kind = "int64" }) or nil
 end
@@ -127,6 +127,7 @@ local function spawn(self, now, position, mean, deviation)
     })
     now._spawned = now._spawned + count
   end
+  return now.secondary
 end
 
 ---@param self neap.Splashes
@@ -148,7 +149,7 @@ local function pick(self, now, flow, list)
   end
   if self.spawns then
     random.aside(function()
-      spawn(self, now, position, mean, deviation)
+      return spawn(self, now, position, mean, deviation)
     end)
   end
 end

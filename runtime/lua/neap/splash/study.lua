@@ -48,7 +48,7 @@ function study.simulated(name, count, values_of)
   function runs.take(index)
     local take = record.take(scene --[[@as neap.Scene]], params.resolve("splash_model", scene.params, values_of(index)))
     errors.check(
-      take.world.per_axis and take.p.frames >= 2,
+      (take.world --[[@as table]]).per_axis and take.p.frames >= 2,
       "splash_model: '%s' needs a neap.liquid and two frames",
       name
     )

@@ -162,7 +162,7 @@ end
 ---@param model neap.SplashModel
 ---@param trained neap.Examples
 ---@param unseen neap.Examples
----@return table<string, number>
+---@return table<string, any>
 function training.score(model, trained, unseen)
   local splashes = unseen.weight * unseen.label
   errors.check(splashes:any(), "splash_model: the test runs have no splash to score the model on")

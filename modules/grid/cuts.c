@@ -1,7 +1,8 @@
 // Finds where solids cut the grid, from their signed distances at the centres of faces.
 //
 // A wall that is as thin as a cell would shut none of the faces across it. So where the distance has a sharp
-// valley along a face's normal, the face counts as that much deeper.
+// valley along a face's normal, the face counts as that much deeper. Beside a corner the distance bends as
+// much, but does not rise again on both sides.
 
 #include "grid/cuts.h"
 
@@ -12,7 +13,7 @@
 
 // In cells: how far distances are measured, how near a face must be to be listed, and how far apart two
 // pieces may be to share one.
-enum { BAND = 3 };
+enum { BAND = 3, MARGIN = 2 };
 static const float NEAR = 2, SHARING = 1;
 
 // The second difference from which a distance has a valley. That of a ball stays below, from 2 cells' radius.
@@ -23,7 +24,7 @@ typedef struct {
   int16_t pieces[2];
 } Nearest;
 
-// The faces from `low` to `high`, and one more on every side.
+// The faces from `low` to `high`, and MARGIN more on every side.
 typedef struct {
   NeapSolids *solids;
   int low[3], high[3];
@@ -34,7 +35,8 @@ typedef struct {
 
 static int64_t place_of(const Survey *survey, const int at[3]) {
   int64_t place = 0;
-  for (int axis = 0; axis < 3; axis++) place += (at[axis] - survey->low[axis] + 1) * survey->stride[axis];
+  for (int axis = 0; axis < 3; axis++)
+    place += (at[axis] - survey->low[axis] + MARGIN) * survey->stride[axis];
   return place;
 }
 
@@ -73,7 +75,7 @@ static bool find_window(Survey *survey) {
   survey->size = 1;
   for (int axis = 0; axis < grid->dim; axis++) {
     survey->stride[axis] = survey->size;
-    survey->size *= survey->high[axis] - survey->low[axis] + 3;
+    survey->size *= survey->high[axis] - survey->low[axis] + 1 + 2 * MARGIN;
   }
   return found;
 }
@@ -122,7 +124,7 @@ static void measure(const Survey *survey, int axis) {
   for (Sweep sweep = {survey, axis, 0, {0}, {0}}; sweep.piece < solids->piece_count; sweep.piece++) {
     const NeapPiece *piece = &solids->pieces[sweep.piece];
     if (find_reach(sweep.low, sweep.high, solids, piece, 0) &&
-        find_reach(sweep.low, sweep.high, solids, piece, 1))
+        find_reach(sweep.low, sweep.high, solids, piece, MARGIN))
       neap_parallel_for((int64_t)(sweep.high[1] - sweep.low[1] + 1) * (sweep.high[2] - sweep.low[2] + 1),
                         10.0 * (sweep.high[0] - sweep.low[0] + 1), measure_rows, &sweep);
   }
@@ -147,6 +149,20 @@ static void number_faces(const Survey *survey, int axis) {
   for (int later = axis + 1; later <= 3; later++) survey->solids->starts[later] = count;
 }
 
+// How much deeper a face counts as. Notes which other faces say so.
+static float find_valley(NeapCutFace *face, const Nearest *own, int64_t stride) {
+  float bend = own[-stride].distances[0] + own[stride].distances[0] - 2 * own->distances[0];
+  if (bend <= VALLEY) return 0;
+  int lower = own[-2 * stride].distances[0] < own[2 * stride].distances[0] ? -2 : 2;
+  float rise = own[lower * stride].distances[0] - own->distances[0];
+  if (rise <= VALLEY) return 0;
+  for (int i = 0; i < (rise < bend ? 1 : 2); i++) {
+    face->steps[i] = (int8_t)(rise < bend ? lower : 2 * i - 1);
+    face->beside[i] = own[face->steps[i] * stride].pieces[0];
+  }
+  return neap_minf(rise, bend) - VALLEY;
+}
+
 static void list_faces(const Survey *survey, int axis) {
   NeapSolids *solids = survey->solids;
   int high[3], at[3];
@@ -155,20 +171,16 @@ static void list_faces(const Survey *survey, int axis) {
     int64_t place = place_of(survey, at);
     int32_t number = survey->numbers[axis][place];
     if (number < 0) continue;
-    const Nearest *own = survey->nearest[axis] + place, *before = own - survey->stride[axis],
-                  *after = own + survey->stride[axis];
-    NeapCutFace face = {{at[0], at[1], at[2]}, {own->pieces[0], -1}, {-1, -1}, SHARING, {false, false}};
-    float distance = own->distances[0], valley = before->distances[0] + after->distances[0] - 2 * distance;
+    const Nearest *own = survey->nearest[axis] + place;
+    NeapCutFace face = {.at = {at[0], at[1], at[2]}, .pieces = {own->pieces[0], -1}, .gap = SHARING};
+    float distance = own->distances[0];
     solids->is_resolved |= distance < 0;
     if (own->distances[1] - distance < SHARING) {
       face.pieces[1] = own->pieces[1];
       face.gap = own->distances[1] - distance;
       for (int i = 0; i < 2; i++) face.is_deep[i] = own->distances[i] <= -BAND;
     }
-    if (valley > VALLEY && before->pieces[0] >= 0 && after->pieces[0] >= 0) {
-      distance -= valley - VALLEY;
-      face.beside[0] = before->pieces[0], face.beside[1] = after->pieces[0];
-    }
+    distance -= find_valley(&face, own, survey->stride[axis]);
     solids->faces[number] = face;
     solids->distances.floats[number] = distance;
     solids->shares.floats[number] = neap_smooth_step(face.gap, -SHARING, SHARING).value;
@@ -244,10 +256,12 @@ static bool cuts_adjoint(const NeapBackward *pass) {
     const NeapCutFace *face = &solids->faces[number];
     float seed = pass->seeds[0].floats[number],
           by_gap = pass->seeds[1].floats[number] * neap_smooth_step(face->gap, -SHARING, SHARING).slope;
-    for (int end = 0; end < 2 && face->beside[end] >= 0; end++)
-      seed_distance(pass, axis, number, face->beside[end], 2 * end - 1, -seed);
-    seed_distance(pass, axis, number, face->pieces[0], 0,
-                  (face->beside[0] >= 0 ? 3 * seed : seed) - (face->is_deep[0] ? 0 : by_gap));
+    float own = seed;
+    for (int i = 0; i < 2 && face->steps[i]; i++) {
+      if (face->beside[i] >= 0) seed_distance(pass, axis, number, face->beside[i], face->steps[i], -seed);
+      own += seed;
+    }
+    seed_distance(pass, axis, number, face->pieces[0], 0, own - (face->is_deep[0] ? 0 : by_gap));
     if (face->pieces[1] >= 0 && !face->is_deep[1])
       seed_distance(pass, axis, number, face->pieces[1], 0, by_gap);
   }

@@ -19,8 +19,9 @@ typedef struct {
 typedef struct {
   int at[3];
   int16_t pieces[2]; // the nearest, and the next if that has a share, or -1
-  int16_t beside[2]; // nearest to the faces before and after it, if those lowered its distance, or -1
+  int16_t beside[2]; // the nearest to each of the faces that lowered its distance, or -1
   float gap;         // how much further the next piece is
+  int8_t steps[2];   // to those along its normal, or 0
   bool is_deep[2];   // whether each piece's distance is past what is measured
 } NeapCutFace;
 

@@ -52,7 +52,7 @@ describe("a free body", function()
   end)
 
   it("stays calm as a bubble, in thin and thick fluids", function()
-    for _, viscosity in ipairs { 0, 0.003, 1 } do
+    for _, viscosity in ipairs { 0, 0.003, 0.02 } do
       for _, changes in ipairs(METHODS) do
         local shape = capsule { from = { 0.4, 0.35 }, to = { 0.6, 0.45 }, radius = 0.08 }
         local given = { size = { 1, 2 }, cells = { 32, 64 }, dt = 0.04, gravity = { 0, -1 }, viscosity = viscosity }
@@ -67,11 +67,35 @@ describe("a free body", function()
   it("spins down in a thick fluid as circular Couette flow brakes it", function()
     local rotor = { shape = sphere { center = { 1.1, 1.1 }, radius = 0.5 }, density = 400, angular_velocity = 1 }
     local solids = { rotor = rotor, tank = { shape = TANK } }
-    local world = neap.fluid { size = { 2.2, 2.2 }, cells = { 44, 44 }, dt = 0.02, viscosity = 1, solids = solids }
+    local world =
+      neap.fluid { size = { 2.2, 2.2 }, cells = { 44, 44 }, dt = 0.02, viscosity = 1, cfl = math.huge, solids = solids }
     local early = run(world, 15)
     local late = run(world, 25, early)
     local rate = math.log(early.bodies.rotor.angular_velocity:item() / late.bodies.rotor.angular_velocity:item()) / 0.5
     assert.near(1, rate / (4 * math.pi * 0.25 / 0.75 / (400 * math.pi * 0.5 ^ 4 / 2)), 0.03)
+  end)
+
+  it("sinks through honey as fast at a long step as at a short one, and stops in it without swinging back", function()
+    local steel = { shape = sphere { center = { 0.02, 0.028 }, radius = 0.004 }, relative_density = 5.5 }
+    local given = { size = { 0.04, 0.04 }, cells = { 32, 32 }, dt = 0.005, viscosity = 7e-3, boundary = "wall" }
+    given.solids = { steel = steel }
+    local world = neap.fluid(given):with { gravity = { 0, -9.81 } }
+    local short = run(world:with { dt = 2e-5 }, 750).bodies.steel.velocity[2]
+    assert.near(1, run(world, 3).bodies.steel.velocity[2] / short, 0.08)
+    local state = neap.fluid(given):initial { bodies = { steel = { velocity = { 0, -0.1 }, angular_velocity = 1 } } }
+    for _ = 1, 2 do
+      state = neap.fluid(given):step(state)
+      assert.is_true(state.bodies.steel.velocity[2] < 0.001 and state.bodies.steel.angular_velocity:item() > -0.01)
+    end
+  end)
+
+  it("hits a fixed solid beyond a periodic side, and starts again from a state's bodies", function()
+    local ball = { shape = sphere { center = { 0.85, 0.5 }, radius = 0.1 }, relative_density = 50, velocity = { 1, 0 } }
+    local solids = { ball = ball, post = { shape = sphere { center = { 0.25, 0.5 }, radius = 0.1 } } }
+    local world = neap.fluid { size = { 1, 1 }, cells = { 32, 32 }, dt = 0.02, boundary = "periodic", solids = solids }
+    local state = run(world, 25)
+    assert.is_true(state.bodies.ball.position[1] < 1.07)
+    support.close(world:initial({ bodies = state.bodies }).bodies.ball.position, state.bodies.ball.position)
   end)
 
   it("keeps its momentum and the fluid's together in a periodic box, in 2D and 3D", function()

@@ -169,6 +169,17 @@ describe("a solid", function()
     end
   end)
 
+  it("holds fluid back if it is a cell and a half thick, wherever it lies", function()
+    for i = 0, 7 do
+      local wall =
+        neap.shape.box({ min = { 0, -1 }, max = { 1.5 / 16, 2 } }):rotate(i / 20):translate { 0.6 + i / 128, 0 }
+      local given =
+        { size = { 1, 1 }, cells = { 16, 16 }, dt = 0.1, force = { 1, 0 }, solids = { wall = { shape = wall } } }
+      given.boundary = { left = "open", right = "open" }
+      assert.is_true(largest(run(neap.fluid(given), 2).velocity:tensor()) < 1e-3)
+    end
+  end)
+
   it("may be a leaky mesh", function()
     local path = support.folder() .. "/open_box.obj"
     local corners = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nv 0 0 1\nv 1 0 1\nv 1 1 1\nv 0 1 1\n"

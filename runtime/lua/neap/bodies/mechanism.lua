@@ -23,6 +23,7 @@ local model = require "neap.bodies.model"
 local native = require "neap.native.bodies"
 local options = require "neap.options"
 local shape = require "neap.shape"
+local states = require "neap.state"
 local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
@@ -57,6 +58,7 @@ local numbers = declaration.numbers
 ---@field tensors neap.Tensor[] the user's, which may change in place or come to be watched by a gradient
 ---@field values neap.Tensor[] of those, when the model was packed
 ---@field watched boolean[] and whether a gradient was watching them
+---@field periods { size: neap.Tensor, lengths: neap.Tensor }?
 ---@field model neap.NativeMechanism
 local Mechanics = {}
 
@@ -103,6 +105,18 @@ function Mechanics:current()
 end
 
 ---@param who string
+---@param setting neap.MechanismSetting
+---@return { size: neap.Tensor, lengths: neap.Tensor }? periods the box, and the same with 0 where it is not periodic
+local function periods_of(who, setting)
+  local flags = {}
+  for axis = 1, setting.dim do
+    flags[axis] = setting.size and setting.sides and setting.sides[2 * axis] == "periodic" and 1 or 0
+  end
+  local size = math.max(unpack(flags)) > 0 and numbers(who, "'size'", setting.size, setting.dim):detach()
+  return size and { size = size, lengths = size * tensor.tensor(flags) } or nil
+end
+
+---@param who string
 ---@param bodies table<string, neap.BodyOptions>
 ---@param setting neap.MechanismSetting
 ---@return neap.Mechanics
@@ -127,6 +141,7 @@ function mechanism.new(who, bodies, setting)
     end
   end
   pack(self)
+  self.periods = periods_of(who, setting)
   self:initial()
   return self
 end
@@ -158,6 +173,31 @@ local function orientation_of(who, given, dim)
   return quaternion / (quaternion ^ 2):sum():sqrt()
 end
 
+-- What a state says of a body, beside the motion that a step reads.
+local RESULTS = { force = true, torque = true, torques = true, links = true }
+
+---The bodies of a state or a frame, less what follows from their motion. Anything else is left as it is.
+---@param self neap.Mechanics
+---@param given any
+---@return any
+local function without_results(self, given)
+  if type(given) ~= "table" then
+    return given
+  end
+  local kept, bodies = {}, {}
+  for _, body in ipairs(self.bodies) do
+    bodies[body.name] = body
+  end
+  for name, entries in pairs(given) do
+    local body, is_whole = bodies[name], type(entries) == "table" and (states.is_state(entries) or entries.force ~= nil)
+    kept[name] = not is_whole and entries or body and {} or nil
+    for key, value in pairs(is_whole and body and entries or {}) do
+      kept[name][key] = not RESULTS[key] and (body.is_free or JOINTED[key]) and value or nil
+    end
+  end
+  return kept
+end
+
 ---@param overrides table<string, table>? by body
 ---@return neap.Tensor q
 ---@return neap.Tensor u
@@ -166,7 +206,7 @@ function Mechanics:initial(overrides)
   for _, body in ipairs(self:current().bodies) do
     spec[body.name] = { "table" }
   end
-  overrides = options.read("world:initial: 'bodies'", overrides, spec)
+  overrides = options.read("world:initial: 'bodies'", without_results(self, overrides), spec)
   for _, body in ipairs(self.bodies) do
     local who = ("%s: body '%s'"):format(overrides[body.name] and "world:initial" or self.who, body.name)
     local o = options.read(who, tree.merge(body.start, overrides[body.name]), body.is_free and FREE or JOINTED)
@@ -253,6 +293,16 @@ local function find_obstacles(self, q, u, t, action, dt)
   local later = native.apply("probes", self.model, self:advance(q, u, dt))
   local reach = (self.model.spheres:select(2, 4) * 1.1 + (later - centres):abs():sum(2)):detach()
   local near, distances = {}, {}
+  if self.periods then
+    local turns = (centres:detach() / self.periods.size):totable()
+    for _, row in ipairs(turns) do
+      for axis, turn in ipairs(row) do
+        row[axis] = math.floor(turn)
+      end
+    end
+    local shifts = tensor.tensor(turns) * self.periods.lengths
+    centres, probes = centres - shifts, probes - shifts:unsqueeze(2)
+  end
   for _, obstacle in ipairs(obstacles) do
     local placed = obstacle(t, action)
     local found = geometry.distances(placed, centres:detach()):less(reach):nonzero():reshape { -1 }

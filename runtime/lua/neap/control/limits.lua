@@ -46,7 +46,9 @@ function limits.free(self, actions)
   if not self then
     return tensor.tensor(actions)
   end
-  local place = ((actions - self.middle) / self.reach):minimum(0.995):maximum(-0.995)
+  local place = (actions - self.middle) / self.reach
+  -- On a limit the gradient all but vanishes, so an action there starts a little inside.
+  place = tensor.where(place:abs():less(0.995), place, place:minimum(0.9):maximum(-0.9))
   return ((1 + place) / (1 - place)):log() / 2
 end
 

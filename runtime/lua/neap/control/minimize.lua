@@ -49,7 +49,7 @@ minimize.SPEC = {
 ---@field descend (fun(optimizer: neap.Optimizer): number)? Adam's round, in place of one step down the energy
 ---@field updates integer? the steps that this takes
 
----A trial that blows up is only a bad one, once the first has shown that the problem is sound.
+---A trial that blows up or leaves an option's range is only a bad one, once the first has shown the problem to be sound.
 ---@param energy fun(): neap.Tensor
 ---@param is_first boolean
 ---@return any
@@ -58,7 +58,10 @@ local function attempt(energy, is_first)
     return errors.call(energy)
   end
   local ok, result = pcall(energy)
-  if not ok and not (tostring(result):find "blown up" or tostring(result):find "NaN or infinit") then
+  local message = ok and "" or tostring(result)
+  if
+    not (ok or message:find "blown up" or message:find "NaN or infinit" or message:find "must be .*, but is %-?%d")
+  then
     error(result, 0)
   end
   return ok and result or tensor.tensor(math.huge)

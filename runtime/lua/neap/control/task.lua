@@ -55,6 +55,9 @@ local Task = {}
 
 local meta = { __name = "task", __index = Task }
 
+-- Marks a planner's second result, which `task:rollout(task:planner { ... })` hands on in the place of an episode.
+local TALLY = {}
+
 ---An energy to lower, for any world. docs/control.md describes the options.
 ---@param given neap.TaskOptions
 ---@return neap.Task
@@ -227,7 +230,8 @@ end
 ---@return neap.State last
 function Task:rollout(controller, episode, visit)
   check_controller(check_self(self, "rollout"), self, controller)
-  local driver, now = begin(self, controller, episode == nil and draw(self) or episode)
+  local driver, now =
+    begin(self, controller, (episode == nil or getmetatable(episode) == TALLY) and draw(self) or episode)
   if system.is_system(self.options.world) and not visit and (controller == nil or tensor.is_tensor(controller)) then
     return at_once(driver, now.state)
   end
@@ -354,11 +358,13 @@ RECEDE.run, RECEDE.name = nil, nil
 ---@return { simulations: integer } tally of its short rollouts
 function Task:planner(given)
   local who = check_self(self, "planner")
-  local o, tally, plan = options.read(who, given, RECEDE), { simulations = 0 }, nil
+  local o, tally, plan = options.read(who, given, RECEDE), setmetatable({ simulations = 0 }, TALLY), nil
   errors.check(o.every <= o.horizon, "%s: 'every' must be at most 'horizon'", who)
   local settings = tree.merge(o)
   settings.horizon, settings.every, settings.model, settings.sense, settings.goal = nil, nil, nil, nil, given.goal
   return function(state, episode, step)
+    local is_step = not options.mismatch(step, "count") and step <= self.options.steps
+    errors.check(is_step, "a planner takes a state, an episode, and a step from 1 to %d", self.options.steps)
     local taken, model = (step - 1) % o.every, o.model or self.options.world
     if taken == 0 or not plan then
       local length, rows = math.min(o.horizon, self.options.steps - step + 1), {}

@@ -41,7 +41,7 @@ local bodies = {}
 ---@field mechanics neap.Mechanics? of the others
 ---@field links integer
 ---@field domain neap.Domain
----@field masses { model: table, viscous: neap.Parameter, masses: neap.Tensor? }? as coupling.lua last found them
+---@field masses table? the virtual ones, as coupling.lua last found them
 ---@field latest neap.Placement?
 
 local SOLID = { shape = { required = true }, relative_density = {}, density = {}, links = {} }
@@ -61,6 +61,8 @@ function bodies.read(who, o, on, dt)
     if mechanism.is_body(given) then
       free[name] = given
     else
+      local wants = type(given) == "table" and (given.joint or given.velocity or given.angular_velocity or given.force)
+      errors.check(not wants, "%s needs a 'relative_density', for the fluid to move it", where)
       local form = options.read(where, given, SOLID).shape
       self.names[#self.names + 1], self.shapes[#self.names + 1] = name, shape.varying(where, form, dim)
       self.moves = self.moves or type(form) == "function" or form.moves

@@ -21,13 +21,20 @@ local coupling = {}
 ---@field u neap.Tensor
 ---@field start table<"q"|"u"|"drift"|"slack", neap.Tensor> of the substep
 ---@field response neap.Tensor the change of u by the links' wrenches
----@field added neap.Tensor? to the mass matrix
+---@field masses neap.Tensor? that this substep adds to the links'
 ---@field total neap.Tensor? the fluid's impulse on the links since the step's start, over its density
 local Coupling = {}
 Coupling.__index = Coupling
 
 -- The layer of fluid that advection alone drags along, in cells.
 local SKIN = 0.2
+
+-- The added mass that any shape can count on, over what it displaces; and the least part of a debt that a substep pays.
+local LEAST_ADDED, LEAST_REPAID = 0.1, 0.05
+
+-- The most ν dt / r² in a substep, for a link of half-width r. Viscosity and pressure act in turn, which lets a body
+-- slip by about this part of its speed.
+local THICKEST = 0.02
 
 -- Which numbers of a twist are a velocity, by the number of axes.
 local LINEAR = { [2] = tensor.tensor { 1, 1, 0 }, [3] = tensor.tensor { 1, 1, 1, 0, 0, 0 } }
@@ -44,6 +51,12 @@ local MOMENT = { [2] = tensor.tensor({ 2 }, "int64"), [3] = tensor.tensor({ 6, 7
 ---@return neap.Coupling
 function coupling.new(solids, q, u)
   return setmetatable({ bodies = solids, mechanics = solids.mechanics, q = q, u = u }, Coupling)
+end
+
+---A wrench of nothing for each link.
+---@return neap.Tensor
+function Coupling:zeros()
+  return tensor.zeros { self.bodies.links * (3 * #self.bodies.domain.cells - 3) }
 end
 
 ---Whether someone has moved the bodies of a state, or watches them, so that its fluid has yet to follow.
@@ -93,29 +106,46 @@ function Coupling:reach(seconds)
   self.q = self.mechanics:advance(self.start.q, self.u, seconds)
 end
 
+---@return neap.Tensor bulks a row for each link
+function Coupling:bulks()
+  local rows = {}
+  for i, link in ipairs(self.mechanics.links) do
+    rows[i] = link.bulk
+  end
+  return tensor.stack(rows)
+end
+
+---The substeps that a second needs, for the links' drag to be right in a fluid this thick.
+---@param viscosity number
+---@return number
+function Coupling:pace(viscosity)
+  local thinnest = math.max(self:bulks():detach():select(2, 1):min():item(), 2 * self.bodies.domain.dx)
+  return viscosity / (THICKEST * thinnest ^ 2)
+end
+
 ---Drag lags by a substep, which would make a link shake that is lighter than the layer of fluid that sticks to it. Such
----a link gets about that layer's mass added. It is given back the momentum that this takes in the next substep, so the
----mass has no effect on a steady acceleration.
+---a link gets about that layer's mass added, as implicit drag would give it. The momentum that this takes is paid back
+---bit by bit, since at once it would make the link ring.
 ---@param self neap.Coupling
 ---@param viscous neap.Parameter the viscosity times the substep
 ---@return neap.Tensor? masses for each number of the links' twists
+---@return neap.Tensor repaid and the part of its debt that is due
 local function virtual_masses(self, viscous)
   local mechanics, on, known = self.mechanics, self.bodies.domain, self.bodies.masses
   if known and known.model == mechanics.model and known.viscous == viscous then
-    return known.masses
+    return known.masses, known.repaid
   end
-  local dim, rows = #on.cells, {}
-  for i, link in ipairs(mechanics.links) do
-    rows[i] = link.bulk
-  end
-  local bulks = tensor.stack(rows)
-  local ratio = (viscous + (SKIN * on.dx) ^ 2) ^ 0.5 / bulks:slice(2, 1, 1)
-  local excess = (ratio * (ratio * 15 + (dim + 2)) * 0.75 - bulks:slice(2, 2, 2) / 2):relu()
+  local dim, bulks = #on.cells, self:bulks()
+  local ratio, linear = (viscous + (SKIN * on.dx) ^ 2) ^ 0.5 / bulks:slice(2, 1, 1), LINEAR[dim]
+  local layer = ratio * (ratio * 15 + (dim + 2) - linear * dim)
+  local excess = (layer * 0.6 - bulks:slice(2, 2, 2) * 0.8 - linear * LEAST_ADDED):relu()
   local masses = excess:detach():any() and (bulks:take(2, INERTIAS[dim]) * excess):reshape { -1 } or nil
+  -- No added mass steadies a spin.
+  local repaid = ((1 - 2 * excess) * linear):maximum(LEAST_REPAID):reshape { -1 }
   if not tape.is_tracked(ratio) and not tape.is_tracked(bulks) then
-    self.bodies.masses = { model = mechanics.model, viscous = viscous, masses = masses }
+    self.bodies.masses = { model = mechanics.model, viscous = viscous, masses = masses, repaid = repaid }
   end
-  return masses
+  return masses, repaid
 end
 
 ---@param self neap.Coupling
@@ -135,10 +165,12 @@ function Coupling:predict(flow, velocity)
   local slack = slack_of(placement, native.by_face(placement.solids, velocity), self.start.drift)
   local drag, transposed = of_links(self, slack - self.start.slack - flow.impulse), jacobian:transpose()
   local A, b = self.mechanics:system(self.q, self.u, flow.time, flow.action, dt)
-  local masses = virtual_masses(self, flow.viscosity * dt)
-  self.added, b = masses and (transposed * masses):matmul(jacobian), b + flow.now._lent
-  if self.added then
-    A, b = A + self.added, b + self.added:matmul(self.u)
+  local masses, repaid = virtual_masses(self, flow.viscosity * dt)
+  local due = flow.now._lent * repaid
+  self.masses, flow.now._lent, b = masses, flow.now._lent - due, b + transposed:matmul(due)
+  if masses then
+    local added = (transposed * masses):matmul(jacobian)
+    A, b = A + added, b + added:matmul(self.u)
   end
   self.response = mechanism.solve(A, transposed * flow.density)
   self.u = mechanism.solve(A, b) + self.response:matmul(drag)
@@ -152,7 +184,9 @@ end
 function Coupling:correct(flow, wrenches)
   local push = of_links(self, wrenches)
   self.u, self.total = self.u + self.response:matmul(push), self.total + push
-  flow.now._lent = self.added and self.added:matmul(self.u - self.start.u) or tensor.zeros { #self.u }
+  if self.masses then
+    flow.now._lent = flow.now._lent + self.masses * flow.placement.jacobian:matmul(self.u - self.start.u)
+  end
 end
 
 ---Adds the bodies' entries to those of a state's `bodies`.
@@ -162,7 +196,7 @@ function Coupling:report(flow, entries)
   local mechanics, dim = self.mechanics, #self.bodies.domain.cells
   local described, gravity =
     mechanics:describe(self.q, self.u, flow.time, flow.action), flow.world.gravity(0, flow.action)
-  local total = self.total or tensor.zeros { self.bodies.links * (3 * dim - 3) }
+  local total = self.total or self:zeros()
   local wrenches = (total * (flow.density / flow.world.dt)):reshape { self.bodies.links, -1 }
   if mechanics.setting.gravity then
     local volumes = {}

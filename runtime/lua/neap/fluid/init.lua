@@ -194,7 +194,7 @@ local function start(self, velocity, tolerance, motions)
   errors.check(mechanics or not motions, "world:initial: no solid is free: give one a 'relative_density'")
   if mechanics then
     flow.coupling = coupling.new(self.bodies, mechanics:initial(motions))
-    now._lent = tensor.zeros { mechanics.dofs }
+    now._lent = flow.coupling:zeros()
   end
   if self.bodies then
     flow:place(moment)
@@ -344,7 +344,10 @@ local function substeps_needed(self, flow, left)
       ("at %g m/s and %g m/s², 'dt' needs over %d substeps"):format(speed, acceleration, MAX_SUBSTEPS)
     )
   end
-  return math.max(1, math.ceil(needed - 1e-6))
+  local viscous = flow.coupling and left * flow.coupling:pace(flow.thickness) or 0
+  local format = "world:step: bodies in so thick a fluid need over %d substeps: lower 'dt', or set 'cfl' to math.huge"
+  errors.check(viscous <= MAX_SUBSTEPS, format, MAX_SUBSTEPS)
+  return math.max(1, math.ceil(math.max(needed, viscous) - 1e-6))
 end
 
 ---@param self neap.Fluid
@@ -390,7 +393,7 @@ local function place_solids(self, flow, state)
   if flow.coupling then
     now._lent = state._lent
     if flow.coupling:differs_from(state._motion) then
-      now._lent = tensor.zeros { assert(mechanics).dofs }
+      now._lent = flow.coupling:zeros()
       now.velocity, flow.impulse = flow:project(flow:own(now.velocity), self.dt), nil
     end
   end

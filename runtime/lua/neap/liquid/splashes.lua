@@ -136,6 +136,12 @@ local function pick(self, now, flow, list)
   local rows, features, velocity = flow:survey(now.particles, LOOKED_AT * self.liquid.share, key)
   local odds = self.model:odds(features)
   local likely = particles.rows(odds:greater(self.model.threshold))
+  -- An inflow's edges are sharp, but its velocity is prescribed.
+  for _, inflow in ipairs(self.liquid.inflows) do
+    local inside =
+      native.inside(now.particles.position:take(1, rows:take(1, likely)), inflow.place(now.time, now._action))
+    likely = likely:take(1, native.others(inside, #likely))
+  end
   likely = likely:take(1, list:best(rows:take(1, likely), odds:take(1, likely)))
   local mean, deviation = self.model:change(features:take(1, likely))
   rows, mean = rows:take(1, likely), mean + velocity:take(1, likely)

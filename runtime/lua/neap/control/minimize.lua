@@ -49,7 +49,7 @@ minimize.SPEC = {
 ---@field descend (fun(optimizer: neap.Optimizer): number)? Adam's round, in place of one step down the energy
 ---@field updates integer? the steps that this takes
 
----A trial that blows up or leaves an option's range is only a bad one, once the first has shown the problem to be sound.
+---A trial that blows up or leaves an option's range is only a bad one, once the first has shown the problem sound.
 ---@param energy fun(): neap.Tensor
 ---@param is_first boolean
 ---@return any

@@ -13,7 +13,7 @@ return neap.experiment {
       min = 1,
       help = "frequencies, and as many lags, of the sine waves to beat",
     },
-    episodes = neap.param { 160, type = "integer", min = 2, help = "to learn the policy from" },
+    episodes = neap.param { 200, type = "integer", min = 4, help = "to learn the policy from" },
     targets = neap.param { 30, type = "integer", min = 1, help = "new ones, to score it on" },
     seconds = neap.param { 10, type = "number", min = 0.1, help = "that it has for each" },
   },
@@ -31,11 +31,12 @@ return neap.experiment {
     end)
 
     local policy = swimming.policy()
+    swimming.imitate(policy, gait)
     swimming.task(world, 4.5):optimize {
       policy = policy,
       simulations = p.episodes,
-      horizon = swimming.HORIZON,
-      batch = 2,
+      horizon = 12,
+      batch = 4,
       lr = 0.01,
       clip = 0.1,
       run = run,

@@ -46,7 +46,7 @@ return neap.experiment {
       task:with({ world = dream }):optimize {
         policy = policy,
         simulations = p.episodes,
-        horizon = 2 * swimming.HORIZON,
+        horizon = 30,
         batch = 4,
         lr = 0.01,
         clip = 0.1,

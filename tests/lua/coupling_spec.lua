@@ -161,6 +161,17 @@ describe("a jointed fish", function()
     end
   end)
 
+  it("leaves its own momentum and the fluid's at nothing together", function()
+    local world = neap.fluid(TANK_OPTIONS):with { solids = { fish = fish(0.5) } }
+    local state = run(world, 60)
+    local body = state.bodies.fish
+    -- The velocity covers the fish once, where its mass counts the disc around each joint twice.
+    local joints = body.links.link2.velocity * 2 * math.pi * 0.05 ^ 2
+    local whole = state.velocity:tensor():reshape({ -1, 2 }):mean(1) * 2 + joints
+    local stirred = state.velocity:tensor():abs():mean() * 4
+    assert.is_true((whole:abs():max() / stirred):item() < 0.01, tostring(whole / stirred))
+  end)
+
   it("goes nowhere in no fluid", function()
     local state = run(neap.mechanism { dt = 0.025, solids = { fish = fish(0.5) } }, 120)
     assert.is_true(state.bodies.fish.angles:abs():max():item() > 0.1)

@@ -38,7 +38,7 @@ describe("the experiments on control", function()
   end)
 
   it("teach a fish a gait, and save a policy that loads", function()
-    local result = result_of("swimmer resolution=14 sprints=5 sines=1 episodes=2 targets=1 seconds=0.5", "swimmer")
+    local result = result_of("swimmer resolution=14 sprints=5 sines=1 episodes=4 targets=1 seconds=0.5", "swimmer")
     assert.is_true(result.speed > 0.15 and result.sine_wave.speed > 0.15)
     assert.equal(3, #neap.control.load(space:path "swimmer/policy.safetensors")(neap.zeros { 14 }))
   end)

@@ -19,7 +19,7 @@ local coupling = {}
 ---@field mechanics neap.Mechanics
 ---@field q neap.Tensor
 ---@field u neap.Tensor
----@field start table<"q"|"u"|"drift"|"slack", neap.Tensor> of the substep
+---@field start table<"q"|"twists"|"drift"|"slack", neap.Tensor> of the substep
 ---@field response neap.Tensor the change of u by the links' wrenches
 ---@field masses neap.Tensor? that this substep adds to the links'
 ---@field total neap.Tensor? the fluid's impulse on the links since the step's start, over its density
@@ -97,8 +97,9 @@ end
 ---@param flow neap.Flow
 function Coupling:begin(flow)
   local placement = assert(flow.placement)
-  local drift = twists_of(self, placement) * LINEAR[#self.bodies.domain.cells]
-  self.start = { q = self.q, u = self.u, drift = drift, slack = slack_of(placement, assert(flow:speeds()), drift) }
+  local twists = twists_of(self, placement)
+  local drift = twists * LINEAR[#self.bodies.domain.cells]
+  self.start = { q = self.q, twists = twists, drift = drift, slack = slack_of(placement, assert(flow:speeds()), drift) }
 end
 
 ---@param seconds number since the substep's start
@@ -136,13 +137,13 @@ local function virtual_masses(self, viscous)
     return known.masses, known.repaid
   end
   local dim, bulks = #on.cells, self:bulks()
-  local ratio, linear = (viscous + (SKIN * on.dx) ^ 2) ^ 0.5 / bulks:slice(2, 1, 1), LINEAR[dim]
-  local layer = ratio * (ratio * 15 + (dim + 2) - linear * dim)
+  local widths, linear = bulks:slice(2, 1, 1), LINEAR[dim]
+  local layer = (viscous + (SKIN * on.dx) ^ 2) ^ 0.5 / widths * (dim + 2 - linear * dim) + 15 * viscous / widths ^ 2
   local excess = (layer * 0.6 - bulks:slice(2, 2, 2) * 0.8 - linear * LEAST_ADDED):relu()
   local masses = excess:detach():any() and (bulks:take(2, INERTIAS[dim]) * excess):reshape { -1 } or nil
   -- No added mass steadies a spin.
   local repaid = ((1 - 2 * excess) * linear):maximum(LEAST_REPAID):reshape { -1 }
-  if not tape.is_tracked(ratio) and not tape.is_tracked(bulks) then
+  if not tape.is_tracked(excess) then
     self.bodies.masses = { model = mechanics.model, viscous = viscous, masses = masses, repaid = repaid }
   end
   return masses, repaid
@@ -169,8 +170,8 @@ function Coupling:predict(flow, velocity)
   local due = flow.now._lent * repaid
   self.masses, flow.now._lent, b = masses, flow.now._lent - due, b + transposed:matmul(due)
   if masses then
-    local added = (transposed * masses):matmul(jacobian)
-    A, b = A + added, b + added:matmul(self.u)
+    A = A + (transposed * masses):matmul(jacobian)
+    b = b + transposed:matmul(masses * of_links(self, self.start.twists))
   end
   self.response = mechanism.solve(A, transposed * flow.density)
   self.u = mechanism.solve(A, b) + self.response:matmul(drag)
@@ -185,7 +186,8 @@ function Coupling:correct(flow, wrenches)
   local push = of_links(self, wrenches)
   self.u, self.total = self.u + self.response:matmul(push), self.total + push
   if self.masses then
-    flow.now._lent = flow.now._lent + self.masses * flow.placement.jacobian:matmul(self.u - self.start.u)
+    local change = flow.placement.jacobian:matmul(self.u) - of_links(self, self.start.twists)
+    flow.now._lent = flow.now._lent + self.masses * change
   end
 end
 

@@ -3,6 +3,7 @@
 
 local control = require "neap.control"
 local fluid = require "neap.fluid"
+local nn = require "neap.nn"
 local optim = require "neap.optim"
 local random = require "neap.native.random"
 local render = require "neap.render"
@@ -11,7 +12,7 @@ local states = require "neap.state"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 
-local swimming = { JOINTS = 3, DT = 0.05, LIMITS = { -2, 2 }, NEAR = 0.25, HORIZON = 15 }
+local swimming = { JOINTS = 3, DT = 0.05, LIMITS = { -2, 2 }, NEAR = 0.25 }
 
 local JOINTS, TANK = swimming.JOINTS, 8 / 3
 local ENDS, RADII = { 0.43, 0.2, 0, -0.2, -0.475 }, { 0.07, 0.06, 0.045, 0.025 }
@@ -19,6 +20,9 @@ local TORQUE, STIFFNESS, DAMPING = 0.12, 0.25, 0.02
 
 -- Seconds in a sprint, and the beats a second of a policy's clock.
 local SPRINT, CLOCK = 3, 1.5
+
+-- Steps in the stretch of a sprint that gives one gradient, and of teaching a policy a gait.
+local STRETCH, LESSONS = 15, 400
 
 -- In 3D the links are plates: their height, which also scales their motors and springs, and their least half-width.
 local HEIGHT, THINNEST = 0.3, 0.04
@@ -145,7 +149,7 @@ end
 ---@return number speed
 function swimming.learn_gait(run, world, sprints)
   local gait, stretches =
-    { beat = tensor.tensor(0), waves = random.randn { JOINTS, 2 } * 0.3 }, SPRINT / world.dt / swimming.HORIZON
+    { beat = tensor.tensor(0), waves = random.randn { JOINTS, 2 } * 0.3 }, SPRINT / world.dt / STRETCH
   local lr = optim.cosine { lr = 0.06, final = 0.006, steps = math.ceil(sprints * stretches) }
   local optimizer = optim.adam(gait, { lr = lr, clip = 0.3, betas = { 0.7, 0.95 } })
   local best = { speed = -1e9, gait = { beat = tensor.tensor(0), waves = tensor.ones { JOINTS, 2 } } }
@@ -154,7 +158,7 @@ function swimming.learn_gait(run, world, sprints)
     for _ = 1, stretches + 0.5 do
       optimizer:step(function()
         local speed
-        speed, state, phase = swim(world, gait, states.detach(state), phase:detach(), swimming.HORIZON)
+        speed, state, phase = swim(world, gait, states.detach(state), phase:detach(), STRETCH)
         return -speed
       end)
     end
@@ -225,11 +229,12 @@ function swimming.observe(state, target)
   }
 end
 
----The distance, and a little for facing away, which makes turning pay within a short horizon.
+---The distance, less a little for facing the target and moving to it, which makes both pay within a short horizon.
 local function cost(state, _, target)
   local fish = state.bodies.fish
   local offset, distance = towards(fish, target)
-  return distance - offset:matmul(swimming.frame(fish.orientation)):select(1, 1) / (distance + 0.3) * 0.3
+  local heading = swimming.frame(fish.orientation):select(2, 1)
+  return distance - (offset * (heading * 0.3 + fish.velocity)):sum() / (distance + 0.3)
 end
 
 ---From one to one and a half lengths away, in any direction.
@@ -264,6 +269,21 @@ function swimming.policy()
     limits = swimming.LIMITS,
     gain = 1,
   }
+end
+
+---Teaches a policy to swim straight on with a gait's strokes, whatever else it sees.
+---@param policy neap.Policy
+---@param gait neap.Gait
+function swimming.imitate(policy, gait)
+  local optimizer = optim.adam(policy, { lr = optim.cosine { lr = 0.01, steps = LESSONS } })
+  for _ = 1, LESSONS do
+    local phases, others = random.rand { 64 } * (2 * math.pi), random.randn { 64, 6 + 2 * JOINTS }
+    local clock = tensor.stack({ phases:sin(), phases:cos() }, 2)
+    local seen = tensor.concatenate({ others:slice(2, 1, 3), clock, others:slice(2, 4, others:size(2)) }, 2)
+    optimizer:step(function()
+      return nn.mse(policy.networks[1](seen):tanh() * swimming.LIMITS[2], stroke(gait, phases):transpose())
+    end)
+  end
 end
 
 ---The share of new targets that the fish's centre comes near, and the mean seconds that those took.

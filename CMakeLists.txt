@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(neap VERSION 0.1.0 LANGUAGES C)
 
 option(NEAP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(NEAP_WERROR "Treat warnings as errors" OFF)
+option(NEAP_WERROR "Treat warnings as errors" "$ENV{NEAP_WERROR}")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)

@@ -29,7 +29,8 @@ describe("particles", function()
       assert(column:equals(read("all", 5)[name]))
     end
     support.close(neap.dataset(workspace:path "all/p.##.ply").dt, 1 / 60, 1e-9)
-    workspace:run "neap convert all again.h5 && neap convert again.h5 'v.#.vtkhdf' && neap convert dam last.png --frames 9"
+    workspace:run "neap convert all again.h5 && neap convert again.h5 'v.#.vtkhdf'"
+    workspace:run "neap convert dam last.png --frames 9"
     assert(read("again.h5", 9).id:equals(read("dam", 9).id))
   end)
 

@@ -1,4 +1,4 @@
--- Particles as VTKHDF poly data, which ParaView opens: each is a vertex, and the frames follow each other in each array.
+-- Particles as VTKHDF poly data, which ParaView opens: each is a vertex, and each array has frame after frame.
 
 local disk = require "neap.disk"
 local each_frame = require "neap.formats.each_frame"

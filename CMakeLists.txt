@@ -25,6 +25,7 @@ find_package(PkgConfig REQUIRED)
 include(cmake/Module.cmake)
 
 add_subdirectory(modules/core)
+add_subdirectory(modules/gpu)
 add_subdirectory(modules/geometry)
 add_subdirectory(modules/bodies)
 add_subdirectory(modules/dynamics)

@@ -11,6 +11,7 @@
   X(field) \
   X(fused) \
   X(geometry) \
+  X(gpu) \
   X(grid) \
   X(hdf5) \
   X(json) \

@@ -83,6 +83,11 @@ function support.shared(name)
   return path ~= "" and path or nil
 end
 
+-- Busted's `it` where there is an OpenCL device, and else its `pending`: support.on_gpu(it, pending)("...", test).
+function support.on_gpu(it, pending)
+  return require("neap.native.gpu").devices() and it or pending
+end
+
 function support.contains(text, part)
   assert(tostring(text):find(part, 1, true), ("%q lacks %q"):format(tostring(text), part))
 end

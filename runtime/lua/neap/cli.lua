@@ -14,6 +14,7 @@ local cli = {}
 local COMMANDS = {
   convert = "neap.commands.convert",
   dataset = "neap.commands.dataset",
+  devices = "neap.commands.devices",
   evaluate = "neap.commands.evaluate",
   help = "neap.commands.help",
   info = "neap.commands.info",

@@ -1,0 +1,1 @@
+neap_module(gpu neap_core ${CMAKE_DL_LIBS})

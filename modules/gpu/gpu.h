@@ -66,7 +66,7 @@ bool neap_gpu_copy(NeapGpuBuffer *to, size_t to_offset, const NeapGpuBuffer *fro
 #define NEAP_EMBED(symbol, path)                                                                             \
   __asm__(".pushsection .rodata\n.global " #symbol "\n.hidden " #symbol "\n" #symbol ":\n"                   \
           ".incbin \"" path "\"\n.byte 0\n.popsection");                                                     \
-  extern const char symbol[] __attribute__((visibility("hidden")))
+  extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 // Builds a list of texts, which NULL ends, as OpenCL C 1.2. Their `#include` and `#pragma once` lines are
 // left out, so the list holds the headers too, in order. The program is kept for the process under the list's

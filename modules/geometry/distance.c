@@ -191,6 +191,24 @@ const Node *neap_deciding_leaf(const NeapGeometry *geometry, Vector point, doubl
   return found.leaf;
 }
 
+double neap_geometry_tangent(double normal[3], const NeapGeometry *geometry, const double point[3],
+                             double step) {
+  int dim = geometry->dim;
+  double sign;
+  Vector at = vector(point[0], point[1], dim == 3 ? point[2] : 0), own = {0};
+  const Node *leaf = neap_deciding_leaf(geometry, at, &sign);
+  Vector local = map_point(&leaf->to_local, at);
+  double distance = neap_leaf_distance(leaf, dim, local);
+  for (int axis = 0; axis < dim; axis++) {
+    Vector beside = local;
+    beside.at[axis] += leaf->mesh ? 1e-4 : step / leaf->scale; // a mesh's distances are float32
+    own.at[axis] = neap_leaf_distance(leaf, dim, beside) - distance;
+  }
+  Vector rise = map_transposed(&leaf->to_local, length(own) > 0 ? unit(own) : vector(0, 1, 0));
+  for (int axis = 0; axis < 3; axis++) normal[axis] = sign * rise.at[axis] / length(rise);
+  return sign * distance / length(rise);
+}
+
 typedef struct {
   Node leaf;
   int dim;

@@ -63,6 +63,11 @@ void neap_geometry_bounds(const NeapGeometry *geometry, double low[3], double hi
 void neap_geometry_distances(float *distances, const NeapGeometry *geometry, const double first[3],
                              double spacing, int count, double band);
 
+// The distance at a point, with the unit normal from differences of about `step`: the plane that touches the
+// shape at its nearest place.
+double neap_geometry_tangent(double normal[3], const NeapGeometry *geometry, const double point[3],
+                             double step);
+
 // The distances of points, [..., dim], in a tensor without that last axis. For the main thread.
 bool neap_geometry_sample(NeapTensor *out, const NeapGeometry *geometry, const NeapTensor *points);
 
@@ -79,6 +84,11 @@ void neap_geometry_velocity(double velocity[3], const NeapGeometry *before, cons
 // and in 3D the orientation is wxyz. Takes placements as neap_geometry_velocity does. For the main thread.
 bool neap_geometry_motion(NeapTensor *const out[4], const NeapGeometry *before, const NeapGeometry *now,
                           const NeapGeometry *after, double interval);
+
+// Whether `to` is `from` moved rigidly, with no part more than about `slack` out of place. If so, `map` gets
+// the rotation, with the translation as its last column.
+bool neap_geometry_rigid_map(double map[3][4], const NeapGeometry *from, const NeapGeometry *to,
+                             double slack);
 
 // Whether two shapes are made of the same parts in the same places.
 bool neap_geometry_equal(const NeapGeometry *a, const NeapGeometry *b);

@@ -111,6 +111,39 @@ void neap_geometry_velocity(double velocity[3], const NeapGeometry *before, cons
   for (int axis = 0; axis < 3; axis++) velocity[axis] = found.at[axis];
 }
 
+// Whether two linear maps agree, as far as float32 parameters can.
+static bool is_near(const Affine *a, const Affine *b) {
+  bool near = true;
+  for (int i = 0; i < 3; i++) near &= length(minus(a->rows[i], b->rows[i])) <= 1e-5 * length(a->rows[i]);
+  return near;
+}
+
+bool neap_geometry_rigid_map(double map[3][4], const NeapGeometry *from, const NeapGeometry *to,
+                             double slack) {
+  if (from->dim != to->dim || from->nodes->span != to->nodes->span) return false;
+  Affine whole = identity(), square, same = identity();
+  bool is_known = neap_geometry_equal(from, to);
+  for (int i = 0; i < from->nodes->span; i++) {
+    const Node *a = from->nodes + i, *b = to->nodes + i;
+    if (a->span != b->span || a->operation != b->operation || a->mesh != b->mesh ||
+        a->primitive.kind != b->primitive.kind)
+      return false;
+    if (a->span > 1) continue;
+    Affine start = pose(a, a), end = pose(b, a), back = inverse(&start);
+    if (!is_known) whole = compose(&end, &back);
+    is_known = true;
+    Affine moved = compose(&whole, &start);
+    double growth = a->scale * length(minus(a->primitive.size, b->primitive.size));
+    if (growth > slack || length(minus(moved.shift, end.shift)) > slack || !is_near(&moved, &end))
+      return false;
+  }
+  for (int i = 0; i < 3; i++) {
+    square.rows[i] = map_direction(&whole, whole.rows[i]);
+    for (int j = 0; j < 4; j++) map[i][j] = j < 3 ? whole.rows[i].at[j] : whole.shift.at[i];
+  }
+  return is_near(&same, &square) && determinant(&whole) > 0;
+}
+
 // A passage whose shapes are copies, which differentiating may change, and what is asked of it.
 typedef struct {
   Passage passage;

@@ -18,6 +18,7 @@
   X(liquid) \
   X(nn) \
   X(object) \
+  X(obstacles) \
   X(optim) \
   X(particles) \
   X(probe) \

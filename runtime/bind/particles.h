@@ -1,11 +1,13 @@
-// Cell lists, for the bindings of the worlds that have particles.
+// Cell lists and obstacles, for the bindings of the worlds that have particles.
 #pragma once
 
 #include "bind/bind.h"
 #include "particles/cells.h"
+#include "particles/obstacles.h"
 
-// The pointer stays valid while the value is on the stack.
+// The pointers stay valid while the value is on the stack.
 const NeapCellList *bind_cell_list(lua_State *L, int index);
+const NeapObstacles *bind_obstacles(lua_State *L, int index);
 
 // A column of the set at this index, which keeps it alive. NULL if it is optional and absent.
 const NeapTensor *bind_column(lua_State *L, int set, const char *name, bool is_optional);

@@ -8,6 +8,7 @@ local errors = require "neap.errors"
 local field = require "neap.field"
 local options = require "neap.options"
 local particles = require "neap.particles"
+local prescribed = require "neap.prescribed"
 local seeding = require "neap.seeding"
 local solids = require "neap.liquid.solids"
 local splashes = require "neap.liquid.splashes"
@@ -24,6 +25,7 @@ local liquid = {}
 
 local WHO = "neap.liquid"
 local MAX_SUBSTEPS = 10000
+local ramp = prescribed.ramp
 
 -- The share of the particles' crowding that a substep takes away.
 local CORRECTION = 0.5
@@ -87,20 +89,6 @@ function meta:__tostring()
     self.is_affine and "apic" or "flip"
   )
   return text .. (self.solids.names[1] and ", solids " .. table.concat(self.solids.names, "/") or "")
-end
-
----An action that moves a solid is ramped across its step, so that the solid does not jump.
----@param self neap.Liquid
----@param state neap.State?
----@param action neap.Tensor? of the step that follows; absent for the state itself
----@return neap.ActionAt
-local function ramp(self, state, action)
-  local before = state and state._action
-  before = before and #before == self.actions and before or action or tensor.zeros { self.actions }
-  return function(time)
-    return action and self.actions > 0 and before + (action - before) * ((time - assert(state).time) / self.dt)
-      or before
-  end
 end
 
 ---@param self neap.Liquid

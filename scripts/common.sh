@@ -17,16 +17,57 @@ quietly() {
   output=$("$@" 2>&1) || fail "'$*' failed:"$'\n'"$output"
 }
 
+# in_turn NAME COMMAND...: runs a command once no other script is running one under that name.
+in_turn() {
+  mkdir -p "$root/build"
+  (flock 9 && "${@:2}" 9>&-) 9>"$root/build/.$1.lock"
+}
+
+declare -A job_ids job_logs
+
+# start_job NAME NICENESS COMMAND...: runs a command in the background. At a niceness of 19 it gets only idle cores.
+start_job() {
+  job_logs[$1]=$(mktemp)
+  trap 'wait; rm -f "${job_logs[@]}"' EXIT
+  (
+    trap - INT
+    renice -n "$2" -p "$BASHPID" >/dev/null || true
+    "${@:3}"
+  ) >"${job_logs[$1]}" 2>&1 &
+  job_ids[$1]=$!
+}
+
+# finish_job NAME: waits for a job, and gives its output and its status.
+finish_job() {
+  local status=0
+  wait "${job_ids[$1]}" || status=$?
+  cat "${job_logs[$1]}"
+  return "$status"
+}
+
+has_apt() {
+  command -v apt-get >/dev/null
+}
+
 # install_packages PACKAGE...: installs those of Debian's packages that are missing.
 install_packages() {
-  local package missing=() elevate=()
-  if ! command -v dpkg-query >/dev/null; then
-    echo "This system has no dpkg. Going on, as if it had these Debian packages: $*" >&2
-    return
+  if has_apt; then
+    [[ -z $(missing_packages "$@") ]] || in_turn apt install_missing "$@"
+  elif (($# > 0)); then
+    echo "This system has no apt. Going on, as if it had its equivalents of these Debian packages: $*" >&2
   fi
+}
+
+missing_packages() {
+  local package
   for package in "$@"; do
-    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || echo "$package"
   done
+}
+
+install_missing() {
+  local missing elevate=()
+  mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]} > 0)) || return 0
   if ((EUID != 0)); then
     command -v sudo >/dev/null || fail "sudo is missing; as root, run: apt-get install ${missing[*]}"
@@ -39,6 +80,48 @@ install_packages() {
     apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
 }
 
+# What the build needs: Debian's packages, what they are called elsewhere, and a command that looks for it.
+BUILD_NEEDS=(
+  "gcc libc6-dev|a C11 compiler with OpenMP|has_header omp.h"
+  "cmake|CMake 3.20 or later|command -v cmake"
+  "ninja-build|Ninja|command -v ninja"
+  "pkgconf|pkg-config|command -v pkg-config"
+  "libluajit-5.1-dev|LuaJIT 2.1|pkg-config luajit"
+  "libopenblas-openmp-dev|OpenBLAS with LAPACK, built for OpenMP|pkg-config openblas"
+  "libdnnl-dev|oneDNN 2|has_header dnnl.h"
+  "libhdf5-dev|HDF5|pkg-config hdf5"
+  "libaec-dev|libaec|has_header szlib.h"
+  "zlib1g-dev|zlib|pkg-config zlib"
+  "libpng-dev|libpng|pkg-config libpng"
+  "libcjson-dev|cJSON|pkg-config libcjson"
+  "libcmocka-dev|cmocka|pkg-config cmocka"
+  "libedit-dev|libedit|pkg-config libedit"
+  "libzmq3-dev|ZeroMQ|pkg-config libzmq"
+  "libsodium-dev|libsodium|pkg-config libsodium"
+  "g++ libopenvdb-dev libboost-dev|OpenVDB 10 and a C++17 compiler, only for VDB files|has_header openvdb/version.h c++"
+)
+
+has_header() {
+  "${CC:-cc}" -M -x "${2:-c}" - <<<"#include <$1>"
+}
+
+# install_build_packages [PACKAGE...]: installs what the build needs, and these too. Without apt, it lists what is missing.
+install_build_packages() {
+  local need packages name probe all=() missing=()
+  for need in "${BUILD_NEEDS[@]}"; do
+    IFS='|' read -r packages name probe <<<"$need"
+    read -ra packages <<<"$packages"
+    all+=("${packages[@]}")
+    has_apt || $probe >/dev/null 2>&1 || missing+=("$name (in Debian: ${packages[*]})")
+  done
+  if ((${#missing[@]} > 0)); then
+    echo "This system has no apt, and these were not found. If the build fails, install them with their headers:" >&2
+    printf '  %s\n' "${missing[@]}" >&2
+  fi
+  has_apt || all=()
+  install_packages "${all[@]}" "$@"
+}
+
 # conda_environment NAME PACKAGE...: makes $environments/NAME, unless it has these packages from conda-forge already.
 conda_environment() {
   local prefix=$environments/$1 installer
@@ -48,7 +131,7 @@ conda_environment() {
   [[ -n $installer ]] || fail "micromamba, mamba or conda is needed, to install $* from conda-forge"
   echo "Installing $* from conda-forge" >&2
   rm -rf "$prefix"
-  quietly "$installer" create -y -p "$prefix" --override-channels -c conda-forge "$@"
+  in_turn conda quietly "$installer" create -y -p "$prefix" --override-channels -c conda-forge "$@"
   echo "$*" >"$prefix/.packages"
 }
 
@@ -81,6 +164,10 @@ pip_packages() {
 
 # build FOLDER TARGET [CMAKE_OPTION...]
 build() {
+  in_turn "${1//\//-}" build_now "$@"
+}
+
+build_now() {
   local folder=$root/$1 target=$2
   shift 2
   # A folder that was configured by hand keeps its generator.

@@ -16,12 +16,15 @@ if(NEAP_WERROR)
 endif()
 if(NEAP_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # Forced inlining makes the kernels five times as slow to instrument.
+  add_compile_definitions(always_inline=unused)
   add_link_options(-fsanitize=address,undefined)
 else()
   add_compile_options(-O3 -g1)
 endif()
 
 find_package(PkgConfig REQUIRED)
+include(GNUInstallDirs)
 include(cmake/Module.cmake)
 
 add_subdirectory(modules/core)
@@ -41,3 +44,6 @@ add_subdirectory(modules/retime)
 
 add_subdirectory(runtime)
 add_subdirectory(tests/c)
+
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)

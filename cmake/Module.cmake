@@ -13,7 +13,7 @@ function(neap_module name)
   file(GLOB sources CONFIGURE_DEPENDS *.c)
   file(GLOB kernels CONFIGURE_DEPENDS kernels/*.c)
   add_library(neap_${name} STATIC ${sources})
-  target_include_directories(neap_${name} PUBLIC ${PROJECT_SOURCE_DIR}/modules)
+  target_include_directories(neap_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/modules>)
   target_link_libraries(neap_${name} PUBLIC ${ARGN})
   set_property(GLOBAL APPEND PROPERTY NEAP_MODULES neap_${name})
   # The compiler does not report the files that NEAP_EMBED takes in.
@@ -34,4 +34,26 @@ function(neap_module name)
     target_compile_options(neap_${name}_${isa} PRIVATE -fopenmp-simd ${NEAP_FLAGS_${isa}})
     target_sources(neap_${name} PRIVATE $<TARGET_OBJECTS:neap_${name}_${isa}>)
   endforeach()
+endfunction()
+
+# neap_stage_header(FILE NAME) makes the installed form of a header, <neap/NAME>, which includes others likewise.
+function(neap_stage_header file name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  string(REGEX REPLACE "#include \"([^\"]*)\"" "#include <neap/\\1>" text "${text}")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/neap/${name} CONTENT "@text@" @ONLY)
+endfunction()
+
+# neap_publish(NAME HEADERS...) installs a module as Neap::NAME. What these headers declare is kept for ever.
+function(neap_publish name)
+  set_target_properties(neap_${name} PROPERTIES EXPORT_NAME ${name})
+  set_property(GLOBAL APPEND PROPERTY NEAP_PUBLIC_MODULES neap_${name})
+  foreach(header IN LISTS ARGN)
+    neap_stage_header(${CMAKE_CURRENT_SOURCE_DIR}/${header}.h ${name}/${header}.h)
+  endforeach()
+endfunction()
+
+# neap_part(TARGET) names a shared library that the program loads, and that is installed beside it.
+function(neap_part target)
+  set_property(GLOBAL APPEND PROPERTY NEAP_PARTS ${target})
 endfunction()

@@ -13,6 +13,9 @@ target_link_libraries(neap PRIVATE -Wl,--whole-archive ${modules} -Wl,--no-whole
 target_include_directories(neap PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(neap PRIVATE NEAP_VERSION="${PROJECT_VERSION}")
 set_target_properties(neap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Extensions take the modules' functions from the program.
+target_link_options(neap PRIVATE LINKER:--export-dynamic-symbol=neap_*)
+neap_stage_header(${CMAKE_CURRENT_SOURCE_DIR}/bind/extension.h extension.h)
 if(TARGET neap_vdb)
   add_dependencies(neap neap_vdb)
 endif()
@@ -20,6 +23,7 @@ endif()
 # This library has to run before libgomp does, and libraries initialise in the reverse of their link order.
 # Behind an interface target it follows what the modules bring in.
 add_library(neap_environment SHARED host/environment.c)
+neap_part(neap_environment)
 add_library(neap_linked_last INTERFACE)
 target_link_libraries(neap_linked_last INTERFACE -Wl,--no-as-needed neap_environment)
 target_link_libraries(neap PRIVATE neap_linked_last)
@@ -32,4 +36,5 @@ foreach(name editor jupyter)
   add_library(neap_${name} MODULE host/${name}.c)
   target_link_libraries(neap_${name} PRIVATE PkgConfig::LUAJIT PkgConfig::${libraries})
   add_dependencies(neap neap_${name})
+  neap_part(neap_${name})
 endforeach()

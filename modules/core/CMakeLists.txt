@@ -7,3 +7,4 @@ find_path(OPENBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas-openmp openblas REQUIR
 
 neap_module(core OpenMP::OpenMP_C ${OPENBLAS_LIBRARY} m)
 target_include_directories(neap_core SYSTEM PRIVATE ${OPENBLAS_INCLUDE})
+neap_publish(core elementwise error layout matmul memory random reduce search svd tape tensor threads)

@@ -1,1 +1,2 @@
 neap_module(geometry neap_core)
+neap_publish(geometry geometry)

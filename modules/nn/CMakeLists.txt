@@ -2,3 +2,4 @@
 find_library(ONEDNN_LIBRARY dnnl REQUIRED)
 
 neap_module(nn neap_core ${ONEDNN_LIBRARY})
+neap_publish(nn batch_norm convolution upsample)

@@ -1,1 +1,2 @@
 neap_module(optim neap_core)
+neap_publish(optim update)

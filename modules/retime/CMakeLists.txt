@@ -20,3 +20,4 @@ set_target_properties(neap_vdb PROPERTIES COMPILE_OPTIONS "-O2;-Wall;-Wextra" CX
 target_include_directories(neap_vdb PRIVATE ${PROJECT_SOURCE_DIR}/modules)
 target_include_directories(neap_vdb SYSTEM PRIVATE ${OPENVDB_INCLUDE})
 target_link_libraries(neap_vdb PRIVATE ${OPENVDB_LIBRARY} tbb Imath)
+neap_part(neap_vdb)

@@ -60,7 +60,7 @@ static int sources(lua_State *L) {
   return 1;
 }
 
-// The program's RPATH leads to the folder that it was built in.
+// The program's RPATH leads to its parts, in the build's folder or where it is installed.
 static int extension(lua_State *L) {
   const char *name = bind_string(L, 1, "the extension's name");
   void *library = dlopen(lua_pushfstring(L, "libneap_%s.so", name), RTLD_NOW);

@@ -12,3 +12,9 @@ foreach(source IN LISTS tests)
   target_link_libraries(${name} PRIVATE test_support)
   add_dependencies(c_tests ${name})
 endforeach()
+
+# For the warnings and the linters. install_spec.lua builds the examples as their readers would, and runs them.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.c)
+add_library(examples OBJECT EXCLUDE_FROM_ALL ${examples})
+target_include_directories(examples PRIVATE ${PROJECT_BINARY_DIR}/include ${LUAJIT_INCLUDE_DIRS})
+add_dependencies(c_tests examples)

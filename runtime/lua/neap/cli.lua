@@ -1,6 +1,7 @@
 -- The command line: finds what was asked for, and turns failures into a message and an exit status.
 
 local arguments = require "neap.arguments"
+local commands = require "neap.commands"
 local errors = require "neap.errors"
 local failure = require "neap.failure"
 local host = require "neap.native.host"
@@ -10,39 +11,14 @@ local tree = require "neap.tree"
 
 local cli = {}
 
--- Each module returns a neap.Command.
-local COMMANDS = {
-  convert = "neap.commands.convert",
-  dataset = "neap.commands.dataset",
-  devices = "neap.commands.devices",
-  evaluate = "neap.commands.evaluate",
-  help = "neap.commands.help",
-  info = "neap.commands.info",
-  kernel = "neap.commands.kernel",
-  list = "neap.commands.list",
-  new = "neap.commands.new",
-  predict = "neap.commands.predict",
-  render = "neap.commands.render",
-  retime = "neap.commands.retime",
-  sweep = "neap.commands.sweep",
-  validate = "neap.commands.validate",
-}
+local COMMANDS = commands.MODULES
 
 local function print_help()
-  local lines = {
-    "Neap is a simulation workbench, scripted in Lua.",
-    "",
-    "  neap\n      opens the REPL",
-    "  neap -e CODE\n      runs a line of Lua",
-  }
-  local commands = { (require "neap.commands.run") }
-  for _, name in ipairs(tree.keys(COMMANDS)) do
-    commands[#commands + 1] = require(COMMANDS[name])
+  local lines = { ("Neap is %s.\n"):format(commands.SUMMARY) }
+  for _, form in ipairs(commands.forms()) do
+    lines[#lines + 1] = ("  %s\n      %s"):format(form.usage, form.summary)
   end
-  for _, command in ipairs(commands) do
-    lines[#lines + 1] = ("  %s\n      %s"):format(command.usage, command.summary)
-  end
-  lines[#lines + 1] = "  neap --version\n\nAfter a command or script, --help says more."
+  lines[#lines + 1] = "\nAfter a command or script, --help says more."
   print(table.concat(lines, "\n"))
 end
 

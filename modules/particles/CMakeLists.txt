@@ -1,1 +1,2 @@
-neap_module(particles neap_core neap_geometry)
+neap_module(particles neap_core neap_geometry neap_gpu)
+target_compile_options(neap_particles PRIVATE -fopenmp-simd)

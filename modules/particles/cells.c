@@ -41,24 +41,28 @@ static bool count_and_scatter(NeapCellList *list, const int32_t *keys, int64_t c
   return list->order != NULL;
 }
 
-bool neap_cell_list_init(NeapCellList *list, NeapBins bins, const NeapTensor *position) {
+bool neap_cell_list_of(NeapCellList *list, NeapBins bins, const float *position, int64_t count, int width) {
   if (bins.dim == 2) bins.cells[2] = 1;
   double cells = (double)bins.cells[0] * bins.cells[1] * bins.cells[2];
   NEAP_REQUIRE((bins.dim == 2 || bins.dim == 3) && bins.side > 1e-30 && bins.cells[0] > 0 &&
                    bins.cells[1] > 0 && bins.cells[2] > 0 && cells < INT32_MAX &&
                    neap_max(bins.cells[0], neap_max(bins.cells[1], bins.cells[2])) <= 1 << 24,
                "particles: cannot be sorted into %g cells of %g m", cells, bins.side);
-  if (!neap_require_column("particles", "position", position, -1, bins.dim)) return false;
-  *list = (NeapCellList){.bins = bins, .count = position->shape.size[0]};
+  *list = (NeapCellList){.bins = bins, .count = count};
   list->starts = neap_allocate(((size_t)cells + 2) * sizeof *list->starts);
   int32_t *keys = neap_allocate((size_t)list->count * sizeof *keys);
   bool ok = list->starts && keys &&
             (neap_parallel_sum(list->count, 4096, 2, NEAP_DISPATCH(neap_key_kernels)->find,
-                               &(NeapKeying){bins, position->floats, keys}) == 0 ||
+                               &(NeapKeying){bins, position, width, keys}) == 0 ||
              NEAP_FAIL("particles: a position is NaN or infinite")) &&
             count_and_scatter(list, keys, (int64_t)cells);
   neap_free(keys);
   return ok;
+}
+
+bool neap_cell_list_init(NeapCellList *list, NeapBins bins, const NeapTensor *position) {
+  return neap_require_column("particles", "position", position, -1, bins.dim) &&
+         neap_cell_list_of(list, bins, position->floats, position->shape.size[0], bins.dim);
 }
 
 void neap_cell_list_release(NeapCellList *list) {
@@ -86,8 +90,13 @@ static void sort_rows(void *context, int64_t begin, int64_t end, int worker) {
   case 4: copy_rows(*sorting, begin, end, 4); break;
   case 8: copy_rows(*sorting, begin, end, 8); break;
   case 12: copy_rows(*sorting, begin, end, 12); break;
+  case 16: copy_rows(*sorting, begin, end, 16); break;
   default: copy_rows(*sorting, begin, end, sorting->bytes);
   }
+}
+
+void neap_sort_rows(void *to, const void *from, size_t row_bytes, const NeapCellList *list) {
+  neap_parallel_for(list->count, 1.5, sort_rows, &(Sorting){to, from, list->order, row_bytes});
 }
 
 bool neap_sort_column(NeapTensor *out, const NeapTensor *column, const NeapCellList *list) {
@@ -99,8 +108,7 @@ bool neap_sort_column(NeapTensor *out, const NeapTensor *column, const NeapCellL
     return true;
   }
   if (!neap_empty_as(out, column->type, column->shape)) return false;
-  Sorting sorting = {out->data, column->data, list->order, neap_bytes(column) / (size_t)list->count};
-  neap_parallel_for(list->count, 1.5, sort_rows, &sorting);
+  neap_sort_rows(out->data, column->data, neap_bytes(column) / (size_t)list->count, list);
   return out->type != NEAP_FLOAT32 || NEAP_RECORD("sort", NULL, NEAP_INPUTS(column), NEAP_OUTPUTS(out));
 }
 

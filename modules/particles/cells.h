@@ -34,10 +34,16 @@ bool neap_require_column(const char *operation, const char *name, const NeapTens
 // The sort is stable. A particle outside the box counts to the nearest cell. Refuses NaN and infinity.
 bool neap_cell_list_init(NeapCellList *list, NeapBins bins, const NeapTensor *position);
 
+// The same for `count` positions that are `width` floats apart: the number of axes, or 4.
+bool neap_cell_list_of(NeapCellList *list, NeapBins bins, const float *position, int64_t count, int width);
+
 void neap_cell_list_release(NeapCellList *list);
 
 // A column of any type, in the list's order. It has no adjoint.
 bool neap_sort_column(NeapTensor *out, const NeapTensor *column, const NeapCellList *list);
+
+// The same for bare rows, by a list that has an `order`.
+void neap_sort_rows(void *to, const void *from, size_t row_bytes, const NeapCellList *list);
 
 // The cell along one axis of a coordinate that is given in cells.
 static inline int neap_cell_along(float place, int cells) {

@@ -1,7 +1,7 @@
 // The fluxes of ../convect.c.
 
+#include "core/vectors.h"
 #include "grid/kernels.h"
-#include "grid/kernels/lanes.h"
 
 // 24 times the flux, given twice the velocity and twice the speed that viscosity damps.
 NEAP_INLINE NeapVector flux(NeapVector speed, const NeapVector q[4], float damped) {

@@ -1,8 +1,8 @@
 // The direct solver's passes. Two lines that share an FFT share its rounding too, so lines are paired within
 // an item of a parallel loop, and the bits do not depend on how the items were shared out.
 
+#include "core/vectors.h"
 #include "grid/kernels/fft.h"
-#include "grid/kernels/lanes.h"
 #include "grid/solver_kernels.h"
 
 // Exchanges the blocks of `size` lanes that are off the diagonal, in each pair of vectors `size` apart.

@@ -1,7 +1,7 @@
 // The stencils between cells and faces that ../faces.h describes, and the ghosts at the ends of rows.
 
+#include "core/vectors.h"
 #include "grid/kernels.h"
-#include "grid/kernels/lanes.h"
 
 NEAP_INLINE void push_rows(const NeapPush *shared, int64_t begin, int64_t end, bool along_x) {
   const NeapPush push = *shared;

@@ -2,8 +2,8 @@
 // that are displaced by the same whole number of cells are served together, by plain loads.
 #pragma once
 
+#include "core/vectors.h"
 #include "grid/kernels.h"
-#include "grid/kernels/lanes.h"
 
 // A vector of samples along a row.
 typedef struct {

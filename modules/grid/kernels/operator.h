@@ -1,7 +1,7 @@
 // How kernels walk over a level's layers, and apply its operator.
 #pragma once
 
-#include "grid/kernels/lanes.h"
+#include "core/vectors.h"
 #include "grid/solver_kernels.h"
 
 // A level, copied to where no store can change it.

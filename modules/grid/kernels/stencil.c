@@ -1,7 +1,7 @@
 // The weighted sums of ../stencil.h, unrolled for each number of taps.
 
+#include "core/vectors.h"
 #include "grid/kernels.h"
-#include "grid/kernels/lanes.h"
 
 NEAP_INLINE void sum_run(float *result, const float *const *from, const NeapVector *weights, int taps,
                          int64_t length) {

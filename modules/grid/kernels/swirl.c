@@ -1,7 +1,7 @@
 // Vortex stretching and confinement, whose equations are in ../vorticity.h and ../swirl.c.
 
+#include "core/vectors.h"
 #include "grid/kernels.h"
-#include "grid/kernels/lanes.h"
 
 // Where |ω| is level to this fraction its slope is rounding, and points nowhere.
 static const float LEVEL = 1e-3F, TINY = 1e-30F;

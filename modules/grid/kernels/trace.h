@@ -6,8 +6,8 @@
 // by lane.
 #pragma once
 
+#include "core/vectors.h"
 #include "grid/kernels.h"
-#include "grid/kernels/lanes.h"
 
 // The correction fades out as its trace overshoots the reach by this many cells. Cutting it off at once would
 // let rounding decide the order of accuracy beside an open side.

@@ -1,6 +1,6 @@
 #include "particles/kernels/keys.h"
 
-NEAP_INLINE bool find_keys_in(const NeapKeying *keying, int64_t begin, int64_t end, int dim) {
+NEAP_INLINE bool find_keys_in(const NeapKeying *keying, int64_t begin, int64_t end, int dim, int width) {
   const float *restrict position = keying->position;
   int32_t *restrict keys = keying->keys;
   const NeapBins bins = keying->bins;
@@ -9,7 +9,7 @@ NEAP_INLINE bool find_keys_in(const NeapKeying *keying, int64_t begin, int64_t e
   for (int64_t i = begin; i < end; i++) {
     int32_t key = 0;
     for (int axis = 0; axis < dim; axis++) {
-      float place = position[i * dim + axis] * per_side;
+      float place = position[i * width + axis] * per_side;
       faults |= !(__builtin_fabsf(place) < 3e38F);
       key += stride[axis] * neap_cell_along(place, bins.cells[axis]);
     }
@@ -20,7 +20,8 @@ NEAP_INLINE bool find_keys_in(const NeapKeying *keying, int64_t begin, int64_t e
 
 static double find_keys(void *context, int64_t begin, int64_t end) {
   const NeapKeying *keying = context;
-  return keying->bins.dim == 2 ? find_keys_in(keying, begin, end, 2) : find_keys_in(keying, begin, end, 3);
+  if (keying->width == 4) return find_keys_in(keying, begin, end, 3, 4);
+  return keying->width == 2 ? find_keys_in(keying, begin, end, 2, 2) : find_keys_in(keying, begin, end, 3, 3);
 }
 
 const NeapKeyKernels NEAP_KERNELS(neap_key_kernels) = {find_keys};

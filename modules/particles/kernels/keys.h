@@ -8,6 +8,7 @@
 typedef struct {
   NeapBins bins;
   const float *position;
+  int width; // floats from one position to the next: the axes, or 4
   int32_t *keys;
 } NeapKeying;
 

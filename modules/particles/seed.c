@@ -22,7 +22,8 @@ static bool lay_out(Patch *patch, const NeapGeometry *shape) {
   double low[3], high[3], total = 1;
   neap_geometry_bounds(shape, low, high);
   for (int axis = 0; axis < patch->dim; axis++) {
-    double shift = seeding->offset[axis] / seeding->spacing + 0.5, margin = 1e-3 * seeding->spacing;
+    double shift = seeding->offset[axis] / seeding->spacing + 0.5,
+           margin = fmax(1e-3 * seeding->spacing, seeding->clearance);
     double from = ceil(fmax(low[axis], margin) / seeding->spacing - shift);
     double to = floor(fmin(high[axis], seeding->size[axis] - margin) / seeding->spacing - shift);
     patch->count[axis] = (int64_t)fmin(fmax(to - from + 1, 0), 1 << 30);
@@ -70,7 +71,7 @@ static int64_t choose(const Patch *patch, const NeapGeometry *shape) {
     for (int x = 0; x < length; x++) {
       float clearance = seeding->solids ? clearances[x] : INFINITY;
       uint8_t *point = patch->points + row * length + x;
-      if (*point == TAKEN || !(depths[x] < 0 && clearance > 0)) continue;
+      if (*point == TAKEN || !(depths[x] < 0 && clearance > seeding->clearance)) continue;
       *point = neap_minf(-depths[x], clearance) > seeding->calm ? JITTERED : CALM;
       chosen++;
     }

@@ -10,6 +10,7 @@ typedef struct {
   const NeapTensor *present; // positions; a point with one of them in its own square or cube is taken
   // Points further than `calm` from every surface move at random, by up to this share of the spacing in all.
   double jitter, calm;
+  double clearance; // that points keep from solids and the box's sides; at most the spacing
   uint64_t key;
 } NeapSeeding;
 

@@ -41,6 +41,7 @@ void neap_swarm_free(NeapSwarm *swarm) {
   swarm->home->free(swarm->links.block);
   swarm->home->free(swarm->lengths.block);
   neap_cell_list_release(&swarm->cells);
+  neap_free(swarm->met);
   neap_free(swarm);
 }
 
@@ -152,6 +153,24 @@ bool neap_swarm_origins(NeapTensor *out, const NeapSwarm *swarm) {
 
 bool neap_swarm_share(NeapSwarm *swarm, int slot, const void *table, size_t bytes) {
   return swarm->home->share(swarm, slot, table, bytes);
+}
+
+bool neap_swarm_meet(NeapSwarm *swarm, int slot, const NeapObstacles *obstacles) {
+  size_t bytes = (size_t)obstacles->count * sizeof(NeapObstacle);
+  if (bytes == 0) return true;
+  bool has_samples = swarm->met && swarm->met_samples == obstacles->samples_version;
+  if (has_samples && swarm->met_count == obstacles->count && memcmp(swarm->met, obstacles->items, bytes) == 0)
+    return true;
+  neap_free(swarm->met);
+  swarm->met = NULL;
+  if (!neap_swarm_share(swarm, slot, obstacles->items, bytes) ||
+      !(has_samples ||
+        neap_swarm_share(swarm, slot + 1, obstacles->samples, obstacles->sample_count * sizeof(float))))
+    return false;
+  swarm->met = swarm->gpu ? neap_allocate(bytes) : NULL;
+  if (swarm->met) memcpy(swarm->met, obstacles->items, bytes);
+  swarm->met_count = obstacles->count, swarm->met_samples = obstacles->samples_version;
+  return true;
 }
 
 static bool set_padding(NeapSwarm *swarm, int slot, float place) {

@@ -7,6 +7,7 @@
 
 #include "gpu/gpu.h"
 #include "particles/cells.h"
+#include "particles/obstacles.h"
 #include "particles/view.h"
 
 enum { NEAP_MAX_NEIGHBOURS = 256, NEAP_MAX_SWARM = 1 << 26 };
@@ -39,8 +40,11 @@ typedef struct {
   const char *const *sources;      // for OpenCL: NEAP_SWARM_SOURCES, the passes' own, and NULL
 } NeapSwarmKind;
 
-extern const char neap_lanes_source[], neap_view_source[], neap_pass_source[], neap_swarm_source[];
-#define NEAP_SWARM_SOURCES neap_lanes_source, neap_view_source, neap_pass_source, neap_swarm_source
+extern const char neap_lanes_source[], neap_view_source[], neap_pass_source[], neap_obstacle_source[],
+    neap_touch_source[], neap_swarm_source[];
+#define NEAP_SWARM_SOURCES                                                                                   \
+  neap_lanes_source, neap_view_source, neap_pass_source, neap_obstacle_source, neap_touch_source,            \
+      neap_swarm_source
 
 // An empty swarm in a box, whose neighbours are those within `radius`. `gpu` is NULL for the processor.
 NeapSwarm *neap_swarm_new(const NeapSwarmKind *kind, NeapGpu *gpu, int dim, const double size[3],
@@ -63,6 +67,9 @@ bool neap_swarm_renumber(NeapSwarm *swarm);
 
 // Sets a table. The processor reads it in place, so it must stay until the next call for that slot.
 bool neap_swarm_share(NeapSwarm *swarm, int slot, const void *table, size_t bytes);
+
+// Sets two tables, `slot` and the next, for touch.h. A device is sent only what has changed.
+bool neap_swarm_meet(NeapSwarm *swarm, int slot, const NeapObstacles *obstacles);
 
 // Sorts the particles by cell, as a NeapCellList does, and lists their neighbours.
 bool neap_swarm_search(NeapSwarm *swarm);

@@ -5,6 +5,8 @@
 NEAP_EMBED(neap_lanes_source, "particles/lanes.h");
 NEAP_EMBED(neap_view_source, "particles/view.h");
 NEAP_EMBED(neap_pass_source, "particles/pass.h");
+NEAP_EMBED(neap_obstacle_source, "particles/obstacle.h");
+NEAP_EMBED(neap_touch_source, "particles/touch.h");
 NEAP_EMBED(neap_swarm_source, "particles/swarm.cl");
 
 enum { GROUP = 64, SCAN_RUN = 32, MAX_SPREAD = 512 };

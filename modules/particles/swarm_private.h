@@ -42,6 +42,9 @@ struct NeapSwarm {
   bool is_listed;
   NeapStore slots[ALL_SLOTS], links, lengths, work[WORK_STORES];
   const void *tables[NEAP_SWARM_SLOTS];
+  NeapObstacle *met; // what a device was last sent
+  int met_count;
+  uint64_t met_samples;
   NeapCellList cells; // on the processor
 };
 

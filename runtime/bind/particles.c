@@ -112,13 +112,14 @@ static int sum_groups(lua_State *L) {
 }
 
 static int seed(lua_State *L) {
-  enum { SHAPE = 1, SOLIDS, PRESENT, SIZE, OFFSET, SPACING, JITTER, CALM, KEY };
+  enum { SHAPE = 1, SOLIDS, PRESENT, SIZE, OFFSET, SPACING, JITTER, CALM, CLEARANCE, KEY };
   const NeapGeometry *shape = bind_geometry(L, SHAPE);
   NeapSeeding seeding = {.solids = lua_isnil(L, SOLIDS) ? NULL : bind_geometry(L, SOLIDS),
                          .present = bind_tensor(L, PRESENT, "the positions"),
                          .spacing = bind_number(L, SPACING, "the spacing"),
                          .jitter = bind_number(L, JITTER, "the jitter"),
                          .calm = bind_number(L, CALM, "the calm band"),
+                         .clearance = bind_number(L, CLEARANCE, "the clearance"),
                          .key = (uint64_t)bind_integer(L, KEY, "the key")};
   bind_triple(seeding.size, L, SIZE, "the size");
   bind_triple(seeding.offset, L, OFFSET, "the offset");

@@ -41,6 +41,7 @@ local numbers = declaration.numbers
 ---@field dim integer
 ---@field dt number the usual step, from which contacts take their stiffness
 ---@field fluid_density (number|neap.Tensor)? absent where there is no fluid
+---@field is_borne boolean? whether the fluid's pressure gives the buoyancy, so that b has the whole weight
 ---@field gravity neap.Vector?
 ---@field size neap.Vector? of the box; absent where there is none
 ---@field sides string[]? left, right, bottom, ...: bodies pass "open", "inflow" and "periodic", and hit the others

@@ -173,7 +173,7 @@ function model.pack(who, links, setting)
   local bulks, rows, topology, spheres = {}, {}, {}, { tensor.zeros { 0, 4 } }
   for i, link in ipairs(links) do
     bulks[i] = bulk.of(link.where, shape.place(link.shape, 0, NO_ACTION, dim))
-    rows[i] = row_of(link, bulks[i], fluid_density, setting.fluid_density ~= nil)
+    rows[i] = row_of(link, bulks[i], fluid_density, setting.fluid_density ~= nil and not setting.is_borne)
     spheres[i + 1] = touches and bulks[i].spheres or nil
     local count = touches and #bulks[i].spheres or 0
     topology[i] = { (link.parent or 0) - 1, JOINTS[link.kind], link.joint.limits and 1 or 0, count, unpack(starts[i]) }

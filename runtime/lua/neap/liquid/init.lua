@@ -13,7 +13,7 @@ local seeding = require "neap.seeding"
 local solids = require "neap.liquid.solids"
 local splashes = require "neap.liquid.splashes"
 local states = require "neap.state"
-local supply = require "neap.liquid.supply"
+local supply = require "neap.supply"
 local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
@@ -55,10 +55,9 @@ local SPEC = {
 }
 
 ---The world that `neap.liquid` returns.
----@class neap.Liquid: neap.World
+---@class neap.Liquid: neap.SuppliedWorld
 ---@field options table as they were given
 ---@field domain neap.Domain
----@field size number[]
 ---@field cfl number
 ---@field gravity number[]
 ---@field tension number the surface tension over the density
@@ -66,13 +65,9 @@ local SPEC = {
 ---@field is_affine boolean
 ---@field per_axis integer
 ---@field share number of a cell's volume, that a particle has
----@field jitter number
 ---@field correction number
 ---@field tolerance number
 ---@field solids neap.LiquidSolids
----@field fill neap.LiquidPart[]
----@field inflows neap.LiquidPart[]
----@field drains neap.LiquidPart[]
 ---@field splashes neap.Splashes?
 ---@field derived table<string, any> functions of a state
 ---@field lists table<neap.State, neap.CellList> of the latest state's particles
@@ -142,14 +137,16 @@ function liquid.new(given)
     / world.number(WHO, "fluid_density", o.fluid_density, "positive")
   self.flip, self.is_affine = world.number(WHO, "flip", o.flip, "nonnegative"), o.method == "apic"
   errors.check(self.flip <= 1, "%s: 'flip' must be from 0 to 1, but is %g", WHO, self.flip)
-  self.per_axis, self.share, self.jitter = o.particles_per_axis, o.particles_per_axis ^ -dim, o.jitter
+  self.per_axis, self.share = o.particles_per_axis, o.particles_per_axis ^ -dim
+  -- Particles that count to a cell at the surface stay on the lattice, so that a liquid starts level.
+  self.seeding = { who = WHO, spacing = dx / self.per_axis, jitter = o.jitter, calm = 2.5 * dx, clearance = 0 }
   errors.check(self.per_axis <= 4, "%s: 'particles_per_axis' must be from 1 to 4, but is %d", WHO, self.per_axis)
   self.correction = o.volume_correction and CORRECTION or 0
   self.tolerance = world.number(WHO, "tolerance", o.tolerance, "positive")
   self.actions = options.expect(WHO, "'actions'", o.actions, "nonnegative")
   self.solids = solids.read(self, o.solids)
   for _, name in ipairs { "fill", "inflows", "drains" } do
-    self[name] = supply.read(name, o[name], dim)
+    self[name] = supply.read(WHO, name, o[name], dim)
   end
   self.splashes = splashes.read(self, o.splash, o.secondary)
   self.attributes = { particle_spacing = dx / self.per_axis }

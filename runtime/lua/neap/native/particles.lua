@@ -74,8 +74,9 @@ function particles.sum_groups(column, groups, count) end
 ---@param spacing number
 ---@param jitter number
 ---@param calm number
+---@param clearance number
 ---@param key integer
 ---@return neap.Tensor position
-function particles.seed(shape, solids, present, size, offset, spacing, jitter, calm, key) end
+function particles.seed(shape, solids, present, size, offset, spacing, jitter, calm, clearance, key) end
 
 return particles

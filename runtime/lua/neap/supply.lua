@@ -1,4 +1,4 @@
--- Where a liquid's particles come from and go: the fill, inflows and drains.
+-- Where a world's particles come from and go: the fill, inflows and drains.
 
 local errors = require "neap.errors"
 local geometry = require "neap.native.geometry"
@@ -12,9 +12,22 @@ local world = require "neap.world"
 
 local supply = {}
 
-local WHO = "neap.liquid"
+---How a world lays out new particles. modules/particles/seed.h describes the numbers.
+---@class neap.Seeding
+---@field who string
+---@field spacing number
+---@field jitter number
+---@field calm number
+---@field clearance number
 
----@class neap.LiquidPart
+---@class neap.SuppliedWorld: neap.World
+---@field size number[]
+---@field seeding neap.Seeding
+---@field fill neap.SupplyPart[]
+---@field inflows neap.SupplyPart[]
+---@field drains neap.SupplyPart[]
+
+---@class neap.SupplyPart
 ---@field place neap.Varying its shape
 ---@field velocity any a fill's, as it was given; an inflow's neap.Varying
 ---@field during number[] the seconds from and to which it acts
@@ -25,15 +38,16 @@ local SPECS = {
   drains = { shape = { required = true }, during = { "table" } },
 }
 
+---@param who string
 ---@param name "fill"|"inflows"|"drains"
 ---@param given table a list, whose entries are shapes or tables of options; or one shape
 ---@param dim integer
----@return neap.LiquidPart[]
-function supply.read(name, given, dim)
+---@return neap.SupplyPart[]
+function supply.read(who, name, given, dim)
   local list, parts = shape.is_shape(given) and { given } or given, {}
-  errors.check(#list > 0 or next(list) == nil, "%s: '%s' must be a list, as in { { shape = ... } }", WHO, name)
+  errors.check(#list > 0 or next(list) == nil, "%s: '%s' must be a list, as in { { shape = ... } }", who, name)
   for i, entry in ipairs(list) do
-    local where = ("%s: entry %d of '%s'"):format(WHO, i, name)
+    local where = ("%s: entry %d of '%s'"):format(who, i, name)
     local is_bare = shape.is_shape(entry) or type(entry) == "function"
     local o = options.read(where, is_bare and { shape = entry } or entry, SPECS[name])
     local during = o.during or { 0, math.huge }
@@ -49,14 +63,15 @@ function supply.read(name, given, dim)
   return parts
 end
 
+---@param who string
 ---@param given any one vector, a function of position, or nil
 ---@param position neap.Tensor
 ---@return neap.Tensor
-local function velocity_at(given, position)
+local function velocity_at(who, given, position)
   local dim = position:size(2)
   if type(given) ~= "function" or #position == 0 then
     local is_vector = given ~= nil and type(given) ~= "function"
-    return (is_vector and world.vector(WHO, "'velocity'", given, dim) or tensor.zeros { dim }):expand(position:shape())
+    return (is_vector and world.vector(who, "'velocity'", given, dim) or tensor.zeros { dim }):expand(position:shape())
   end
   local rows = position:totable()
   for i, point in ipairs(rows) do
@@ -65,7 +80,7 @@ local function velocity_at(given, position)
     for axis = 1, dim do
       local format = "%s: 'velocity' must return %d finite numbers, but at (%g, %g) value %d is %s"
       if options.mismatch(row[axis], "number") then
-        errors.raise(format, WHO, dim, point[1], point[2], axis, errors.describe(row[axis]))
+        errors.raise(format, who, dim, point[1], point[2], axis, errors.describe(row[axis]))
       end
       point[axis] = row[axis]
     end
@@ -75,37 +90,49 @@ local function velocity_at(given, position)
 end
 
 ---Adds particles at the vacant points of the lattice in a shape.
----@param liquid neap.Liquid
+---@param host neap.SuppliedWorld
 ---@param now table a state's entries
 ---@param placed neap.PlacedShape
 ---@param solids neap.PlacedShape?
 ---@param offset number[] of the lattice
 ---@param velocity any
 ---@return integer count
-local function add(liquid, now, placed, solids, offset, velocity)
-  local spacing, key = liquid.domain.dx / liquid.per_axis, random.hash(now._key, now._issued)
-  -- Particles that count to a cell at the surface stay on the lattice, so that a liquid starts level.
-  local calm = 2.5 * liquid.domain.dx
-  local position =
-    native.seed(placed, solids, now.particles.position, liquid.size, offset, spacing, liquid.jitter, calm, key)
+local function add(host, now, placed, solids, offset, velocity)
+  local o, key = host.seeding, random.hash(now._key, now._issued)
+  local position = native.seed(
+    placed,
+    solids,
+    now.particles.position,
+    host.size,
+    offset,
+    o.spacing,
+    o.jitter,
+    o.calm,
+    o.clearance,
+    key
+  )
   if #position > 0 then
     local id = native.count_from(now._issued + 1, #position)
     now.particles =
-      particles.join(now.particles, { position = position, velocity = velocity_at(velocity, position), id = id })
+      particles.join(now.particles, { position = position, velocity = velocity_at(o.who, velocity, position), id = id })
     now._issued = now._issued + #position
   end
   return #position
 end
 
----@param liquid neap.Liquid
+---@param host neap.SuppliedWorld
 ---@param now table
 ---@param solids neap.PlacedShape?
 ---@param velocity any of the parts that have none
-function supply.fill(liquid, now, solids, velocity)
-  for i, part in ipairs(liquid.fill) do
-    local placed = part.place(0, tensor.zeros { liquid.actions })
-    if add(liquid, now, placed, solids, {}, part.velocity or velocity) == 0 and #now.particles.id == 0 then
-      errors.raise("%s: entry %d of 'fill' holds no particle: it is outside the box, in a solid, or too thin", WHO, i)
+function supply.fill(host, now, solids, velocity)
+  for i, part in ipairs(host.fill) do
+    local placed = part.place(0, tensor.zeros { host.actions })
+    if add(host, now, placed, solids, {}, part.velocity or velocity) == 0 and #now.particles.id == 0 then
+      errors.raise(
+        "%s: entry %d of 'fill' holds no particle: it is outside the box, in a solid, or too thin",
+        host.seeding.who,
+        i
+      )
     end
   end
 end
@@ -115,13 +142,13 @@ local function is_on(part, time)
 end
 
 ---The speed of the fastest inflow, along an axis.
----@param liquid neap.Liquid
+---@param host neap.SuppliedWorld
 ---@param time number
 ---@param action neap.Tensor
 ---@return number
-function supply.speed(liquid, time, action)
+function supply.speed(host, time, action)
   local fastest = 0
-  for _, part in ipairs(liquid.inflows) do
+  for _, part in ipairs(host.inflows) do
     fastest = math.max(fastest, is_on(part, time) and part.velocity(time, action):abs():max():item() or 0)
   end
   return fastest
@@ -129,19 +156,19 @@ end
 
 ---Drains and feeds the particles, after a substep. An inflow's lattice travels with its velocity, and it seeds the
 ---points that have just come into its shape.
----@param liquid neap.Liquid
+---@param host neap.SuppliedWorld
 ---@param now table
 ---@param solids neap.PlacedShape?
 ---@param action neap.Tensor
 ---@param dt number
-function supply.exchange(liquid, now, solids, action, dt)
-  for _, part in ipairs(liquid.drains) do
+function supply.exchange(host, now, solids, action, dt)
+  for _, part in ipairs(host.drains) do
     for _, name in ipairs(is_on(part, now.time) and { "particles", now.secondary and "secondary" } or {}) do
       now[name] = particles.without(now[name], native.inside(now[name].position, part.place(now.time, action)))
     end
   end
-  local offsets, spacing = now._offsets and now._offsets:totable(), liquid.domain.dx / liquid.per_axis
-  for i, part in ipairs(liquid.inflows) do
+  local offsets, spacing = now._offsets and now._offsets:totable(), host.seeding.spacing
+  for i, part in ipairs(host.inflows) do
     if is_on(part, now.time) then
       local placed, velocity = part.place(now.time, action), part.velocity(now.time, action)
       for axis, offset in ipairs(offsets[i]) do
@@ -149,11 +176,15 @@ function supply.exchange(liquid, now, solids, action, dt)
       end
       native.put(now.particles.velocity, native.inside(now.particles.position, placed), velocity)
       if dt > 0 and is_on(part, now.time - dt) then
-        local carried =
-          geometry.transform(WHO, "translate", part.place(math.max(now.time - dt, 0), action), velocity * dt)
-        placed = geometry.combine(WHO, "difference", { placed, carried })
+        local carried = geometry.transform(
+          host.seeding.who,
+          "translate",
+          part.place(math.max(now.time - dt, 0), action),
+          velocity * dt
+        )
+        placed = geometry.combine(host.seeding.who, "difference", { placed, carried })
       end
-      add(liquid, now, placed, solids, offsets[i], velocity)
+      add(host, now, placed, solids, offsets[i], velocity)
     end
   end
   now._offsets = offsets and tensor.tensor(offsets)

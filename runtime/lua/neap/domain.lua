@@ -78,13 +78,21 @@ local function read_list(who, what, given, kind)
   return numbers
 end
 
+---A world's option `size`.
+---@param who string
+---@param given any
+---@return number[]
+function domain.read_size(who, given)
+  return read_list(who, "'size'", given, "positive")
+end
+
 ---The cells and their size, from a world's options `size` and `cells`.
 ---@param who string
 ---@param given { size: any, cells: any }
 ---@return integer[] cells
 ---@return number dx
 function domain.read_cells(who, given)
-  local size, cells = read_list(who, "'size'", given.size, "positive"), read_list(who, "'cells'", given.cells, "count")
+  local size, cells = domain.read_size(who, given.size), read_list(who, "'cells'", given.cells, "count")
   errors.check(#size == #cells, "%s: 'size' has %d numbers, but 'cells' has %d", who, #size, #cells)
   local dx = size[1] / cells[1]
   for axis = 2, #cells do

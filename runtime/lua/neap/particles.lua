@@ -1,7 +1,10 @@
 -- Sets of particles: tables of tensors, their columns, which have a row for each particle.
 
+local errors = require "neap.errors"
 local native = require "neap.native.particles"
+local options = require "neap.options"
 local states = require "neap.state"
+local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 
@@ -114,6 +117,39 @@ end
 ---@return neap.Tensor
 function particles.lengths(vectors)
   return (vectors * vectors):sum(2):sqrt()
+end
+
+---A checked copy of the position, velocity and id of a user's particles, or a state's. Only the first is required.
+---@param who string
+---@param given table
+---@param dim integer
+---@return neap.Particles
+function particles.adopt(who, given, dim)
+  local set = {}
+  for _, name in ipairs { "position", "velocity" } do
+    local column = given[name] or name == "velocity" and tensor.zeros(set.position:shape()) or nil ---@type any
+    column = type(column) == "table" and tensor.tensor(column)
+      or options.expect(who, "the particles' " .. name, column, "tensor")
+    local fits = column:rank() == 2 and column:size(2) == dim and #column == #(set.position or column)
+    errors.check(fits, "%s: the particles' %s must be [n, %d], but is %s", who, name, dim, errors.describe(column))
+    errors.check(not tape.is_tracked(column), "%s: a world of particles has no gradient", who)
+    set[name] = column:to "float32":clone()
+  end
+  set.id = tensor.tensor(given.id or native.count_from(1, #set.position), "int64"):clone()
+  errors.check(set.id:rank() == 1 and #set.id == #set.position, "%s: the particles need one id each", who)
+  return set
+end
+
+---Raises unless the particles can start a world in a box.
+---@param set neap.Particles
+---@param size number[]
+---@return integer issued an id beyond theirs
+function particles.check_initial(set, size)
+  local is_inside = set.position:greater_equal(0):all() and set.position:less_equal(tensor.tensor(size)):all()
+  errors.check(is_inside and set.velocity:is_finite(), "world:initial: a particle is outside the box, or not finite")
+  errors.check(#particles.pair(set, set) == #set.id, "world:initial: two particles have one id")
+  -- Compared as float32, the largest id may be missed by a little.
+  return #set.id > 0 and set.id[set.id:to("float32"):argmax():item()] + 2 ^ 10 or 0
 end
 
 return particles

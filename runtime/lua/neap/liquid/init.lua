@@ -5,8 +5,8 @@
 
 local domain = require "neap.domain"
 local errors = require "neap.errors"
-local field = require "neap.field"
 local options = require "neap.options"
+local outline = require "neap.outline"
 local particles = require "neap.particles"
 local prescribed = require "neap.prescribed"
 local seeding = require "neap.seeding"
@@ -19,7 +19,6 @@ local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 local world = require "neap.world"
 local discard = require("neap.native.field").discard
-local native = require "neap.native.particles"
 
 local liquid = {}
 
@@ -88,35 +87,13 @@ end
 
 ---@param self neap.Liquid
 local function describe_states(self)
-  local on = self.domain
   local function tank_of(state)
     return self.solids:place(state.time, ramp(self, state)).tank
   end
-  local function from_flow(measure)
-    return function(state)
-      local set, list =
-        particles.sort({ position = state.particles.position, velocity = state.particles.velocity }, on.cells, on.dx)
-      local flow = tank_of(state):flow(list, set, self.share)
-      local result = measure(flow)
-      flow:close()
-      return result
-    end
-  end
   self.unstored = { volume = true }
-  self.derived = {
-    volume = from_flow(function(flow)
-      return flow:volume()
-    end),
-    level_set = from_flow(function(flow)
-      return field.from_frame(flow:level_set(), { dx = on.dx })
-    end),
-    velocity = from_flow(function(flow)
-      return field.from_frame(flow:velocity(), { dx = on.dx, location = "face", vector = true })
-    end),
-    solid = self.solids.names[1] and function(state)
-      return field.from_frame(tank_of(state):cover(), { dx = on.dx })
-    end,
-  }
+  self.derived = outline.entries(self.domain, self.share, tank_of, self.solids.names[1] and function(state)
+    return tank_of(state):cover()
+  end)
 end
 
 ---A liquid in a closed box of square cells. docs/liquid.md describes the options.
@@ -169,20 +146,9 @@ end
 ---@param given table
 ---@return neap.Particles
 local function adopt(self, who, given)
-  local dim, set = #self.size, {}
-  for _, name in ipairs { "position", "velocity" } do
-    local column = given[name] or name == "velocity" and tensor.zeros(set.position:shape()) or nil ---@type any
-    column = type(column) == "table" and tensor.tensor(column)
-      or options.expect(who, "the particles' " .. name, column, "tensor")
-    local fits = column:rank() == 2 and column:size(2) == dim and #column == #(set.position or column)
-    errors.check(fits, "%s: the particles' %s must be [n, %d], but is %s", who, name, dim, errors.describe(column))
-    errors.check(not tape.is_tracked(column), "%s: a liquid has no gradient", who)
-    set[name] = column:to "float32":clone()
-  end
-  local count, affine = #set.position, given._affine
-  set.id = tensor.tensor(given.id or native.count_from(1, count), "int64"):clone()
-  errors.check(set.id:rank() == 1 and #set.id == count, "%s: the particles need one id each", who)
-  set._affine = self.is_affine and (affine and affine:clone() or tensor.zeros { count, dim * dim }) or nil
+  local dim, affine = #self.size, given._affine
+  local set = particles.adopt(who, given, dim)
+  set._affine = self.is_affine and (affine and affine:clone() or tensor.zeros { #set.id, dim * dim }) or nil
   return set
 end
 
@@ -210,16 +176,8 @@ function Liquid:initial(values)
   local placement = self.solids:place(0, action_at)
   now.particles = adopt(self, "world:initial", given.particles or { position = tensor.zeros { 0, #on.cells } })
   if given.particles then
-    local position, size = now.particles.position, tensor.tensor(self.size)
-    local is_inside = position:greater_equal(0):all() and position:less_equal(size):all()
-    errors.check(
-      is_inside and now.particles.velocity:is_finite(),
-      "world:initial: a particle is outside the box, or not finite"
-    )
-    placement.tank:collide(now.particles, position:clone())
-    errors.check(#particles.pair(now.particles, now.particles) == #position, "world:initial: two particles have one id")
-    -- Compared as float32, the largest id may be missed by a little.
-    now._issued = #position > 0 and now.particles.id[now.particles.id:to("float32"):argmax():item()] + 2 ^ 10 or 0
+    now._issued = particles.check_initial(now.particles, self.size)
+    placement.tank:collide(now.particles, now.particles.position:clone())
   else
     supply.fill(self, now, placement.now, given.velocity or self.options.velocity)
   end

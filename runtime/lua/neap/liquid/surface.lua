@@ -3,6 +3,7 @@
 local domain = require "neap.domain"
 local errors = require "neap.errors"
 local native = require "neap.native.liquid"
+local outline = require "neap.outline"
 local particles = require "neap.particles"
 local tensor = require "neap.native.tensor"
 
@@ -28,11 +29,12 @@ end
 ---@param cells integer[]
 ---@param dx number
 ---@param spacing number of the particles, at rest
+---@param size number[] of the box, which the cells may overhang
 ---@return neap.Tensor level_set
 ---@return neap.Tensor velocity
-function surface.of_particles(set, cells, dx, spacing)
+function surface.of_particles(set, cells, dx, spacing, size)
   local sorted, list = particles.sort({ position = set.position, velocity = set.velocity }, cells, dx)
-  local flow = native.tank(domain.new("neap.liquid", cells, dx), 2, 0):flow(list, sorted, (spacing / dx) ^ #cells)
+  local flow = outline.tank(domain.new("neap.liquid", cells, dx), size):flow(list, sorted, (spacing / dx) ^ #cells)
   local level_set, velocity = flow:level_set(), flow:velocity()
   flow:close()
   return level_set, velocity

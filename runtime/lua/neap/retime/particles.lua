@@ -108,7 +108,7 @@ function Source:write_moment(out, place, moment)
   local spacing = tonumber(data.attributes.particle_spacing)
   if self.size and spacing and sets.particles.velocity and moment.keys[2] and self.settings.method ~= "nearest" then
     made.level_set, made.velocity =
-      require("neap.liquid.surface").of_particles(sets.particles, self.cells, data.dx, spacing)
+      require("neap.liquid.surface").of_particles(sets.particles, self.cells, data.dx, spacing, self.size:totable())
   end
   for _, name in ipairs(data.names) do
     local values = made[name]
@@ -133,6 +133,10 @@ local function open(input, o)
       table.insert(self.cells, 1, count)
     end
     self.size = tensor.tensor(self.cells) * data.dx
+    for axis = 1, #self.cells do
+      local side = tonumber(data.attributes["box_" .. ("xyz"):sub(axis, axis)])
+      self.size[axis] = side and side > 0 and math.min(side, self.size[axis]) or self.size[axis]
+    end
   end
   return setmetatable(self, Source)
 end

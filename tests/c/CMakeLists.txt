@@ -18,3 +18,7 @@ file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.c)
 add_library(examples OBJECT EXCLUDE_FROM_ALL ${examples})
 target_include_directories(examples PRIVATE ${PROJECT_BINARY_DIR}/include ${LUAJIT_INCLUDE_DIRS})
 add_dependencies(c_tests examples)
+
+add_library(faults MODULE faults.c)
+target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(neap faults)

@@ -7,18 +7,18 @@ describe("the studies", function()
 
   it("each run at a tiny size, and draw their figures", function()
     local figures = {
-      sequences = "autoencoder validation p loss",
-      window = "integrator validation loss",
-      loss = "leapfrog: test latent error",
-      transition = "The speed of an unseen sequence at frames 0, 2, 7.",
-      supervision = "supervision=apart",
-      datasets = "leapfrog3d: rollouts of unseen sequences",
+      ["study_sequences"] = "autoencoder validation p loss",
+      ["study_window"] = "integrator validation loss",
+      ["study_loss"] = "leapfrog: test latent error",
+      ["study_transition"] = "The speed of an unseen sequence at frames 0, 2, 7.",
+      ["study_supervision"] = "supervision=apart",
+      ["study_datasets"] = "leapfrog3d: rollouts of unseen sequences",
     }
     for name, figure in pairs(figures) do
-      space:run(("neap study_%s preset=tiny seeds=1 --out %s --threads 1"):format(name, name))
+      space:run(("neap %s preset=tiny seeds=1 --out %s --threads 1"):format(name, name))
       support.contains(space:read(name .. "/report.html"), figure)
     end
-    support.contains(space:read "loss/leapfrog_test_latent_error.svg", "loss=delta")
+    support.contains(space:read "study_loss/leapfrog_test_latent_error.svg", "loss=delta")
     -- Four windows, and one more setting for each of the four other studies of this scene.
     assert.equal(8, select(2, space:run("ls -d runs/studies/tiny/moving_source/trials/*/"):gsub("\n", "")))
   end)

@@ -34,6 +34,9 @@ local arguments = {}
 arguments.THREADS = { "--threads", value = "N", help = "how many threads to use" }
 
 ---@type neap.Flag
+arguments.ALWAYS_RESUMES = { "--resume", help = "changes nothing: what is finished is always kept" }
+
+---@type neap.Flag
 local HELP = { "--help", help = "show this help" }
 
 local function find_flag(command, name)

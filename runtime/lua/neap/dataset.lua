@@ -148,7 +148,7 @@ function Dataset:read(name, sequence, first, last)
 end
 
 local function index_list(what, indices)
-  return tensor.is_tensor(indices) and indices:totable() or options.expect("gather", what, indices, "table")
+  return options.expect("gather", what, tensor.is_tensor(indices) and indices:totable() or indices, "table")
 end
 
 ---Frame `frames[i]` of sequence `sequences[i]`, for each i, as float32 [i, ...].

@@ -95,6 +95,17 @@ function disk.is_temporary(name)
   return name:find "%.neap%-%d+%.tmp$" ~= nil
 end
 
+---Removes what killed writers left in a folder.
+---@param folder string
+---@param names table<string, any>? only of these files, if another process may be writing others
+function disk.remove_temporaries(folder, names)
+  for _, name in ipairs(system.kind(folder) == "folder" and system.list(folder) or {}) do
+    if disk.is_temporary(name) and (not names or names[name:match "^(.*)%.neap"]) then
+      os.remove(folder .. "/" .. name)
+    end
+  end
+end
+
 ---What follows a file's name while it is being written.
 ---@return string
 function disk.temporary_suffix()
@@ -114,6 +125,27 @@ function disk.replace(path, write)
   if not ok then
     os.remove(path .. suffix)
     error(type(problem) == "string" and problem:gsub(suffix:gsub("%p", "%%%0"), "") or problem, 0)
+  end
+end
+
+---Has `write` make a file from pieces in a folder beside it, which this process holds alone meanwhile.
+---@param path string
+---@param folder string removed afterwards, if it is empty
+---@param write function
+---@param salvage function? called if that fails
+function disk.write_in_pieces(path, folder, write, salvage)
+  disk.prepare_target(path)
+  system.make_folder(folder)
+  local lock = errors.check(system.lock(folder), "%s: another process is writing it", path)
+  disk.remove_temporaries(disk.folder_of(path), { [path:match "[^/]*$"] = true })
+  local ok, problem = pcall(write)
+  if not ok and salvage then
+    salvage()
+  end
+  os.remove(folder)
+  lock:release()
+  if not ok then
+    error(problem, 0)
   end
 end
 

@@ -66,13 +66,13 @@ end
 ---@param kind neap.Kind
 ---@return number[]
 local function read_list(who, what, given, kind)
-  local list = options.mismatch(given, "tensor") and given or given:totable()
+  local list = not options.mismatch(given, "tensor") and given:totable() or given
   if type(list) ~= "table" or #list < 2 or #list > 3 then
     errors.raise("%s: %s must be a list of 2 or 3 numbers, but is %s", who, what, errors.describe(given))
   end
   local numbers = {}
-  for axis, entry in ipairs(list) do
-    entry = options.mismatch(entry, "tensor") and entry or entry:item()
+  for axis = 1, #list do
+    local entry = not options.mismatch(list[axis], "tensor") and list[axis]:item() or list[axis]
     numbers[axis] = options.expect(who, ("entry %d of %s"):format(axis, what), entry, kind)
   end
   return numbers

@@ -116,6 +116,23 @@ function errors.check(condition, format, ...)
   return condition
 end
 
+local function pass_faults_of_input(ok, ...)
+  local message = not ok and tostring((...)) or ""
+  if message:find "out of memory" or message:find "not enough memory" or message:find "interrupted$" then
+    error((...), 0)
+  end
+  return ok, ...
+end
+
+---As `pcall`, for finding out whether an input is good. Ctrl-C and lack of memory do not tell, and are raised again.
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function errors.try(fn, ...)
+  return pass_faults_of_input(pcall(fn, ...))
+end
+
 ---A value as an error shows it.
 ---@param value any
 ---@return string

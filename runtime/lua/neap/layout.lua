@@ -75,7 +75,7 @@ end
 ---@param path string
 ---@return neap.FoundLayout?
 function layouts.inspect(path)
-  local ok, found = pcall(hdf5.with, path, "read", function(file)
+  local ok, found = errors.try(hdf5.with, path, "read", function(file)
     local shapes = {}
     for _, entry in ipairs(file:list()) do
       shapes[entry.name] = entry.shape and table.concat(entry.shape, "x")

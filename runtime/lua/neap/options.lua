@@ -9,7 +9,7 @@ local tree = require "neap.tree"
 
 local options = {}
 
----@alias neap.Kind neap.NumberKind|"any"|"boolean"|"string"|"table"|"function"|"tensor"
+---@alias neap.Kind neap.NumberKind|"any"|"boolean"|"string"|"table"|"function"|"tensor"|"run"
 ---@alias neap.NumberKind "number"|"positive"|"nonnegative"|"fraction"|"integer"|"count"
 
 ---@class neap.Rule
@@ -29,6 +29,12 @@ end
 ---@type table<string, [string, fun(value: any): boolean]>
 local KINDS = {
   tensor = { "a tensor", tensor.is_tensor },
+  run = {
+    "a run",
+    function(value)
+      return (debug.getmetatable(value) or {}).__name == "run"
+    end,
+  },
   number = { "a finite number", is_finite },
   integer = { "a whole number", is_integer },
   positive = {
@@ -82,6 +88,20 @@ function options.expect(who, what, value, kind)
     errors.raise("%s: %s must be %s, but is %s", who, what, expected, errors.describe(value))
   end
   return value
+end
+
+---Returns a list with no names or gaps, whose entries are all of one kind, or raises.
+---@param who string
+---@param what string
+---@param list any
+---@param kind neap.Kind
+---@return any[]
+function options.expect_list(who, what, list, kind)
+  for i, key in ipairs(tree.keys(options.expect(who, what, list, "table"))) do
+    errors.check(key == i, "%s: %s must be a list, but has named entries or gaps", who, what)
+    options.expect(who, ("entry %d of %s"):format(i, what), list[i], kind)
+  end
+  return list
 end
 
 ---Returns the value, or raises unless it is one of the choices.

@@ -354,13 +354,13 @@ local PLAN = {
 ---@field float16 boolean? store the fields in half precision
 ---@field compress boolean? without loss
 
----Records a scene's sequences in a dataset. The caller's random numbers do not depend on how many were resumed.
----@param scene neap.Scene|string a scene, a bundled one's name, or a file
+---As record.dataset, for the command line.
+---@param scene neap.Scene|string
 ---@param given neap.RecordOptions
 ---@param announce fun(layout: neap.Layout)? called before anything is written
----@param shard integer[]? for the command line: only this part, of this many
+---@param shard integer[]? only this part, of this many
 ---@return string? path of the file
-function record.dataset(scene, given, announce, shard)
+function record.perform(scene, given, announce, shard)
   local plan, key = options.read("neap.record", given, PLAN), seeding.key()
   scene = type(scene) == "string" and script.load(scene) or scene
   errors.check(script.kind(scene) == "scene", "neap.record: needs a scene, but got %s", errors.describe(scene))
@@ -383,6 +383,14 @@ function record.dataset(scene, given, announce, shard)
   local path = write_dataset(scene, plan, layout)
   random.seed(key)
   return path
+end
+
+---Records a scene's sequences in a dataset. The caller's random numbers do not depend on how many were resumed.
+---@param scene neap.Scene|string a scene, a bundled one's name, or a file
+---@param given neap.RecordOptions
+---@return string path of the file
+function record.dataset(scene, given)
+  return (assert(record.perform(scene, given)))
 end
 
 return record

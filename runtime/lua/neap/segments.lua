@@ -179,21 +179,13 @@ end
 ---@param layout neap.Layout
 ---@param fill fun(writer: neap.Writer)
 function segments.write(path, layout, fill)
-  disk.prepare_target(path)
-  local folder = path .. ".segments"
-  system.make_folder(folder)
-  local lock = errors.check(system.lock(folder), "%s: another process is writing it", path)
-  local self = { path = path, layout = layout, folder = folder, starts = {}, began = host.clock(), due = 0 }
-  self.frames_done, self.sealed, self.bytes = 0, 0, 0
-  local ok, problem = pcall(produce, setmetatable(self, Writer), fill)
-  if not ok then
+  local self = { path = path, layout = layout, folder = path .. ".segments", starts = {}, began = host.clock() }
+  self.due, self.frames_done, self.sealed, self.bytes = 0, 0, 0, 0
+  disk.write_in_pieces(path, self.folder, function()
+    produce(setmetatable(self, Writer), fill)
+  end, function()
     salvage(self)
-  end
-  os.remove(folder) -- if it is empty
-  lock:release()
-  if not ok then
-    error(problem, 0)
-  end
+  end)
 end
 
 return segments

@@ -75,6 +75,7 @@ local CLASSES = { "fog volume", "level set", "staggered" }
 function vdb.write(path, grids, metadata)
   local who = "neap.vdb.write"
   options.expect(who, "the path", path, "string")
+  options.expect(who, "the metadata", metadata or {}, "table")
   local file = native.create()
   errors.check(
     #options.expect(who, "the grids", grids, "table") > 0 or not next(grids),

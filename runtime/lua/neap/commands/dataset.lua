@@ -47,7 +47,7 @@ local function main(call)
     farm.spread("dataset", call, plan.out .. ".slurm", plan.sequences)
   end
   local problem = failure.catch(function()
-    written = record.dataset(scene, plan, announce, shard)
+    written = record.perform(scene, plan, announce, shard)
   end)
   if problem then
     local is_interrupted = problem.status == failure.INTERRUPTED

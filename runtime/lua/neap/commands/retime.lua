@@ -28,6 +28,7 @@ local FLAGS = {
   { "--true-transforms", help = "for Blender's adaptive domain, write where the voxels really lie" },
   { "--check", help = "leave input frames out, rebuild them, and report each method's error, with pictures" },
   { "--keep", value = "N", help = "for --check, keep every Nth frame (default 2, and then 4)" },
+  arguments.ALWAYS_RESUMES,
   arguments.THREADS,
 }
 

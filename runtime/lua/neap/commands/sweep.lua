@@ -83,6 +83,7 @@ return {
     { "--jobs", value = "N", help = "trials at once (default: one for each core)" },
     { "--threads", value = "N", help = "for each trial (default: its share of the cores)" },
     { "--timeout", value = "SECONDS", help = "fail a trial that takes longer" },
+    arguments.ALWAYS_RESUMES,
     { "--retry", help = "run failed trials again" },
     { "--trap-nan", help = "fail a trial at the first operation that makes NaN or infinity" },
     { "--profile", help = "print each trial's profile in its log, DIR/trials/ID.log" },

@@ -23,7 +23,8 @@ function limits.read(who, given, count)
   end
   errors.check(type(given) == "table" and #given == 2, "%s: 'limits' must be the least and the largest action", who)
   local ends = {}
-  for i, side in ipairs(given) do
+  for i = 1, 2 do
+    local side = given[i]
     ends[i] = type(side) == "number" and world.scalar(who, "a limit", side):expand { count }
       or world.vector(who, "a limit", side, count)
   end

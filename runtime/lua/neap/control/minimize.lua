@@ -37,7 +37,7 @@ minimize.SPEC = {
   spread = { "positive", default = 0.3 },
   population = { "count" },
   temperature = { "positive" },
-  run = { "table" },
+  run = { "run" },
   name = { "string" },
 }
 
@@ -174,6 +174,9 @@ end
 function minimize.run(who, problem, o)
   errors.check(o.simulations >= (problem.cost or 1), "%s: 'simulations' must be at least 'batch'", who)
   errors.check(o.method == "adam" or not o.clip, "%s: only Adam takes 'clip'", who)
+  if o.lr ~= nil and type(o.lr) ~= "function" then
+    options.expect(who, "'lr'", o.lr, "positive")
+  end
   local tally = { energy = 1e308, energies = {}, best = variables.gather(problem.variables) }
   local measure, is_over = bookkeeper(who, problem, o, tally)
   local saved, round, count = METHODS[o.method](problem, o, measure)

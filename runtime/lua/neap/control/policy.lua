@@ -53,9 +53,8 @@ local meta = { __name = "policy", __index = Policy }
 ---@return neap.Layer
 local function network_of(who, o, inputs, actions)
   local layers, width = {}, inputs + o.memory
-  for i, hidden in ipairs(o.hidden) do
-    layers[2 * i - 1], layers[2 * i] =
-      nn.linear(width, options.expect(who, "a hidden width", hidden, "count")), nn.tanh()
+  for i, hidden in ipairs(options.expect_list(who, "'hidden'", o.hidden, "count")) do
+    layers[2 * i - 1], layers[2 * i] = nn.linear(width, hidden), nn.tanh()
     width = hidden
   end
   layers[#layers + 1] = nn.linear(width, actions + 2 * o.memory, { gain = o.gain })

@@ -230,6 +230,7 @@ end
 ---@return neap.State last
 function Task:rollout(controller, episode, visit)
   check_controller(check_self(self, "rollout"), self, controller)
+  options.expect("task:rollout", "the visitor", visit or print, "function")
   local driver, now =
     begin(self, controller, (episode == nil or getmetatable(episode) == TALLY) and draw(self) or episode)
   if system.is_system(self.options.world) and not visit and (controller == nil or tensor.is_tensor(controller)) then

@@ -54,9 +54,10 @@ local function merge_into(file, path, layout)
   end
   for i = 0, layout.sequences * layout.frames - 1 do
     local sets = read_segment(path, math.floor(i / layout.frames) + 1, i % layout.frames + 1)
-    for name, output in pairs(outputs) do
-      for key, column in pairs(output.columns) do
-        column:write(output.offsets[i + 1] + 1, sets[name][key])
+    -- HDF5 places an array at its first write, so the order decides the file's bytes.
+    for _, name in ipairs(tree.keys(outputs)) do
+      for _, key in ipairs(tree.keys(outputs[name].columns)) do
+        outputs[name].columns[key]:write(outputs[name].offsets[i + 1] + 1, sets[name][key])
       end
     end
     tensor.release_temporaries()
@@ -102,12 +103,9 @@ end
 ---@param layout neap.Layout
 ---@param fill fun(writer: neap.Writer)
 function ragged.write(path, layout, fill)
-  disk.prepare_target(path)
-  local folder, plain = path .. ".particles", tree.merge(layout)
-  system.make_folder(folder)
-  local lock = errors.check(system.lock(folder), "%s: another process is writing it", path)
+  local plain = tree.merge(layout)
   plain.sets = nil
-  local ok, problem = pcall(function()
+  disk.write_in_pieces(path, path .. ".particles", function()
     require("neap.writer").write(path, plain, function(output)
       function output.write_sets(_, sequence, frame, sets)
         check_columns(path, layout, sets, frame)
@@ -119,11 +117,6 @@ function ragged.write(path, layout, fill)
     end)
     merge(path, layout)
   end)
-  os.remove(folder) -- if it is empty
-  lock:release()
-  if not ok then
-    error(problem, 0)
-  end
 end
 
 ---Another program's file may lack the counts, which say how the offsets fall into sequences.

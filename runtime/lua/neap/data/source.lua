@@ -280,7 +280,7 @@ function sources.join(paths, open)
     joined.tracks[name] = { shape = track.shape, type = track.type, stored = track.stored, read = read }
   end
   for _, name in ipairs(tree.keys(params)) do
-    local ok, values = pcall(tensor.concatenate, params[name])
+    local ok, values = errors.try(tensor.concatenate, params[name])
     joined.params[name] = ok and arrays.of(values) or nil
     if not ok then
       joined:assume("the parameter '%s', which not all files have alike, is left out", name)

@@ -30,7 +30,7 @@ local SHARED = {
   batch = { "count", default = 512 },
   window = { "count", default = 16 },
   lr = { "positive", default = 4e-3 },
-  run = { "table" },
+  run = { "run" },
   name = { "string", default = "emulator" },
 }
 

@@ -3,6 +3,7 @@
 local errors = require "neap.errors"
 local layouts = require "neap.dynamics.layout"
 local limits = require "neap.control.limits"
+local options = require "neap.options"
 local progress = require "neap.progress"
 local random = require "neap.native.random"
 local states = require "neap.state"
@@ -142,6 +143,7 @@ function Sampler:simulate(count, steps)
     if bounds then
       action = action * bounds.reach + bounds.middle
       action = steer and errors.call(steer, vectors[step], action, notes) or action
+      options.expect("neap.emulate", "what 'steer' returns", action, "tensor")
       action = action:minimum(bounds.middle + bounds.reach):maximum(bounds.middle - bounds.reach)
     end
     vectors[step + 1], actions[step] = advance(vectors[step], action), action

@@ -3,6 +3,7 @@
 
 local arrays = require "neap.data.arrays"
 local disk = require "neap.disk"
+local errors = require "neap.errors"
 local json = require "neap.json"
 local npy = require "neap.formats.npy"
 local stores = require "neap.data.store"
@@ -14,7 +15,7 @@ local npz = {}
 local ATTRIBUTES, LONGEST_ATTRIBUTES = "attributes.json", 2 ^ 26
 
 local function read_attributes(store, text)
-  local ok, found = pcall(json.decode, text)
+  local ok, found = errors.try(json.decode, text)
   if ok and type(found) == "table" and found.format_version then
     disk.check_version(store.path, found.format_version)
     for name, value in pairs(found) do

@@ -1,5 +1,6 @@
 -- The time of a super-step of one trajectory, in the emulator and in its simulator.
 
+local errors = require "neap.errors"
 local fused = require "neap.native.fused"
 local host = require "neap.native.host"
 local tensor = require "neap.native.tensor"
@@ -46,7 +47,7 @@ function timing.measure(emulator, unseen)
   local matched = simulator
   for _, substeps in ipairs(SUBSTEPS) do
     local coarse = simulator:with { substeps = substeps }
-    local ok, vectors = pcall(coarse.advance, unseen.vectors[1], unseen.actions)
+    local ok, vectors = errors.try(coarse.advance, unseen.vectors[1], unseen.actions)
     if host.interrupted() then
       error(vectors, 0)
     elseif ok and substeps < matched.substeps and unseen:score(vectors).error <= emulator.error then

@@ -145,10 +145,7 @@ end
 ---@param shape integer[]
 ---@return neap.Layer
 function nn.reshape(shape)
-  options.expect("neap.nn.reshape", "the shape", shape, "table")
-  for _, size in ipairs(shape) do
-    options.expect("neap.nn.reshape", "each size", size, "integer")
-  end
+  options.expect_list("neap.nn.reshape", "the shape", shape, "integer")
   return reshaping("reshape", { unpack(shape) }, table.concat(shape, "x"))
 end
 

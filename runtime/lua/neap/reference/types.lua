@@ -42,12 +42,17 @@ function types.split(text, separator)
 end
 
 ---What a value of this type may be, with aliases spelled out.
-local function alternatives(type, known, list)
+---@param type string
+---@param known table<string, neap.Type>
+---@param list string[]? to add to
+---@return string[]
+function types.alternatives(type, known, list)
+  list = list or {}
   for _, part in ipairs(types.split(type, "|")) do
     part = part:gsub("%?$", "")
     local inner = part:find "^%b()$" and part:sub(2, -2) or (known[part] or {}).alias
     if inner then
-      alternatives(inner, known, list)
+      types.alternatives(inner, known, list)
     else
       list[#list + 1] = part
     end
@@ -61,7 +66,7 @@ end
 ---@return neap.Slot[]
 function types.fields(type, known)
   local fields = {}
-  for _, part in ipairs(alternatives(type, known, {})) do
+  for _, part in ipairs(types.alternatives(type, known)) do
     for _, entry in ipairs(part:find "^%b{}$" and types.split(part:sub(2, -2), ",") or {}) do
       local name, inner = entry:match "^([%w_]+)%??:%s*(.*)"
       fields[#fields + 1] = name and { name = name, type = inner, about = "" }
@@ -87,7 +92,7 @@ function types.inside(type, key, known)
   for _, field in ipairs(types.fields(type, known)) do
     found[#found + 1] = field.name == key and field.type or nil
   end
-  for _, part in ipairs(alternatives(type, known, {})) do
+  for _, part in ipairs(types.alternatives(type, known)) do
     found[#found + 1] = tonumber(key) and part:match "^(.*)%[%]$" or part:match "^table<[^,]*,%s*(.*)>$"
   end
   return found[1] and table.concat(found, "|")
@@ -99,7 +104,7 @@ end
 ---@return string[]
 function types.choices(type, known)
   local choices = {}
-  for _, part in ipairs(alternatives(type, known, {})) do
+  for _, part in ipairs(types.alternatives(type, known)) do
     choices[#choices + 1] = part:match '^"(.*)"$'
   end
   return choices

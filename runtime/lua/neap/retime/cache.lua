@@ -68,7 +68,7 @@ end
 
 local function config_of(self, path, number)
   path = blender.config_path(path, number)
-  local ok, config = pcall(blender.read_config, path)
+  local ok, config = errors.try(blender.read_config, path)
   if not ok and system.kind(path) then
     self:note(path, "%s; going on without it", config)
   end

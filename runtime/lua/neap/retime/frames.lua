@@ -161,7 +161,7 @@ function frames.write(self, path, moments, o, refuse)
   end
   local layout, skipped = layout_of(self, moments, o), 0
   local total = layout.sequences * layout.frames
-  layout.resume = pcall(require("neap.layout").earlier, path, layout)
+  layout.resume = errors.try(require("neap.layout").earlier, path, layout)
   writer.write(path, layout, function(out)
     skipped = out.frames_done
     local meter = progress.new("retime", total, skipped)

@@ -128,7 +128,7 @@ local function open(input, o, refuse)
   local range = source.range
   -- The first frames of a cache are often empty.
   local middle = range.first + math.ceil((range.last - range.first) / range.step / 2) * range.step
-  local ok, held = pcall(source.keys, source, { o.velocity and middle })
+  local ok, held = errors.try(source.keys, source, { o.velocity and middle })
   if ok and held[1] then
     source:check_velocity(held[1], refuse)
   end

@@ -42,7 +42,7 @@ local function is_finished(path, stamp)
   if not system.kind(path) then
     return false
   end
-  local ok, file = pcall(files.read, path)
+  local ok, file = errors.try(files.read, path)
   errors.check(not host.interrupted(), "interrupted")
   local found = ok and file:metadata()[STAMP]
   if ok then
@@ -97,7 +97,7 @@ local function write_config(cache, key, path, moment)
     return
   end
   local number = key.number + (key.number < range.last and range.step or -range.step)
-  local ok, other = pcall(blender.read_config, blender.config_path(cache.sequence.files[key.number], number))
+  local ok, other = errors.try(blender.read_config, blender.config_path(cache.sequence.files[key.number], number))
   local step = ok and (other.time - key.config.time) / (number - key.number) or 0
   blender.write_config(
     path,
@@ -178,11 +178,7 @@ local function remove_temporaries(pattern, moments)
   for _, moment in ipairs(moments) do
     own[pattern:path(moment.frame):match "[^/]*$"] = true
   end
-  for _, name in ipairs(system.list(pattern.folder)) do
-    if disk.is_temporary(name) and own[name:match "^(.*)%.neap"] then
-      os.remove(pattern.folder .. "/" .. name)
-    end
-  end
+  disk.remove_temporaries(pattern.folder, own)
 end
 
 local function make_all(cache, pattern, moments, o, tally)

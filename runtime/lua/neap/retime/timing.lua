@@ -54,7 +54,7 @@ local function of_function(fn, range, o, refuse)
     -- At the ends of its domain a function may have nothing to say, and one side has to do.
     local sides = {}
     for i, step in ipairs { -0.25, 0.25 } do
-      local ok, found = pcall(time_at, frame + step)
+      local ok, found = errors.try(time_at, frame + step)
       sides[i] = ok and found and { step, found } or { 0, time }
     end
     return time, (sides[2][2] - sides[1][2]) / math.max(sides[2][1] - sides[1][1], 0.25)

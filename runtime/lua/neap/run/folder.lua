@@ -112,14 +112,6 @@ function folder.make_new(name)
   return path
 end
 
-local function remove_temporaries(path)
-  for _, name in ipairs(system.kind(path) == "folder" and system.list(path) or {}) do
-    if disk.is_temporary(name) then
-      os.remove(path .. "/" .. name)
-    end
-  end
-end
-
 ---Takes a folder for this process. It must be new or empty, unless its run is to be resumed.
 ---@param path string
 ---@param resume boolean
@@ -139,8 +131,8 @@ function folder.claim(path, resume)
     local advice = is_run and "already holds a run; add --resume to go on with it, or" or "is not empty;"
     failure.refuse("%s %s choose another --out", path, advice)
   end
-  remove_temporaries(path)
-  remove_temporaries(path .. "/checkpoints")
+  disk.remove_temporaries(path)
+  disk.remove_temporaries(path .. "/checkpoints")
   return lock
 end
 

@@ -139,6 +139,7 @@ end
 function Run:remember(name, compute)
   check_repeatable(self, "remember")
   options.expect("run:remember", "the name", name, "string")
+  errors.check(not name:find "%z", "run:remember: the name holds a zero byte")
   options.expect("run:remember", "the second argument", compute, "function")
   local path, key = self:path "checkpoints/remembered.json", seeding.key()
   local stored = folder.read_json(path) or {}

@@ -52,7 +52,7 @@ function models.new(origin, settings, networks)
   for name, outputs in pairs { classifier = 2, mean = self.dim, deviation = self.dim } do
     local given, network = type(networks[name]) == "table" and networks[name] or {}, {}
     for _, part in ipairs { "hidden_bias", "hidden", "output", "output_bias" } do
-      local ok, values = pcall(tensor.tensor, given[part], "float32")
+      local ok, values = errors.try(tensor.tensor, given[part], "float32")
       local width = ok and (network.hidden_bias or values):size()
       local shapes = {
         hidden = { models.feature_count(self.dim), width },

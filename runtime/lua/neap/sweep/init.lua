@@ -151,6 +151,11 @@ local function run_round(self, round)
       missing[#missing + 1], seen[trial.name] = not trials.load(trial) and trial or nil, true
     end
   end
+  if not o.shard then
+    -- Among shards, a temporary file may be another's.
+    disk.remove_temporaries(o.out)
+    disk.remove_temporaries(o.out .. "/trials")
+  end
   if #missing > 0 and o.slurm then
     run_on_slurm(self, missing)
   elseif #missing > 0 then

@@ -120,7 +120,7 @@ end
 ---@param schema neap.Schema
 ---@return neap.Dataset?
 local function training_data(schema)
-  local ok, data = pcall(function()
+  local ok, data = errors.try(function()
     local found = datasets.open_quietly(schema.facts.path)
     survey.check_match(schema, found)
     return not survey.difference(schema, found) and found

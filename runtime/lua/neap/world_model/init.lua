@@ -137,6 +137,7 @@ end
 ---@return neap.Dataset
 function world_model.open_dataset(source, expected)
   local o = options.read("neap.world_model.open_dataset", expected, { cells = { "table" }, frames = { "count" } })
+  options.expect_list("neap.world_model.open_dataset", "'cells'", o.cells or {}, "count")
   if type(source) ~= "string" then
     source = expect("open_dataset", "model", source).schema.facts.path
     errors.check(system.kind(source), "%s: the model's data has gone; say where it is with data=FILE", source)

@@ -36,6 +36,32 @@ int bind_return(lua_State *L, bool ok, int results) {
   return results;
 }
 
+const NeapTensor *bind_tensor_entry(lua_State *L, int table, const char *name) {
+  lua_getfield(L, table, name);
+  const NeapTensor *tensor = lua_toboolean(L, -1) ? bind_tensor(L, -1, name) : NULL;
+  lua_pop(L, 1);
+  return tensor;
+}
+
+double bind_number_entry(lua_State *L, int table, const char *name) {
+  lua_getfield(L, table, name);
+  double number = lua_isnil(L, -1) ? 0 : bind_number(L, -1, name);
+  lua_pop(L, 1);
+  return number;
+}
+
+bool bind_flag_entry(lua_State *L, int table, const char *name) {
+  lua_getfield(L, table, name);
+  bool flag = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return flag;
+}
+
+int bind_small_integer(lua_State *L, int index, const char *what) {
+  int64_t value = bind_integer(L, index, what);
+  return value < 0 ? 0 : value > INT32_MAX ? INT32_MAX : (int)value;
+}
+
 int bind_absolute(lua_State *L, int index) {
   return index < 0 && index > LUA_REGISTRYINDEX ? lua_gettop(L) + 1 + index : index;
 }

@@ -29,6 +29,14 @@ size_t bind_list(lua_State *L, int index, const char *what);     // its length; 
 NeapShape bind_shape(lua_State *L, int index, const char *what); // a list of sizes
 void bind_push_shape(lua_State *L, NeapShape shape);
 
+// The same as bind_integer, held between 0 and the largest int.
+int bind_small_integer(lua_State *L, int index, const char *what);
+
+// Entries of a table, which are 0, false and NULL where absent. A tensor lives as long as the table does.
+double bind_number_entry(lua_State *L, int table, const char *name);
+bool bind_flag_entry(lua_State *L, int table, const char *name);
+const NeapTensor *bind_tensor_entry(lua_State *L, int table, const char *name);
+
 // A stack index that stays right as values are pushed.
 int bind_absolute(lua_State *L, int index);
 

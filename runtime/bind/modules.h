@@ -7,6 +7,7 @@
 #define BIND_MODULES(X) \
   X(binary) \
   X(bodies) \
+  X(clouds) \
   X(dynamics) \
   X(field) \
   X(fused) \

@@ -38,28 +38,7 @@ static int render_base64(lua_State *L) {
   return 1;
 }
 
-// Entries of the table that is the first argument. What they point to lives as long as it does.
-
-static const NeapTensor *tensor_entry(lua_State *L, const char *name) {
-  lua_getfield(L, 1, name);
-  const NeapTensor *tensor = lua_toboolean(L, -1) ? bind_tensor(L, -1, name) : NULL;
-  lua_pop(L, 1);
-  return tensor;
-}
-
-static double number_entry(lua_State *L, const char *name) {
-  lua_getfield(L, 1, name);
-  double number = lua_isnil(L, -1) ? 0 : bind_number(L, -1, name);
-  lua_pop(L, 1);
-  return number;
-}
-
-static bool flag_entry(lua_State *L, const char *name) {
-  lua_getfield(L, 1, name);
-  bool flag = lua_toboolean(L, -1);
-  lua_pop(L, 1);
-  return flag;
-}
+// Entries of the table that is the first argument.
 
 static NeapColouring colouring_entries(lua_State *L) {
   static const char *const MAPS[NEAP_MAP_COUNT + 1] = {[NEAP_SEQUENTIAL] = "sequential",
@@ -70,76 +49,73 @@ static NeapColouring colouring_entries(lua_State *L) {
   lua_getfield(L, 1, "colours");
   NeapColourMap map = (NeapColourMap)luaL_checkoption(L, lua_gettop(L), "sequential", MAPS);
   lua_pop(L, 1);
-  return (NeapColouring){map, number_entry(L, "low"), number_entry(L, "high")};
+  return (NeapColouring){map, bind_number_entry(L, 1, "low"), bind_number_entry(L, 1, "high")};
 }
 
 static NeapBearing camera_entries(lua_State *L) {
-  return (NeapBearing){number_entry(L, "azimuth"), number_entry(L, "elevation")};
-}
-
-static int small_integer(lua_State *L, int index, const char *what) {
-  int64_t value = bind_integer(L, index, what);
-  return value < 0 ? 0 : value > INT32_MAX ? INT32_MAX : (int)value;
+  return (NeapBearing){bind_number_entry(L, 1, "azimuth"), bind_number_entry(L, 1, "elevation")};
 }
 
 static int render_plane(lua_State *L) {
   bind_table(L, 1, "the plane");
-  int width = small_integer(L, 2, "the width"), height = small_integer(L, 3, "the height");
-  NeapPlane plane = {tensor_entry(L, "values"),
+  int width = bind_small_integer(L, 2, "the width"), height = bind_small_integer(L, 3, "the height");
+  NeapPlane plane = {bind_tensor_entry(L, 1, "values"),
                      colouring_entries(L),
-                     tensor_entry(L, "solid"),
-                     tensor_entry(L, "velocity"),
-                     {number_entry(L, "left"), number_entry(L, "bottom")},
-                     {number_entry(L, "right"), number_entry(L, "top")}};
+                     bind_tensor_entry(L, 1, "solid"),
+                     bind_tensor_entry(L, 1, "velocity"),
+                     {bind_number_entry(L, 1, "left"), bind_number_entry(L, 1, "bottom")},
+                     {bind_number_entry(L, 1, "right"), bind_number_entry(L, 1, "top")}};
   luaL_argcheck(L, plane.values, 1, "the values are missing");
   return bind_return(L, neap_draw_plane(bind_push_tensor(L), &plane, width, height), 1);
 }
 
 static int render_volume(lua_State *L) {
   bind_table(L, 1, "the volume");
-  int width = small_integer(L, 2, "the width"), height = small_integer(L, 3, "the height");
-  float albedo = (float)number_entry(L, "albedo");
-  NeapSmokeBox volume = {.density = tensor_entry(L, "density"),
-                         .extinction = number_entry(L, "extinction"),
-                         .albedo = {albedo, albedo, albedo},
-                         .tint = tensor_entry(L, "tint"),
-                         .colouring = colouring_entries(L),
-                         .temperature = tensor_entry(L, "temperature"),
-                         .flame = tensor_entry(L, "flame"),
-                         .ambient = number_entry(L, "ambient"),
-                         .hottest = number_entry(L, "hottest"),
-                         .emission = number_entry(L, "emission"),
-                         .solid = tensor_entry(L, "solid"),
-                         .camera = camera_entries(L),
-                         .sun = {number_entry(L, "sun_azimuth"), number_entry(L, "sun_elevation")},
-                         .zoom = number_entry(L, "zoom"),
-                         .turntable = flag_entry(L, "turntable"),
-                         .sunlight = number_entry(L, "sunlight")};
+  int width = bind_small_integer(L, 2, "the width"), height = bind_small_integer(L, 3, "the height");
+  float albedo = (float)bind_number_entry(L, 1, "albedo");
+  NeapSmokeBox volume = {
+      .density = bind_tensor_entry(L, 1, "density"),
+      .extinction = bind_number_entry(L, 1, "extinction"),
+      .albedo = {albedo, albedo, albedo},
+      .tint = bind_tensor_entry(L, 1, "tint"),
+      .colouring = colouring_entries(L),
+      .temperature = bind_tensor_entry(L, 1, "temperature"),
+      .flame = bind_tensor_entry(L, 1, "flame"),
+      .ambient = bind_number_entry(L, 1, "ambient"),
+      .hottest = bind_number_entry(L, 1, "hottest"),
+      .emission = bind_number_entry(L, 1, "emission"),
+      .solid = bind_tensor_entry(L, 1, "solid"),
+      .camera = camera_entries(L),
+      .sun = {bind_number_entry(L, 1, "sun_azimuth"), bind_number_entry(L, 1, "sun_elevation")},
+      .zoom = bind_number_entry(L, 1, "zoom"),
+      .turntable = bind_flag_entry(L, 1, "turntable"),
+      .sunlight = bind_number_entry(L, 1, "sunlight")};
   return bind_return(L, neap_draw_volume(bind_push_tensor(L), &volume, width, height), 1);
 }
 
 static NeapTriangles triangles_entry(lua_State *L, const char *vertices, const char *triangles) {
-  return (NeapTriangles){tensor_entry(L, vertices), tensor_entry(L, triangles)};
+  return (NeapTriangles){bind_tensor_entry(L, 1, vertices), bind_tensor_entry(L, 1, triangles)};
 }
 
 static NeapBeads beads_entries(lua_State *L) {
-  return (NeapBeads){tensor_entry(L, "centres"), tensor_entry(L, "radii"), tensor_entry(L, "tints"),
-                     colouring_entries(L)};
+  return (NeapBeads){bind_tensor_entry(L, 1, "centres"), bind_tensor_entry(L, 1, "radii"),
+                     bind_tensor_entry(L, 1, "tints"), colouring_entries(L)};
 }
 
 static int render_objects(lua_State *L) {
   bind_table(L, 1, "the objects");
-  NeapObjects objects = {.cells = bind_shape(L, 2, "the cells"),
-                         .liquid = triangles_entry(L, "vertices", "triangles"),
-                         .solid = triangles_entry(L, "solid_vertices", "solid_triangles"),
-                         .beads = beads_entries(L),
-                         .absorption = number_entry(L, "absorption"),
-                         .camera = camera_entries(L),
-                         .sun = {number_entry(L, "sun_azimuth"), number_entry(L, "sun_elevation")},
-                         .zoom = number_entry(L, "zoom"),
-                         .turntable = flag_entry(L, "turntable"),
-                         .sunlight = number_entry(L, "sunlight")};
-  int width = small_integer(L, 3, "the width"), height = small_integer(L, 4, "the height");
+  NeapObjects objects = {
+      .cells = bind_shape(L, 2, "the cells"),
+      .liquid = triangles_entry(L, "vertices", "triangles"),
+      .solid = triangles_entry(L, "solid_vertices", "solid_triangles"),
+      .beads = beads_entries(L),
+      .absorption = bind_number_entry(L, 1, "absorption"),
+      .camera = camera_entries(L),
+      .sun = {bind_number_entry(L, 1, "sun_azimuth"), bind_number_entry(L, 1, "sun_elevation")},
+      .zoom = bind_number_entry(L, 1, "zoom"),
+      .turntable = bind_flag_entry(L, 1, "turntable"),
+      .sunlight = bind_number_entry(L, 1, "sunlight")};
+  int width = bind_small_integer(L, 3, "the width"), height = bind_small_integer(L, 4, "the height");
   return bind_return(L, neap_draw_objects(bind_push_tensor(L), &objects, width, height), 1);
 }
 
@@ -151,14 +127,14 @@ static int render_discs(lua_State *L) {
 
 static int render_strokes(lua_State *L) {
   const NeapTensor *strokes = bind_tensor(L, 1, "the strokes");
-  int width = small_integer(L, 2, "the width"), height = small_integer(L, 3, "the height");
+  int width = bind_small_integer(L, 2, "the width"), height = bind_small_integer(L, 3, "the height");
   return bind_return(L, neap_draw_strokes(bind_push_tensor(L), strokes, width, height), 1);
 }
 
 static int render_aspect(lua_State *L) {
   bind_table(L, 1, "the volume");
-  lua_pushnumber(
-      L, neap_volume_aspect(bind_shape(L, 2, "the cells"), camera_entries(L), flag_entry(L, "turntable")));
+  lua_pushnumber(L, neap_volume_aspect(bind_shape(L, 2, "the cells"), camera_entries(L),
+                                       bind_flag_entry(L, 1, "turntable")));
   return 1;
 }
 
@@ -167,7 +143,7 @@ static int render_legend(lua_State *L) {
   const NeapTensor *picture = bind_tensor(L, 2, "the picture");
   NeapColouring colouring = colouring_entries(L);
   NeapLegend legend = {bind_string(L, 3, "the title"), bind_string(L, 4, "the note"),
-                       flag_entry(L, "colours") ? &colouring : NULL, lua_toboolean(L, 5)};
+                       bind_flag_entry(L, 1, "colours") ? &colouring : NULL, lua_toboolean(L, 5)};
   return bind_return(L, neap_add_legend(bind_push_tensor(L), picture, &legend), 1);
 }
 
@@ -221,9 +197,9 @@ static const BindClass PNG = {"PNG file", sizeof(PngFile), PNG_METHODS, destroy_
 
 static int render_png(lua_State *L) {
   const char *path = bind_string(L, 1, "the path");
-  NeapAnimation animation = {small_integer(L, 2, "the width"), small_integer(L, 3, "the height"),
-                             small_integer(L, 4, "the frames"), small_integer(L, 5, "the frames a second"),
-                             NULL};
+  NeapAnimation animation = {bind_small_integer(L, 2, "the width"), bind_small_integer(L, 3, "the height"),
+                             bind_small_integer(L, 4, "the frames"),
+                             bind_small_integer(L, 5, "the frames a second"), NULL};
   PngFile *file = bind_push_handle(L, &PNG);
   *file = (PngFile){neap_png_open(path, &animation), NEAP_SHAPE(animation.height, animation.width, 3)};
   return bind_return(L, file->png, 1);

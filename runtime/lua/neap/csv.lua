@@ -58,6 +58,7 @@ local MAX_BYTES = 2 ^ 28
 ---@class neap.Sheet
 ---@field path string
 ---@field names string[]
+---@field units string[]? the line under the names, if it has no numbers
 ---@field rows { line: integer, [integer]: string }[]
 ---@field separator string
 local Sheet = {}
@@ -142,7 +143,9 @@ function csv.read(path)
       errors.check(#cells <= #self.names, message, path, found.line, #cells, #self.names)
       cells.line, self.rows[#self.rows + 1] = found.line, cells
     elseif not self.rows[1] and (not self.names or #cells > #self.names or is_titled) then
-      self.names, is_titled = cells, is_comment or #cells == 1
+      self.names, self.units, is_titled = cells, nil, is_comment or #cells == 1
+    elseif not self.rows[1] and not is_comment then
+      self.units = cells
     end
   end
   errors.check(self.rows[1], "%s: it has no line of numbers", path)

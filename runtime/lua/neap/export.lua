@@ -32,6 +32,21 @@ local function grids_of(data, sequence, frame, cells, half)
   return grids
 end
 
+---Gives a frame's grids, for a dataset of clouds. All its frames have the voxels that the largest needs.
+local function clouds_of(data, sequence, half)
+  local skies, voxel = require "neap.clouds.sky", 0
+  for frame = 1, data.frames do
+    voxel = math.max(voxel, skies.voxel(skies.of_frame(data, sequence, frame)))
+  end
+  return function(frame)
+    local density, velocity = skies.volumes(data.path, skies.of_frame(data, sequence, frame), voxel)
+    return {
+      { name = "density", volume = density, class = "fog volume", half = half },
+      { name = "velocity", volume = velocity, half = half },
+    }
+  end
+end
+
 ---Writes a file for each frame, numbered from 0. A voxel is active unless it is zero.
 ---@param source string|neap.Dataset which is closed afterwards
 ---@param pattern neap.Pattern
@@ -40,12 +55,14 @@ end
 function export.vdb(source, pattern, o)
   local data = type(source) == "string" and dataset.open(source) or source --[[@as neap.Dataset]]
   local cells = data:has "velocity" and data:shape "velocity" or {}
-  errors.check(#cells == 4, "%s: VDB files are for 3D flows, and this is none", data.path)
+  local clouds = data:has "sky/tile" and clouds_of(data, o.sequence or 1, o.half)
+  errors.check(clouds or #cells == 4, "%s: VDB files are for 3D flows, and this is none", data.path)
   table.remove(cells)
   system.make_folder(pattern.folder)
   local metadata = { creator = "Neap", [vdb.FRAME_SECONDS] = data.dt and text.exact(data.dt) }
   for frame in progress.range(data.frames, "vdb") do
-    vdb.write(pattern:path(frame - 1), grids_of(data, o.sequence or 1, frame, cells, o.half), metadata)
+    local grids = clouds and clouds(frame) or grids_of(data, o.sequence or 1, frame, cells, o.half)
+    vdb.write(pattern:path(frame - 1), grids, metadata)
     tensor.release_temporaries()
   end
   data:close()

@@ -8,6 +8,7 @@ local neap = {}
 ---@type table<string, string[]>
 local EXPORTS = {
   breakpoint = { "neap.debug", "breakpoint" },
+  clouds = { "neap.clouds", "new" },
   concatenate = { "neap.native.tensor", "concatenate" },
   control = { "neap.control" },
   dataset = { "neap.dataset", "open" },

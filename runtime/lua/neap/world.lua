@@ -14,6 +14,7 @@ local world = { checkpointed = require("neap.checkpoints").wrap }
 ---@field actions integer how many numbers a step takes
 ---@field unstored table<string, boolean>? entries of its states that are derived on demand, and that datasets leave out
 ---@field attributes neap.Attributes? what its datasets say of it, beside the usual
+---@field render table? options of neap.render for its runs' movies, under the scene's own
 ---@field initial fun(self: neap.World, values: table?): neap.State
 ---@field step fun(self: neap.World, state: neap.State, action: (neap.Tensor|number[])?): neap.State
 

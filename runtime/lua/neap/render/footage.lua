@@ -14,7 +14,7 @@ local footage = {}
 ---@class neap.Footage
 ---@field count integer of frames
 ---@field dx number
----@field shape integer[]? of a scalar field; nil if there is nothing to draw
+---@field shape integer[]? of a scalar field; empty for clouds, and nil if there is nothing to draw
 ---@field names string[] of what can be drawn, in order
 ---@field is_nameless boolean? whether its one field came without a name
 ---@field numbers integer[]? the frames' own, if they do not count from 1
@@ -22,6 +22,7 @@ local footage = {}
 ---@field heat string? the field that fire glows by, if not the temperature
 ---@field time fun(frame: integer): number?
 ---@field particles (fun(frame: integer, name: string?): any)? a set, by default `particles`, if it has that
+---@field sky (fun(frame: integer): neap.Sky)? if it is of clouds
 ---@field package on_faces boolean
 ---@field package stored table<string, boolean>
 ---@field package fetch fun(name: string, frame: integer): neap.Tensor
@@ -59,6 +60,7 @@ function footage.new(self, shapes, is_field)
     end
   end
   table.sort(self.names)
+  self.shape = self.shape or self.sky and {}
   return setmetatable(self, Footage)
 end
 
@@ -79,6 +81,12 @@ local function of_dataset(data, sequence)
     and function(frame, name)
       return sets[name or "particles"] and data:particles(sequence, frame, name)
     end
+  self.sky = sets.particles
+      and data:has "sky/tile"
+      and function(frame)
+        return require("neap.clouds.sky").of_frame(data, sequence, frame)
+      end
+    or nil
   for _, name in ipairs(data.names) do
     shapes[name] = data:shape(name)
   end
@@ -125,6 +133,12 @@ local function of_list(list, unstored)
   self.particles = particles.is_set(first.particles)
       and function(frame, name)
         return list[frame][name or "particles"]
+      end
+    or nil
+  self.sky = self.particles
+      and states.is_state(first.sky)
+      and function(frame)
+        return require("neap.clouds.sky").of_state("neap.render", list[frame])
       end
     or nil
   self.is_nameless = first ~= list[1]

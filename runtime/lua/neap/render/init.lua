@@ -47,6 +47,9 @@ render.OPTIONS = {
   sun = param { { -75, 40 }, help = "AZIMUTH,ELEVATION in degrees; the azimuth is from the camera's" },
   opacity = param { 1, type = "number", min = 0, max = 1e6, help = "multiplies a volume's" },
   exposure = param { 1, type = "number", min = 0, max = 1e6, help = "multiplies a volume's light" },
+  altitude = param { 120, type = "number", min = 0, max = 3e4, help = "for clouds, the camera's, in metres" },
+  normals = param { false, help = "for clouds, also shade by the surface's slope" },
+  device = param { type = "string", choices = { "cpu", "gpu" }, help = "for clouds, what draws: cpu or gpu" },
 }
 
 local LENGTHS = { frames = 2, range = 2, sun = 2, window = 4 }
@@ -129,7 +132,7 @@ local function note_of(footage, frames, frame)
     return footage.count > 1 and ("frame %d"):format(footage.numbers and footage.numbers[frame] or frame) or ""
   end
   local step = #frames > 1 and (footage.time(frames[2]) or 0) - (footage.time(frames[1]) or 0) or 0
-  local decimals = step > 0 and math.max(0, math.ceil(0.5 - math.log10(step)))
+  local decimals = step > 0 and math.ceil(math.max(0, 0.5 - math.log10(step)))
   return (decimals and decimals < 7 and "t = %." .. decimals .. "f s" or "t = %.4g s"):format(time)
 end
 

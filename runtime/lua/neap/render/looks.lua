@@ -179,6 +179,9 @@ end
 ---@param o table the options of neap.render
 ---@return neap.Look
 function looks.choose(footage, frames, o)
+  if footage.sky then
+    return require("neap.render.clouds").look(footage, frames, o)
+  end
   local liquids = require "neap.render.liquids"
   if liquids.is_asked_for(footage, o) then
     return liquids.look(footage, frames, o)

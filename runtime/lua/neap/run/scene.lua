@@ -25,11 +25,11 @@ local function measure(take, frame)
   return tree.merge({ frame = frame - 1, time = take:time(frame) }, values)
 end
 
-local function add_movie(run, scene)
+local function add_movie(run, scene, world)
   local data = dataset.open(run:path "frames.h5")
   if footage.of(data).shape then
     local every = math.ceil(data.frames / MOVIE_FRAMES)
-    render.render(data, tree.merge({ every = every }, scene.render, { out = run:path "movie.png" }))
+    render.render(data, tree.merge({ every = every }, world.render, scene.render, { out = run:path "movie.png" }))
     run.report:image { file = "movie.png", title = "Frames" }
   end
   data:close()
@@ -42,7 +42,11 @@ end
 function scene_run.run(scene, p, run)
   local take, path, metrics = record.take(scene, p), run:path "frames.h5", runs.metrics(run)
   local layout = take:layout(path, 1, record.describe(p))
-  render.check(scene.render, tree.merge(layout.arrays, layout.sets), p.frames)
+  render.check(
+    scene.render,
+    tree.merge(layout.arrays, layout.sets, { sky = take.state.sky, time = take.start }),
+    p.frames
+  )
   layout.params, layout.resume = { seed = tensor.tensor({ p.seed }, "int64") }, true
   -- Keeping frames to go back to costs memory, so it is only for a run that may meet a prompt.
   local stepper =
@@ -85,7 +89,7 @@ function scene_run.run(scene, p, run)
       ("From frame %d on, the parameters alone do not give this run."):format(first_by_hand)
     )
   end
-  probe.call("movie", add_movie, run, scene)
+  probe.call("movie", add_movie, run, scene, take.world)
   return tree.merge(metrics.last)
 end
 

@@ -22,6 +22,7 @@ local validation = {}
 ---@type table<string, neap.ValidationCase>
 validation.cases = tree.merge(
   require "neap.validation.cavity",
+  require "neap.validation.clouds",
   require "neap.validation.cylinder",
   require "neap.validation.liquids",
   require "neap.validation.rings",

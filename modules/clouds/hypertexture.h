@@ -1,0 +1,230 @@
+// The clouds' shape, for the processor and for OpenCL: how deep a point lies in cloud, in metres. A smooth
+// form, from the parcels or from the map, is displaced by billows of noise and cut off flat at the base.
+#pragma once
+
+#include "clouds/model.h"
+#include "particles/lanes.h"
+
+#ifdef __OPENCL_VERSION__
+
+#define to_whole(real) convert_int(real)
+#define to_real(whole) convert_float(whole)
+#define highest_bit(word) (31 - clz(word))
+#define SHARED static
+
+typedef int Whole;
+
+NEAP_INLINE void pairs_gather(Whole *first, Whole *second, __global const unsigned *words, Whole at) {
+  *first = words[at], *second = words[at + 1];
+}
+
+#else
+
+#define to_whole(real) __builtin_convertvector(real, Whole)
+#define to_real(whole) __builtin_convertvector(whole, Real)
+#define highest_bit(word) (31 - __builtin_clz(word))
+#define SHARED static __attribute__((noinline))
+
+typedef NeapIntVector Whole;
+
+// Each lane takes the word at its index, and the next.
+NEAP_INLINE void pairs_gather(Whole *first, Whole *second, const unsigned *words, Whole at) {
+#if NEAP_LANES == 16
+  Whole low = (Whole)_mm512_i32gather_epi64(_mm512_castsi512_si256((Integers)at), words, 4);
+  Whole high = (Whole)_mm512_i32gather_epi64(_mm512_extracti64x4_epi64((Integers)at, 1), words, 4);
+#else
+  typedef int64_t Pairs __attribute__((vector_size(sizeof at)));
+  int64_t pairs[NEAP_LANES];
+  for (int lane = 0; lane < NEAP_LANES; lane++)
+    memcpy(pairs + lane, words + (unsigned)at[lane], sizeof *pairs);
+#if NEAP_LANES == 8
+  Whole low = (Whole)(Pairs){pairs[0], pairs[1], pairs[2], pairs[3]},
+        high = (Whole)(Pairs){pairs[4], pairs[5], pairs[6], pairs[7]};
+#else
+  Whole low = (Whole)(Pairs){pairs[0], pairs[1]}, high = (Whole)(Pairs){pairs[2], pairs[3]};
+#endif
+#endif
+  *first = __builtin_shufflevector(low, high, EACH_LANE(EVEN));
+  *second = __builtin_shufflevector(low, high, EACH_LANE(ODD));
+}
+
+#endif
+
+// The noise's mean; and the scale and the height of its finer copy.
+#define NOISE_MEAN 0.6F
+#define FINE_SCALE 4.3F
+#define FINE_SHARE 0.27F
+#define FINEST_SCALE 13.7F
+
+// How far in a crisp cloud has its full density, and how much further a wisp.
+#define CRISP_EDGE 18.0F
+#define WISP_EDGE 480.0F
+
+enum { SMOOTH, COARSE, FINE };
+
+// How closely to look.
+typedef struct {
+  Real footprint; // the smallest detail that matters
+  float margin;   // how far outside the cloud the depth must still be right
+  int detail;
+} Probe;
+
+NEAP_INLINE Probe probe_of(int detail, float margin) {
+  Probe probe = {neap_splat(1e3F), margin, detail};
+  return probe;
+}
+
+typedef struct {
+  Real depth;    // negative outside, where it is at most about the distance to the cloud
+  Real thinness; // as a Puff's
+} Sample;
+
+// The puffs that matter, a bit each.
+typedef struct {
+  unsigned words[PUFF_WORDS];
+} PuffSet;
+
+NEAP_INLINE Real lerp(Real from, Real to, Real share) {
+  return from + share * (to - from);
+}
+
+NEAP_INLINE Real saturate(Real a) {
+  return lanes_clamp(a, 0, 1);
+}
+
+NEAP_INLINE Real lerp_bits(Whole first, Whole second, int shift, int mask, Real share) {
+  return lerp(to_real(first >> shift & mask), to_real(second >> shift & mask), share);
+}
+
+// Rounded lumps with creases between them, around zero. The place is in texels.
+NEAP_INLINE Real noise_at(const Model *model, Real x, Real y, Real z) {
+  Real i = lanes_floor(x), j = lanes_floor(y), k = lanes_floor(z);
+  Whole row = (to_whole(k) & (NOISE_SIDE - 1)) * NOISE_SIDE + (to_whole(j) & (NOISE_SIDE - 1)), first, second;
+  pairs_gather(&first, &second, model->noise, row * (NOISE_SIDE + 1) + (to_whole(i) & (NOISE_SIDE - 1)));
+  x -= i, y -= j, z -= k;
+  Real near = lerp(lerp_bits(first, second, 0, 255, x), lerp_bits(first, second, 8, 255, x), y);
+  Real far = lerp(lerp_bits(first, second, 16, 255, x), lerp_bits(first, second, 24, 255, x), y);
+  return lerp(near, far, z) * (1.0F / 255) - NOISE_MEAN;
+}
+
+// Displaces a smooth depth, for a point `height` over the base. Each octave is looked up only where the
+// coarser ones leave the point within the margin, and elsewhere counts as its highest.
+NEAP_INLINE Sample displace(const Model *model, Real smooth, Real height, Triple texel, float billow,
+                            float thinness, Probe probe) {
+  Real lowness = saturate(1 - height * (1.0F / 300));
+  if (!model->shape.is_map) smooth -= RIM * lowness * lowness;
+  Sample sample = {lanes_min(smooth, height), thinness + (1 - thinness) * 0.5F * lowness};
+  if (probe.detail == SMOOTH) return sample;
+  Real bound = lanes_min(smooth + BILLOW_REACH * billow, height + BASE_RIPPLE);
+  Mask is_near = bound > -probe.margin;
+  sample.depth = bound;
+  if (!lanes_any(is_near)) return sample;
+  Real lumps = noise_at(model, texel.x, texel.y, texel.z);
+  smooth += billow * lumps, height += 55 * lumps;
+  if (probe.detail >= FINE) {
+    bound = neap_blend(is_near, lanes_min(smooth + 0.13F * billow, height + 30), bound);
+    is_near &= bound > -probe.margin;
+    sample.depth = bound;
+    if (!lanes_any(is_near)) return sample;
+    lumps = noise_at(model, FINE_SCALE * texel.z, FINE_SCALE * texel.x, FINE_SCALE * texel.y);
+    smooth += FINE_SHARE * billow * lumps, height += 60 * lumps;
+  }
+  // Fraying: the finest noise is turned inside out, into threads, and shows where pixels are small enough.
+  Real fraying = saturate(1.6F - probe.footprint * (28 / billow));
+  if (probe.detail == FINE && lanes_any(is_near & (fraying > 0) & (lanes_min(smooth, height) > -30))) {
+    lumps = noise_at(model, FINEST_SCALE * texel.y, FINEST_SCALE * texel.z, FINEST_SCALE * texel.x);
+    lumps *= lanes_keep(lanes_min(smooth, height) > -30, fraying) * (0.075F - 0.42F * sample.thinness);
+    smooth += billow * lumps, height += 150 * lumps;
+  }
+  sample.depth = neap_blend(is_near, lanes_min(smooth, height), bound);
+  return sample;
+}
+
+// How far a point on the base lies inside a cloud of the map.
+NEAP_INLINE Real map_at(const Model *model, Real x, Real z) {
+  x *= model->shape.map_scale, z *= model->shape.map_scale;
+  Real i = lanes_floor(x), k = lanes_floor(z);
+  Whole first, second;
+  pairs_gather(&first, &second, model->map,
+               (to_whole(k) & (MAP_SIDE - 1)) * (MAP_SIDE + 1) + (to_whole(i) & (MAP_SIDE - 1)));
+  Real value =
+      lerp(lerp_bits(first, second, 0, 65535, x - i), lerp_bits(first, second, 16, 65535, x - i), z - k);
+  return value * (MAP_RANGE / 65536) - MAP_RANGE / 2;
+}
+
+NEAP_INLINE Sample sample_map(const Model *model, Triple at, Probe probe) {
+  const Shape *shape = &model->shape;
+  Real x = at.x - shape->drift[0], z = at.z - shape->drift[1], height = at.y - shape->base;
+  Real above = lanes_positive(height), slope = 2 * shape->narrowing * above;
+  Real smooth = (map_at(model, x, z) - 0.5F * slope * above) * lanes_inverse_sqrt(1 + slope * slope);
+  Triple texel = triple_scale(neap_splat(MAP_NOISE_SCALE), triple(x, height - shape->rise, z));
+  return displace(model, smooth, height, texel, MAP_BILLOW, 0, probe);
+}
+
+NEAP_INLINE Real smooth_puff(GLOBAL const Puff *puff, Triple offset) {
+  Real down = lanes_clamp(-offset.y, 0, puff->stem);
+  offset = triple_step(offset, down, triple_splat(puff->lean[0], 1, puff->lean[1]));
+  Real square =
+      offset.y * offset.y + (offset.x * offset.x + offset.z * offset.z) * (1 / (PUFF_WIDTH * PUFF_WIDTH)) + 1;
+  return puff->radius + puff->flare * down - square * lanes_inverse_sqrt(square);
+}
+
+NEAP_INLINE Triple from_centre(GLOBAL const Puff *puff, Triple at) {
+  return triple(at.x - puff->centre[0], at.y - puff->centre[1], at.z - puff->centre[2]);
+}
+
+// Each puff has noise of its own, which moves and grows with it.
+NEAP_INLINE Sample sample_puffs(const Model *model, const PuffSet *set, Triple at, Probe probe) {
+  Sample best = {neap_splat(-1e5F), neap_splat(0)};
+  for (int word = 0; word < PUFF_WORDS; word++)
+    for (unsigned left = set->words[word]; left; left ^= 1U << highest_bit(left)) {
+      GLOBAL const Puff *puff = model->puffs + 32 * word + highest_bit(left);
+      Triple offset = from_centre(puff, at);
+      Real smooth = smooth_puff(puff, offset);
+      if (!lanes_any(smooth + BILLOW_REACH * puff->billow > best.depth)) continue;
+      Triple origin = triple_splat(puff->noise_origin[0], puff->noise_origin[1], puff->noise_origin[2]);
+      Sample own = displace(model, smooth, at.y - puff->base,
+                            triple_step(origin, neap_splat(puff->noise_scale), offset), puff->billow,
+                            puff->thinness, probe);
+      Real share = saturate(0.5F + (own.depth - best.depth) * 0.02F);
+      best.thinness = lerp(best.thinness, own.thinness, share);
+      best.depth = lanes_max(best.depth, own.depth);
+    }
+  return best;
+}
+
+SHARED Sample sample_clouds(const Model *model, const PuffSet *set, Triple at, Probe probe) {
+  return model->shape.is_map ? sample_map(model, at, probe) : sample_puffs(model, set, at, probe);
+}
+
+// The puffs that rays pass within `margin` of, and the stretch of each ray that can hold cloud. Only the
+// lanes of `counts` choose puffs.
+SHARED PuffSet cross_clouds(const Model *model, Triple from, Triple direction, Mask counts, float margin,
+                            Real *near, Real *far) {
+  PuffSet set = {{0}};
+  Real first = neap_splat(1e9F), last = neap_splat(0);
+  for (int i = 0; i < model->shape.puffs; i++) {
+    GLOBAL const Puff *puff = model->puffs + i;
+    Triple offset = triple_subtract(triple_splat(puff->centre[0], puff->bound_height, puff->centre[2]), from);
+    Real along = triple_dot(offset, direction);
+    Triple aside = triple_step(offset, -along, direction);
+    float radius = puff->bound_radius + margin;
+    Real square = radius * radius - triple_dot(aside, aside);
+    Mask hits = counts & (square > 0) & (along > -radius);
+    if (!lanes_any(hits)) continue;
+    set.words[i / 32] |= 1U << i % 32;
+    Real reach = lanes_sqrt(lanes_positive(square));
+    first = neap_blend(hits, lanes_min(first, along - reach), first);
+    last = neap_blend(hits, lanes_max(last, along + reach), last);
+  }
+  Real inverse = 1 / neap_blend(lanes_abs(direction.y) > 1e-6F, direction.y, neap_splat(1e-6F));
+  Real bottom = (model->shape.base - BASE_RIPPLE - from.y) * inverse,
+       top = (model->shape.top - from.y) * inverse;
+  *near = lanes_positive(lanes_min(bottom, top)), *far = lanes_max(bottom, top);
+  if (!model->shape.is_map) *near = lanes_max(*near, first), *far = lanes_min(*far, last);
+  return set;
+}
+
+NEAP_INLINE Real edge_of(Sample sample) {
+  return CRISP_EDGE + WISP_EDGE * sample.thinness * sample.thinness;
+}

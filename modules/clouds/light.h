@@ -1,0 +1,204 @@
+// The colour of a ray, for the processor and for OpenCL: clouds, and the sky or the ground behind them.
+//
+// A ray steps by the distance to the surface, and inside by a few pixels. It is lit once for each cloud that
+// it crosses, at the mean place where it scatters, since a cumulus turns opaque within tens of metres.
+// Colours are linear, and about 1 for a cloud in full sun.
+#pragma once
+
+#include "clouds/hypertexture.h"
+
+#define FARTHEST 60000.0F
+#define OPAQUE 0.015F
+
+enum { MOST_STEPS = 400 };
+
+// exp(-a) for a of at least 0, to about 0.01.
+NEAP_INLINE Real fade(Real a) {
+  Real root = lanes_inverse(1 + a * (0.25F + a * (0.03125F + a * 0.003F)));
+  root *= root;
+  return root * root;
+}
+
+NEAP_INLINE Triple triple_of(const float *from) {
+  return triple_splat(from[0], from[1], from[2]);
+}
+
+NEAP_INLINE Triple triple_lerp(Triple from, Triple to, Real share) {
+  return triple_step(from, share, triple_subtract(to, from));
+}
+
+// Henyey and Greenstein's phase function, which is 1 for even scattering.
+NEAP_INLINE Real phase(Real cosine, float forward) {
+  Real root = lanes_inverse_sqrt(1 + forward * forward - 2 * forward * cosine);
+  return (1 - forward * forward) * root * root * root;
+}
+
+// Blue overhead, and pale where the path through the air is long and around the sun.
+NEAP_INLINE Triple sky_colour(Real rise, Real cosine) {
+  Real path = lanes_inverse(lanes_positive(rise) + 0.075F);
+  Triple clear = triple(0.53F * (1 - fade(0.046F * path + 0.0075F * path * path)),
+                        0.63F * (1 - fade(0.155F * path + 0.005F * path * path)),
+                        0.74F * (1 - fade(0.32F * path + 0.25F)));
+  return triple_step(clear, phase(cosine, 0.8F), triple_splat(0.03F, 0.028F, 0.024F));
+}
+
+// What is seen of a colour through `distance` of air, which thins with height.
+NEAP_INLINE Triple through_haze(Triple colour, Triple haze, Real distance, Real height) {
+  Real path = distance * lanes_inverse(1 + height * (1.0F / 4000));
+  return triple(lerp(haze.x, colour.x, fade(path * (1.0F / 30000))),
+                lerp(haze.y, colour.y, fade(path * (1.0F / 25000))),
+                lerp(haze.z, colour.z, fade(path * (1.0F / 19000))));
+}
+
+// The share of cloud in a ball around a point. It widens along a ray of light, as scattering does.
+NEAP_INLINE Real cloud_share(const Model *model, const PuffSet *set, Triple at, int detail, float radius) {
+  Sample sample = sample_clouds(model, set, at, probe_of(detail, radius));
+  Real share = saturate((sample.depth + 0.5F * radius) * lanes_inverse(2 * radius + edge_of(sample)));
+  return share * share * (3 - 2 * share);
+}
+
+// The metres of cloud between a point and the sun.
+NEAP_INLINE Real cloud_to_sun(const Model *model, const PuffSet *set, Triple at, Triple sun) {
+  Real sum = neap_splat(0);
+  float distance = 28;
+  for (int i = 0; i < 5; i++, distance *= 2.6F) {
+    int detail = i < 2 ? FINE : i < 4 ? COARSE : SMOOTH;
+    Triple place = triple_step(at, neap_splat(distance), sun);
+    sum += distance * cloud_share(model, set, place, detail, 0.22F * distance);
+  }
+  return sum;
+}
+
+// The cosine between the sun and the surface's normal, by finite differences.
+NEAP_INLINE Real facing(const Model *model, const PuffSet *set, Triple at, Triple sun) {
+  const float step = 20;
+  Real here = sample_clouds(model, set, at, probe_of(FINE, 100)).depth;
+  Triple normal =
+      triple(here - sample_clouds(model, set, triple(at.x + step, at.y, at.z), probe_of(FINE, 100)).depth,
+             here - sample_clouds(model, set, triple(at.x, at.y + step, at.z), probe_of(FINE, 100)).depth,
+             here - sample_clouds(model, set, triple(at.x, at.y, at.z + step), probe_of(FINE, 100)).depth);
+  return triple_dot(normal, sun) * lanes_inverse_sqrt(triple_dot(normal, normal) + 1e-3F);
+}
+
+// Sunlight that has scattered once or a few times dies out exponentially, and keeps its direction. What has
+// scattered many times falls off as in diffusion, by 1 / (1 + k τ). The sky and the ground light the rest.
+SHARED Triple cloud_colour(const Model *model, const View *view, Triple at, Mask counts, Real cosine) {
+  Triple sun = triple_of(view->sun);
+  Real near, far;
+  PuffSet set = cross_clouds(model, at, sun, counts, 300, &near, &far);
+  Real depth = view->extinction * cloud_to_sun(model, &set, at, sun);
+  Real direct = fade(0.22F * depth) * (0.6F + 0.17F * phase(cosine, 0.6F));
+  if (view->normals) direct *= lanes_clamp(0.85F + 0.45F * facing(model, &set, at, sun), 0.4F, 1.2F);
+  Real diffuse = 0.40F * lanes_inverse(1 + 0.07F * depth);
+  Real covered = 0.45F * cloud_share(model, &set, triple(at.x, at.y + 110, at.z), COARSE, 70) +
+                 0.55F * cloud_share(model, &set, triple(at.x, at.y + 330, at.z), SMOOTH, 220);
+  Real open = 1 - 0.72F * covered;
+  Triple colour = triple_scale(direct, triple_splat(1.0F, 0.94F, 0.84F));
+  colour = triple_step(colour, diffuse * (0.35F + 0.65F * open), triple_splat(0.94F, 0.98F, 1.0F));
+  return triple_step(colour, open, triple_splat(0.125F, 0.17F, 0.235F));
+}
+
+// Fields and woods, in the clouds' shadows.
+SHARED Triple ground_colour(const Model *model, const View *view, Triple at, Mask counts, Real distance) {
+  Triple sun = triple_of(view->sun);
+  Real near, far, shadow = neap_splat(0);
+  PuffSet set = cross_clouds(model, at, sun, counts, 100, &near, &far);
+  for (int i = 0; i < 3; i++) {
+    float height = model->shape.base + 120 + 0.2F * (float)i * (model->shape.top - model->shape.base);
+    Triple place = triple_step(at, neap_splat(height / view->sun[1]), sun);
+    shadow = lanes_max(shadow, cloud_share(model, &set, place, i ? SMOOTH : COARSE, 60));
+  }
+  Real detail = fade(distance * (1.0F / 12000));
+  Real land = noise_at(model, 0.011F * at.x, neap_splat(5), 0.011F * at.z) +
+              detail * noise_at(model, 0.083F * at.z, neap_splat(23), 0.083F * at.x);
+  Triple albedo = triple_lerp(triple_splat(0.035F, 0.065F, 0.025F), triple_splat(0.125F, 0.145F, 0.05F),
+                              saturate(0.55F + 1.8F * land));
+  Real lit = (0.35F + view->sun[1]) * (1 - 0.92F * shadow);
+  return triple(albedo.x * (lit + 0.16F), albedo.y * (lit + 0.22F), albedo.z * (lit + 0.34F));
+}
+
+typedef struct {
+  Triple direction;
+  Real distance, end;
+  Real step, depth;    // the last step, and the depth before it
+  Real clear;          // the transmittance so far
+  Real weight, moment; // what the present cloud has taken of that, and the same times its distance
+} Ray;
+
+// Takes the light of the last step, over which the depth is taken to be linear.
+NEAP_INLINE void absorb(Ray *ray, const View *view, Sample sample, Mask moves) {
+  Real from = lanes_positive(ray->depth), to = lanes_positive(sample.depth);
+  Real outside = lanes_positive(-ray->depth) + lanes_positive(-sample.depth);
+  Real inside = ray->step * (from + to) * lanes_inverse(from + to + outside + 1e-3F);
+  Real edge = edge_of(sample) + 1.5F * view->pixel * ray->distance;
+  Real thickness = view->extinction * inside * saturate(0.5F * (from + to) * lanes_inverse(edge));
+  Real taken = lanes_keep(moves, ray->clear * (1 - fade(thickness)));
+  Real entry = ray->distance - neap_blend(sample.depth > 0, inside, ray->step);
+  ray->moment += taken * (entry + inside * lanes_inverse(1.7F + 0.3F * thickness));
+  ray->weight += taken, ray->clear -= taken;
+}
+
+// Goes on until each ray has left a cloud, turned opaque or ended. Returns the steps that are left.
+NEAP_INLINE int march(Ray *ray, const Model *model, const View *view, const PuffSet *set, int steps) {
+  Mask moves = (ray->distance < ray->end) & (ray->clear > OPAQUE);
+  for (; steps > 0 && lanes_any(moves); steps--) {
+    Triple at = triple_step(triple_of(view->eye), ray->distance, ray->direction);
+    Probe probe = {view->pixel * ray->distance, 0, FINE};
+    Sample sample = sample_clouds(model, set, at, probe);
+    if (lanes_any(moves & ((sample.depth > 0) | (ray->depth > 0)))) absorb(ray, view, sample, moves);
+    Real least = 9 + 1.6F * view->pixel * ray->distance + 14 * sample.thinness;
+    Real step = least + 0.9F * lanes_positive(-sample.depth);
+    ray->step = neap_blend(moves, step, ray->step), ray->depth = neap_blend(moves, sample.depth, ray->depth);
+    ray->distance += lanes_keep(moves, step);
+    moves &= (ray->distance < ray->end) & (ray->clear > OPAQUE) & ((ray->weight == 0) | (sample.depth > -25));
+  }
+  return steps;
+}
+
+// Film, whose shoulder keeps the detail in the whites; and then about sRGB.
+NEAP_INLINE Real develop(Real light) {
+  Real square = light * light;
+  return lanes_sqrt(light * lanes_inverse_sqrt(lanes_sqrt(0.55F + square * square)));
+}
+
+NEAP_INLINE Triple pixel_colour(const Model *model, const View *view, Real column, Real row) {
+  Triple eye = triple_of(view->eye), direction = triple_of(view->forward);
+  direction = triple_step(direction, column - 0.5F * (float)(view->width - 1), triple_of(view->right));
+  direction = triple_step(direction, row - 0.5F * (float)(view->height - 1), triple_of(view->down));
+  direction = triple_scale(lanes_inverse_sqrt(triple_dot(direction, direction)), direction);
+  Real zero = neap_splat(0), cosine = triple_dot(direction, triple_of(view->sun));
+  Ray ray = {direction, zero, zero, zero, zero - 1, zero + 1, zero, zero};
+  PuffSet set = cross_clouds(model, eye, direction, zero == 0, 0, &ray.distance, &ray.end);
+  Mask falls = direction.y < -1e-5F;
+  Real ground = eye.y / lanes_max(-direction.y, neap_splat(1e-5F));
+  ray.end = lanes_min(ray.end, neap_blend(falls, lanes_min(ground, zero + FARTHEST), zero + FARTHEST));
+
+  Triple sky = sky_colour(direction.y, cosine), colour = triple(zero, zero, zero);
+  Triple haze = sky_colour(0.5F * direction.y, cosine);
+  for (int steps = MOST_STEPS; (steps = march(&ray, model, view, &set, steps)) >= 0;) {
+    Mask scatters = ray.weight > 0;
+    if (!lanes_any(scatters)) break;
+    Real distance = ray.moment / lanes_max(ray.weight, neap_splat(1e-20F));
+    Triple at = triple_step(eye, distance, direction), seen = sky;
+    Mask shows = ray.weight > 0.004F;
+    if (lanes_any(shows)) {
+      at = triple_blend(shows, at, triple_splat(0, -1e4F, 0));
+      seen = through_haze(cloud_colour(model, view, at, shows, cosine), haze, distance,
+                          0.5F * (eye.y + lanes_positive(at.y)));
+      seen = triple_lerp(sky, seen, lanes_keep(shows, saturate(2.5F - distance * (2.5F / FARTHEST))));
+    }
+    Real rest = lanes_keep(scatters & (ray.clear <= OPAQUE), ray.clear);
+    colour = triple_step(colour, ray.weight + rest, seen);
+    ray.clear -= rest, ray.weight = ray.moment = zero;
+  }
+
+  Real disc = saturate((cosine - 0.99994F) * 3e4F);
+  Triple behind = triple_step(sky, 4 * disc + 0.004F * phase(cosine, 0.97F), triple_splat(1, 0.97F, 0.9F));
+  if (lanes_any(falls & (ray.clear > 0))) {
+    Real distance = lanes_min(ground, neap_splat(3e5F));
+    Triple land = ground_colour(model, view, triple_step(eye, distance, direction), falls, distance);
+    behind = triple_blend(falls, through_haze(land, haze, distance, 0.5F * eye.y), behind);
+  }
+  colour = triple_scale(neap_splat(view->exposure), triple_step(colour, ray.clear, behind));
+  return triple(develop(colour.x), develop(colour.y), develop(colour.z));
+}

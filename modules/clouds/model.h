@@ -1,0 +1,64 @@
+// A sky as the kernels see it, in C and in OpenCL alike.
+#pragma once
+
+#ifdef __OPENCL_VERSION__
+#define GLOBAL __global
+#else
+#define GLOBAL
+#endif
+
+// The noise and the map repeat. Each word holds a value and its neighbours along the slower axes, and each
+// row ends with its first word again, so two adjacent words hold all the corners of a cell.
+enum { NOISE_SIDE = 64, MAP_SIDE = 256, PUFF_WORDS = 4 };
+
+// The map's 16 bits span this many metres, around zero.
+#define MAP_RANGE 8192.0F
+
+// Billows stand out of the smooth form by at most this share of their depth.
+#define BILLOW_REACH 0.52F
+
+// The map's billows: their depth, the texels of noise in a metre, and how fast they rise.
+#define MAP_BILLOW 330.0F
+#define MAP_NOISE_SCALE 0.027F
+#define MAP_RISE 1.2F
+
+// How much wider than tall a puff's ball is.
+#define PUFF_WIDTH 1.3F
+
+// How far a puff is drawn in at its base.
+#define RIM 75.0F
+
+// The most that cloud hangs under its base.
+#define BASE_RIPPLE 50.0F
+
+// A parcel's cloud: a ball on a stem that widens downwards, which is cut off at the base.
+typedef struct {
+  float centre[3], radius, stem, flare, base;
+  float lean[2];  // of the stem, along x and z
+  float thinness; // 0 for a crisp cloud, and 1 for a wisp
+  float billow;   // the depth of its hypertexture
+  float noise_origin[3], noise_scale;
+  float width;                      // how far it reaches to any side
+  float bound_height, bound_radius; // of a sphere that holds it
+  float velocity[3];
+} Puff;
+
+typedef struct {
+  int puffs, is_map;
+  float base, top;
+  float map_scale, narrowing; // texels a metre; and how a cloud of the map narrows with its height squared
+  float drift[2], rise;       // how far the noise has moved along x and z, and up
+  float velocity[3];
+} Shape;
+
+typedef struct {
+  int width, height, normals;
+  float eye[3], forward[3], right[3], down[3]; // the last two span a pixel
+  float pixel, sun[3], extinction, exposure;
+} View;
+
+typedef struct {
+  Shape shape;
+  GLOBAL const Puff *puffs;
+  GLOBAL const unsigned *noise, *map;
+} Model;

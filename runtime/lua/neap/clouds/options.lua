@@ -1,0 +1,28 @@
+---@meta
+-- The options of neap.clouds, for help() and editors. docs/clouds.md says more.
+
+---@class neap.CloudsOptions
+---@field temperature (number|function)? °C at the ground on a fair day, 25 if absent; or a function of height
+---@field dew_point (number|function)? °C at the ground, 10 under the temperature if absent; or a function of height
+---@field humidity (number|function)? in place of the dew point: relative, from 0 to 1
+---@field wind (neap.Vector|function)? in m/s, with 0 for y; none, if absent
+---@field sounding string? a CSV file that gives those by height
+---@field pressure number? at the ground, in Pa; the sounding's or 101325, if absent
+---@field depth number? of a fair day's cloud layer, in metres; 1200, if absent
+---@field humidity_aloft number? relative, in that layer; 0.85, if absent
+---@field form ("parcels"|"map")? a cloud for each parcel, if absent; or a whole layer, by the cloud map
+---@field parcels integer? at most 128; 64 if absent, or 16 for the map
+---@field sources { center: neap.Vector, radius: number }[]? warm patches of ground, which take the parcels in turn
+---@field size number? the side of the map, which repeats, in metres; 24000, if absent
+---@field cover number? about the share of the map that is cloud; 0.2, if absent
+---@field radius number? of a typical parcel as it leaves, in metres; by the depth of the air under the cloud, if absent
+---@field heat number? how much warmer than the air it is then, in K; 1.5, if absent
+---@field entrainment number? the radius that it gains for each metre through the air; 0.2, if absent
+---@field detrainment number? the radius that it loses; 0.12, if absent
+---@field drag number? its coefficient; 0.5, if absent
+---@field stiffness number? of the pressure between parcels, in m/s; 2 if absent, and 0 for no forces between them
+---@field renew boolean? whether a spent parcel leaves the ground again; true, if absent
+---@field dt number? seconds in a step; 10, if absent
+---@field spin_up number? seconds that have passed before the initial state; 0, if absent
+---@field device ("cpu"|"gpu")? what draws its pictures; the first, if absent
+---@field normals boolean? whether they are also shaded by the surface's slope; false, if absent

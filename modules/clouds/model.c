@@ -43,7 +43,7 @@ static Puff puff_of(const NeapParcel *parcel) {
   puff.bound_height = puff.centre[1] - puff.stem / 2;
   double bottom = puff.radius + BILLOW_REACH * puff.billow + puff.flare * puff.stem;
   puff.width = PUFF_WIDTH * bottom + hypotf(puff.lean[0], puff.lean[1]) * puff.stem;
-  puff.bound_radius = fmax(hypot(puff.width, puff.stem / 2), bottom + puff.stem / 2);
+  puff.bound_radius = fmax(hypotf(puff.width, puff.stem / 2), bottom + puff.stem / 2);
   // Where the stem stops short of the base, its round end bulges past the corner of that cylinder.
   if (puff.stem < height) puff.bound_radius = puff.width + puff.stem / 2;
   return puff;

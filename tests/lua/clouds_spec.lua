@@ -280,6 +280,12 @@ describe("the scenes of clouds", function()
     end
   end)
 
+  it("have no cloud base in stable air", function()
+    run("cumulus", "lapse=3", "parcels=8", "frames=2", "--out", "stable")
+    local result = json.decode(support.read(folder .. "/stable/result.json"), "result")
+    assert.same({ 0 }, { result.cloudy_parcels, result.cloud_base })
+  end)
+
   it("export to VDB, which retimes better than a cross-fade", function()
     local world = clouds { spin_up = 1200, parcels = 8, wind = { 10, 0, 0 } }
     support.write(

@@ -1,10 +1,21 @@
-// A work item for each pixel, and a group for each tile of 8 by 8.
-__kernel void draw(__global float *picture, __global const Puff *puffs, __global const unsigned *noise,
+// The two passes of a picture. `stretches` holds the near and the far end of each tile's rays.
+
+__kernel void scout_tiles(__global float2 *stretches, __global const Puff *puffs, __global const unsigned *noise,
                    __global const unsigned *map, Shape shape, View view) {
   const Model model = {shape, puffs, noise, map};
-  int tile = get_global_id(0) / 64, item = get_global_id(0) % 64, across = (view.width + 7) / 8;
-  int column = tile % across * 8 + item % 8, row = tile / across * 8 + item / 8;
+  int tile = get_global_id(0), across = (view.width + TILE - 1) / TILE;
+  if (tile / across * TILE >= view.height) return;
+  float near, far;
+  scout(&model, &view, tile % across * TILE, tile / across * TILE, &near, &far);
+  stretches[tile] = (float2)(near, far);
+}
+
+__kernel void draw_pixels(__global const float2 *stretches, __global const Puff *puffs, __global const unsigned *noise,
+                   __global const unsigned *map, Shape shape, View view, __global float *picture) {
+  const Model model = {shape, puffs, noise, map};
+  int tile = get_global_id(0) / (TILE * TILE), pixel = get_global_id(0) % (TILE * TILE), across = (view.width + TILE - 1) / TILE;
+  int column = tile % across * TILE + pixel % TILE, row = tile / across * TILE + pixel / TILE;
   if (column >= view.width || row >= view.height) return;
-  Triple colour = pixel_colour(&model, &view, column, row);
+  Triple colour = pixel_colour(&model, &view, column, row, stretches[tile].x, stretches[tile].y);
   vstore3((float3)(colour.x, colour.y, colour.z), row * view.width + column, picture);
 }

@@ -60,19 +60,18 @@ NEAP_INLINE void pairs_gather(Whole *first, Whole *second, const unsigned *words
 #define CRISP_EDGE 18.0F
 #define WISP_EDGE 480.0F
 
-enum { SMOOTH, COARSE, FINE };
+// No cloud is drawn past this distance.
+#define FARTHEST 60000.0F
+
+enum { SMOOTH, COARSE, FINE, FINEST };
 
 // How closely to look.
 typedef struct {
   Real footprint; // the smallest detail that matters
-  float margin;   // how far outside the cloud the depth must still be right
+  Mask counts;    // the lanes whose result is used
+  Real margin;    // how far outside the cloud the depth must still be right
   int detail;
 } Probe;
-
-NEAP_INLINE Probe probe_of(int detail, float margin) {
-  Probe probe = {neap_splat(1e3F), margin, detail};
-  return probe;
-}
 
 typedef struct {
   Real depth;    // negative outside, where it is at most about the distance to the cloud
@@ -96,19 +95,38 @@ NEAP_INLINE Real lerp_bits(Whole first, Whole second, int shift, int mask, Real 
   return lerp(to_real(first >> shift & mask), to_real(second >> shift & mask), share);
 }
 
-// Rounded lumps with creases between them, around zero. The place is in texels.
-NEAP_INLINE Real noise_at(const Model *model, Real x, Real y, Real z) {
+// The corners of the noise around a place in texels, and where it lies between them.
+typedef struct {
+  Whole first, second;
+  Triple share;
+} Cell;
+
+NEAP_INLINE Cell cell_at(const Model *model, Real x, Real y, Real z) {
   Real i = lanes_floor(x), j = lanes_floor(y), k = lanes_floor(z);
-  Whole row = (to_whole(k) & (NOISE_SIDE - 1)) * NOISE_SIDE + (to_whole(j) & (NOISE_SIDE - 1)), first, second;
-  pairs_gather(&first, &second, model->noise, row * (NOISE_SIDE + 1) + (to_whole(i) & (NOISE_SIDE - 1)));
-  x -= i, y -= j, z -= k;
-  Real near = lerp(lerp_bits(first, second, 0, 255, x), lerp_bits(first, second, 8, 255, x), y);
-  Real far = lerp(lerp_bits(first, second, 16, 255, x), lerp_bits(first, second, 24, 255, x), y);
-  return lerp(near, far, z) * (1.0F / 255) - NOISE_MEAN;
+  Whole row = (to_whole(k) & (NOISE_SIDE - 1)) * NOISE_SIDE + (to_whole(j) & (NOISE_SIDE - 1));
+  Cell cell;
+  pairs_gather(&cell.first, &cell.second, model->noise,
+               row * (NOISE_SIDE + 1) + (to_whole(i) & (NOISE_SIDE - 1)));
+  cell.share = triple(x - i, y - j, z - k);
+  return cell;
 }
 
-// Displaces a smooth depth, for a point `height` over the base. Each octave is looked up only where the
-// coarser ones leave the point within the margin, and elsewhere counts as its highest.
+// Rounded lumps with creases between them, around zero.
+NEAP_INLINE Real noise_in(Cell cell) {
+  Real x = cell.share.x, y = cell.share.y;
+  Real near =
+      lerp(lerp_bits(cell.first, cell.second, 0, 255, x), lerp_bits(cell.first, cell.second, 8, 255, x), y);
+  Real far =
+      lerp(lerp_bits(cell.first, cell.second, 16, 255, x), lerp_bits(cell.first, cell.second, 24, 255, x), y);
+  return lerp(near, far, cell.share.z) * (1.0F / 255) - NOISE_MEAN;
+}
+
+NEAP_INLINE Real noise_at(const Model *model, Real x, Real y, Real z) {
+  return noise_in(cell_at(model, x, y, z));
+}
+
+// Displaces a smooth depth, for a point `height` over the base. Where no billow can bring the point within
+// the margin, it only bounds the result.
 NEAP_INLINE Sample displace(const Model *model, Real smooth, Real height, Triple texel, float billow,
                             float thinness, Probe probe) {
   Real lowness = saturate(1 - height * (1.0F / 300));
@@ -116,24 +134,25 @@ NEAP_INLINE Sample displace(const Model *model, Real smooth, Real height, Triple
   Sample sample = {lanes_min(smooth, height), thinness + (1 - thinness) * 0.5F * lowness};
   if (probe.detail == SMOOTH) return sample;
   Real bound = lanes_min(smooth + BILLOW_REACH * billow, height + BASE_RIPPLE);
-  Mask is_near = bound > -probe.margin;
-  sample.depth = bound;
+  Mask is_near = probe.counts & (bound > -probe.margin);
+  // Billows seldom reach so far, and rays must not slow down for a mere bound.
+  sample.depth = bound = lanes_min(smooth + 0.5F * BILLOW_REACH * billow, height + BASE_RIPPLE);
   if (!lanes_any(is_near)) return sample;
-  Real lumps = noise_at(model, texel.x, texel.y, texel.z);
-  smooth += billow * lumps, height += 55 * lumps;
-  if (probe.detail >= FINE) {
-    bound = neap_blend(is_near, lanes_min(smooth + 0.13F * billow, height + 30), bound);
-    is_near &= bound > -probe.margin;
-    sample.depth = bound;
-    if (!lanes_any(is_near)) return sample;
-    lumps = noise_at(model, FINE_SCALE * texel.z, FINE_SCALE * texel.x, FINE_SCALE * texel.y);
+  // Both octaves are fetched before either is used, so that their waits for memory overlap.
+  Cell coarse = cell_at(model, texel.x, texel.y, texel.z);
+  Real fineness = lanes_keep(is_near, saturate(2.5F - probe.footprint * (20 / billow)));
+  if (probe.detail >= FINE && lanes_any(fineness > 0)) {
+    Real lumps = fineness * noise_at(model, FINE_SCALE * texel.z, FINE_SCALE * texel.x, FINE_SCALE * texel.y);
     smooth += FINE_SHARE * billow * lumps, height += 60 * lumps;
   }
-  // Fraying: the finest noise is turned inside out, into threads, and shows where pixels are small enough.
-  Real fraying = saturate(1.6F - probe.footprint * (28 / billow));
-  if (probe.detail == FINE && lanes_any(is_near & (fraying > 0) & (lanes_min(smooth, height) > -30))) {
+  Real lumps = noise_in(coarse);
+  smooth += billow * lumps, height += 55 * lumps;
+  // The finest noise shows where pixels are small enough. In thin cloud it turns inside out, into threads.
+  Real fraying = lanes_keep(is_near & (lanes_min(smooth, height) > -30),
+                            saturate(1.6F - probe.footprint * (28 / billow)));
+  if (probe.detail == FINEST && lanes_any(fraying > 0)) {
     lumps = noise_at(model, FINEST_SCALE * texel.y, FINEST_SCALE * texel.z, FINEST_SCALE * texel.x);
-    lumps *= lanes_keep(lanes_min(smooth, height) > -30, fraying) * (0.075F - 0.42F * sample.thinness);
+    lumps *= fraying * (0.075F - 0.42F * sample.thinness);
     smooth += billow * lumps, height += 150 * lumps;
   }
   sample.depth = neap_blend(is_near, lanes_min(smooth, height), bound);
@@ -155,8 +174,9 @@ NEAP_INLINE Real map_at(const Model *model, Real x, Real z) {
 NEAP_INLINE Sample sample_map(const Model *model, Triple at, Probe probe) {
   const Shape *shape = &model->shape;
   Real x = at.x - shape->drift[0], z = at.z - shape->drift[1], height = at.y - shape->base;
-  Real above = lanes_positive(height), slope = 2 * shape->narrowing * above;
-  Real smooth = (map_at(model, x, z) - 0.5F * slope * above) * lanes_inverse_sqrt(1 + slope * slope);
+  Real above = lanes_positive(height), narrowing = MAP_LEAN + shape->narrowing * above;
+  Real slope = 2 * narrowing - MAP_LEAN;
+  Real smooth = (map_at(model, x, z) - narrowing * above) * lanes_inverse_sqrt(1 + slope * slope);
   Triple texel = triple_scale(neap_splat(MAP_NOISE_SCALE), triple(x, height - shape->rise, z));
   return displace(model, smooth, height, texel, MAP_BILLOW, 0, probe);
 }
@@ -174,14 +194,14 @@ NEAP_INLINE Triple from_centre(GLOBAL const Puff *puff, Triple at) {
 }
 
 // Each puff has noise of its own, which moves and grows with it.
-NEAP_INLINE Sample sample_puffs(const Model *model, const PuffSet *set, Triple at, Probe probe) {
+SHARED Sample sample_puffs(const Model *model, const PuffSet *set, Triple at, Probe probe) {
   Sample best = {neap_splat(-1e5F), neap_splat(0)};
   for (int word = 0; word < PUFF_WORDS; word++)
     for (unsigned left = set->words[word]; left; left ^= 1U << highest_bit(left)) {
       GLOBAL const Puff *puff = model->puffs + 32 * word + highest_bit(left);
       Triple offset = from_centre(puff, at);
       Real smooth = smooth_puff(puff, offset);
-      if (!lanes_any(smooth + BILLOW_REACH * puff->billow > best.depth)) continue;
+      if (!lanes_any(probe.counts & (smooth + BILLOW_REACH * puff->billow > best.depth))) continue;
       Triple origin = triple_splat(puff->noise_origin[0], puff->noise_origin[1], puff->noise_origin[2]);
       Sample own = displace(model, smooth, at.y - puff->base,
                             triple_step(origin, neap_splat(puff->noise_scale), offset), puff->billow,
@@ -193,8 +213,23 @@ NEAP_INLINE Sample sample_puffs(const Model *model, const PuffSet *set, Triple a
   return best;
 }
 
-SHARED Sample sample_clouds(const Model *model, const PuffSet *set, Triple at, Probe probe) {
+NEAP_INLINE Sample sample_clouds(const Model *model, const PuffSet *set, Triple at, Probe probe) {
   return model->shape.is_map ? sample_map(model, at, probe) : sample_puffs(model, set, at, probe);
+}
+
+// Narrows a stretch of distances to where `start + distance * slope` is positive.
+NEAP_INLINE void keep_above(Real *near, Real *far, Real start, Real slope) {
+  Real crossing = -start * lanes_inverse(neap_blend(lanes_abs(slope) > 1e-6F, slope, neap_splat(-1e-6F)));
+  *near = neap_blend(slope > 1e-6F, lanes_max(*near, crossing), *near);
+  *far = neap_blend(slope > 1e-6F, *far, lanes_min(*far, crossing));
+}
+
+// The stretch of a cone, which widens by `spread` for each metre, that lies between the base and the top.
+NEAP_INLINE void cross_layer(const Model *model, Real height, Real rise, float spread, Real *near,
+                             Real *far) {
+  *near = neap_splat(0), *far = neap_splat(FARTHEST);
+  keep_above(near, far, height - (model->shape.base - BASE_RIPPLE), rise + spread);
+  keep_above(near, far, model->shape.top - height, spread - rise);
 }
 
 // The puffs that rays pass within `margin` of, and the stretch of each ray that can hold cloud. Only the
@@ -217,10 +252,7 @@ SHARED PuffSet cross_clouds(const Model *model, Triple from, Triple direction, M
     first = neap_blend(hits, lanes_min(first, along - reach), first);
     last = neap_blend(hits, lanes_max(last, along + reach), last);
   }
-  Real inverse = 1 / neap_blend(lanes_abs(direction.y) > 1e-6F, direction.y, neap_splat(1e-6F));
-  Real bottom = (model->shape.base - BASE_RIPPLE - from.y) * inverse,
-       top = (model->shape.top - from.y) * inverse;
-  *near = lanes_positive(lanes_min(bottom, top)), *far = lanes_max(bottom, top);
+  cross_layer(model, from.y, direction.y, 0, near, far);
   if (!model->shape.is_map) *near = lanes_max(*near, first), *far = lanes_min(*far, last);
   return set;
 }

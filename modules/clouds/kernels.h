@@ -9,7 +9,7 @@
 enum {
   NOISE_WORDS = NOISE_SIDE * NOISE_SIDE * (NOISE_SIDE + 1),
   MAP_WORDS = MAP_SIDE * (MAP_SIDE + 1),
-  BAND_ROWS = 4,
+
 };
 
 // A parcel's mark on the map: its centre and its reach as shares of the tile, and how many metres it adds.

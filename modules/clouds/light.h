@@ -7,10 +7,9 @@
 
 #include "clouds/hypertexture.h"
 
-#define FARTHEST 60000.0F
-#define OPAQUE 0.015F
+#define OPAQUE 0.04F
 
-enum { MOST_STEPS = 400 };
+enum { MOST_STEPS = 600, MOST_SCOUTING = 80 };
 
 // exp(-a) for a of at least 0, to about 0.01.
 NEAP_INLINE Real fade(Real a) {
@@ -39,7 +38,7 @@ NEAP_INLINE Triple sky_colour(Real rise, Real cosine) {
   Triple clear = triple(0.53F * (1 - fade(0.046F * path + 0.0075F * path * path)),
                         0.63F * (1 - fade(0.155F * path + 0.005F * path * path)),
                         0.74F * (1 - fade(0.32F * path + 0.25F)));
-  return triple_step(clear, phase(cosine, 0.8F), triple_splat(0.03F, 0.028F, 0.024F));
+  return triple_step(clear, phase(cosine, 0.8F), triple_splat(0.013F, 0.015F, 0.014F));
 }
 
 // What is seen of a colour through `distance` of air, which thins with height.
@@ -50,48 +49,72 @@ NEAP_INLINE Triple through_haze(Triple colour, Triple haze, Real distance, Real 
                 lerp(haze.z, colour.z, fade(path * (1.0F / 19000))));
 }
 
-// The share of cloud in a ball around a point. It widens along a ray of light, as scattering does.
-NEAP_INLINE Real cloud_share(const Model *model, const PuffSet *set, Triple at, int detail, float radius) {
-  Sample sample = sample_clouds(model, set, at, probe_of(detail, radius));
+// Where rays are lit.
+typedef struct {
+  Triple at;
+  Real footprint;
+  Mask counts;
+  PuffSet set;
+} Spot;
+
+NEAP_INLINE Spot spot_of(const Model *model, const View *view, Triple at, Real distance, Mask counts) {
+  Real near, far;
+  Spot spot = {at, view->pixel * distance, counts, {{0}}};
+  if (!model->shape.is_map)
+    spot.set = cross_clouds(model, at, triple_of(view->sun), counts, 300, &near, &far);
+  return spot;
+}
+
+// The one copy of sample_clouds that all the lighting calls, for a point `distance` from a spot.
+SHARED Sample look_up(const Model *model, const Spot *spot, const float *direction, float distance,
+                      int detail, float margin) {
+  Probe probe = {spot->footprint, spot->counts, neap_splat(margin), detail};
+  return sample_clouds(model, &spot->set, triple_step(spot->at, neap_splat(distance), triple_of(direction)),
+                       probe);
+}
+
+// The share of cloud in a ball around such a point. It widens along a ray of light, as scattering does.
+NEAP_INLINE Real cloud_share(const Model *model, const Spot *spot, const float *direction, float distance,
+                             int detail, float radius) {
+  Sample sample = look_up(model, spot, direction, distance, detail, radius);
   Real share = saturate((sample.depth + 0.5F * radius) * lanes_inverse(2 * radius + edge_of(sample)));
   return share * share * (3 - 2 * share);
 }
 
-// The metres of cloud between a point and the sun.
-NEAP_INLINE Real cloud_to_sun(const Model *model, const PuffSet *set, Triple at, Triple sun) {
+// The metres of cloud between a spot and the sun.
+NEAP_INLINE Real cloud_to_sun(const Model *model, const Spot *spot, const float *sun) {
   Real sum = neap_splat(0);
   float distance = 28;
-  for (int i = 0; i < 5; i++, distance *= 2.6F) {
-    int detail = i < 2 ? FINE : i < 4 ? COARSE : SMOOTH;
-    Triple place = triple_step(at, neap_splat(distance), sun);
-    sum += distance * cloud_share(model, set, place, detail, 0.22F * distance);
-  }
+  for (int i = 0; i < 5; i++, distance *= 2.6F)
+    sum += distance * cloud_share(model, spot, sun, distance,
+                                  i < 2   ? FINE
+                                  : i < 4 ? COARSE
+                                          : SMOOTH,
+                                  0.22F * distance);
   return sum;
 }
 
 // The cosine between the sun and the surface's normal, by finite differences.
-NEAP_INLINE Real facing(const Model *model, const PuffSet *set, Triple at, Triple sun) {
-  const float step = 20;
-  Real here = sample_clouds(model, set, at, probe_of(FINE, 100)).depth;
-  Triple normal =
-      triple(here - sample_clouds(model, set, triple(at.x + step, at.y, at.z), probe_of(FINE, 100)).depth,
-             here - sample_clouds(model, set, triple(at.x, at.y + step, at.z), probe_of(FINE, 100)).depth,
-             here - sample_clouds(model, set, triple(at.x, at.y, at.z + step), probe_of(FINE, 100)).depth);
-  return triple_dot(normal, sun) * lanes_inverse_sqrt(triple_dot(normal, normal) + 1e-3F);
+NEAP_INLINE Real facing(const Model *model, const Spot *spot, const float *sun) {
+  Real depths[4];
+  for (int i = 0; i < 4; i++) {
+    const float axis[3] = {i == 0, i == 1, i == 2};
+    depths[i] = look_up(model, spot, axis, 20, FINE, 100).depth;
+  }
+  Triple normal = triple(depths[3] - depths[0], depths[3] - depths[1], depths[3] - depths[2]);
+  return triple_dot(normal, triple_of(sun)) * lanes_inverse_sqrt(triple_dot(normal, normal) + 1e-3F);
 }
 
 // Sunlight that has scattered once or a few times dies out exponentially, and keeps its direction. What has
 // scattered many times falls off as in diffusion, by 1 / (1 + k τ). The sky and the ground light the rest.
-SHARED Triple cloud_colour(const Model *model, const View *view, Triple at, Mask counts, Real cosine) {
-  Triple sun = triple_of(view->sun);
-  Real near, far;
-  PuffSet set = cross_clouds(model, at, sun, counts, 300, &near, &far);
-  Real depth = view->extinction * cloud_to_sun(model, &set, at, sun);
+SHARED Triple cloud_colour(const Model *model, const View *view, const Spot *spot, Real cosine) {
+  const float up[3] = {0, 1, 0};
+  Real depth = view->extinction * cloud_to_sun(model, spot, view->sun);
   Real direct = fade(0.22F * depth) * (0.6F + 0.17F * phase(cosine, 0.6F));
-  if (view->normals) direct *= lanes_clamp(0.85F + 0.45F * facing(model, &set, at, sun), 0.4F, 1.2F);
+  if (view->normals) direct *= lanes_clamp(0.85F + 0.45F * facing(model, spot, view->sun), 0.4F, 1.2F);
   Real diffuse = 0.40F * lanes_inverse(1 + 0.07F * depth);
-  Real covered = 0.45F * cloud_share(model, &set, triple(at.x, at.y + 110, at.z), COARSE, 70) +
-                 0.55F * cloud_share(model, &set, triple(at.x, at.y + 330, at.z), SMOOTH, 220);
+  Real covered = 0.45F * cloud_share(model, spot, up, 110, COARSE, 70) +
+                 0.55F * cloud_share(model, spot, up, 330, SMOOTH, 220);
   Real open = 1 - 0.72F * covered;
   Triple colour = triple_scale(direct, triple_splat(1.0F, 0.94F, 0.84F));
   colour = triple_step(colour, diffuse * (0.35F + 0.65F * open), triple_splat(0.94F, 0.98F, 1.0F));
@@ -100,13 +123,12 @@ SHARED Triple cloud_colour(const Model *model, const View *view, Triple at, Mask
 
 // Fields and woods, in the clouds' shadows.
 SHARED Triple ground_colour(const Model *model, const View *view, Triple at, Mask counts, Real distance) {
-  Triple sun = triple_of(view->sun);
-  Real near, far, shadow = neap_splat(0);
-  PuffSet set = cross_clouds(model, at, sun, counts, 100, &near, &far);
+  Spot spot = spot_of(model, view, at, distance, counts);
+  Real shadow = neap_splat(0);
   for (int i = 0; i < 3; i++) {
     float height = model->shape.base + 120 + 0.2F * (float)i * (model->shape.top - model->shape.base);
-    Triple place = triple_step(at, neap_splat(height / view->sun[1]), sun);
-    shadow = lanes_max(shadow, cloud_share(model, &set, place, i ? SMOOTH : COARSE, 60));
+    shadow = lanes_max(shadow,
+                       cloud_share(model, &spot, view->sun, height / view->sun[1], i ? SMOOTH : COARSE, 60));
   }
   Real detail = fade(distance * (1.0F / 12000));
   Real land = noise_at(model, 0.011F * at.x, neap_splat(5), 0.011F * at.z) +
@@ -134,7 +156,10 @@ NEAP_INLINE void absorb(Ray *ray, const View *view, Sample sample, Mask moves) {
   Real thickness = view->extinction * inside * saturate(0.5F * (from + to) * lanes_inverse(edge));
   Real taken = lanes_keep(moves, ray->clear * (1 - fade(thickness)));
   Real entry = ray->distance - neap_blend(sample.depth > 0, inside, ray->step);
-  ray->moment += taken * (entry + inside * lanes_inverse(1.7F + 0.3F * thickness));
+  // The mean place of scattering, between that where the density rises from zero and that where it is even.
+  Real rising = 0.67F * lanes_inverse_sqrt(1 + 0.57F * thickness), even = lanes_inverse(2 + 0.5F * thickness);
+  ray->moment +=
+      taken * (entry + inside * lerp(rising, even, saturate(2 * from * lanes_inverse(from + to + 1e-3F))));
   ray->weight += taken, ray->clear -= taken;
 }
 
@@ -143,11 +168,12 @@ NEAP_INLINE int march(Ray *ray, const Model *model, const View *view, const Puff
   Mask moves = (ray->distance < ray->end) & (ray->clear > OPAQUE);
   for (; steps > 0 && lanes_any(moves); steps--) {
     Triple at = triple_step(triple_of(view->eye), ray->distance, ray->direction);
-    Probe probe = {view->pixel * ray->distance, 0, FINE};
+    Probe probe = {view->pixel * ray->distance, moves, neap_splat(0), FINEST};
     Sample sample = sample_clouds(model, set, at, probe);
     if (lanes_any(moves & ((sample.depth > 0) | (ray->depth > 0)))) absorb(ray, view, sample, moves);
-    Real least = 9 + 1.6F * view->pixel * ray->distance + 14 * sample.thinness;
-    Real step = least + 0.9F * lanes_positive(-sample.depth);
+    Real step = 2 * probe.footprint +
+                (10 + 36 * sample.thinness) * lanes_clamp(0.2F * probe.footprint, 0.2F, 1) +
+                0.9F * lanes_positive(-sample.depth);
     ray->step = neap_blend(moves, step, ray->step), ray->depth = neap_blend(moves, sample.depth, ray->depth);
     ray->distance += lanes_keep(moves, step);
     moves &= (ray->distance < ray->end) & (ray->clear > OPAQUE) & ((ray->weight == 0) | (sample.depth > -25));
@@ -161,17 +187,51 @@ NEAP_INLINE Real develop(Real light) {
   return lanes_sqrt(light * lanes_inverse_sqrt(lanes_sqrt(0.55F + square * square)));
 }
 
-NEAP_INLINE Triple pixel_colour(const Model *model, const View *view, Real column, Real row) {
-  Triple eye = triple_of(view->eye), direction = triple_of(view->forward);
-  direction = triple_step(direction, column - 0.5F * (float)(view->width - 1), triple_of(view->right));
+NEAP_INLINE Triple direction_of(const View *view, Real column, Real row) {
+  Triple direction =
+      triple_step(triple_of(view->forward), column - 0.5F * (float)(view->width - 1), triple_of(view->right));
   direction = triple_step(direction, row - 0.5F * (float)(view->height - 1), triple_of(view->down));
-  direction = triple_scale(lanes_inverse_sqrt(triple_dot(direction, direction)), direction);
+  return triple_scale(lanes_inverse_sqrt(triple_dot(direction, direction)), direction);
+}
+
+// Narrows the stretch that the rays of a tile must march, by one cone that holds them all. `column` and `row`
+// are those of the tile's first pixel. Puffs gain nothing by it, since their spheres do the same.
+NEAP_INLINE void scout(const Model *model, const View *view, Real column, Real row, Real *near, Real *far) {
+  Triple eye = triple_of(view->eye),
+         direction = direction_of(view, column + 0.5F * (TILE - 1), row + 0.5F * (TILE - 1));
+  Real distance, end, first = neap_splat(FARTHEST), last = neap_splat(0);
+  float spread = 0.71F * (TILE - 1) * view->angle;
+  *near = last, *far = first;
+  if (!model->shape.is_map) return;
+  cross_layer(model, eye.y, direction.y, spread, &distance, &end);
+  Mask moves = distance < end;
+  for (int steps = 0; steps < MOST_SCOUTING && lanes_any(moves); steps++) {
+    Real radius = 1.3F * spread * distance + 15;
+    Probe probe = {view->pixel * distance, moves, radius, FINE};
+    Sample sample = sample_map(model, triple_step(eye, distance, direction), probe);
+    Real gap = -sample.depth - radius;
+    Real step = 15 + 0.9F * lanes_max(lanes_abs(sample.depth) - 0.5F * radius, 0.5F * radius);
+    Mask touches = moves & (gap < 0), is_buried = touches & (sample.depth > 2 * radius + edge_of(sample));
+    first = neap_blend(touches, lanes_min(first, distance - 15 - 0.5F * radius), first);
+    distance += step;
+    last = neap_blend(touches, neap_blend(is_buried, end, distance), last);
+    moves &= (distance < end) & (is_buried == 0);
+  }
+  *near = neap_blend(moves, lanes_min(first, distance), first), *far = neap_blend(moves, end, last);
+}
+
+// The ray meets cloud only between `near` and `far`.
+NEAP_INLINE Triple pixel_colour(const Model *model, const View *view, Real column, Real row, Real near,
+                                Real far) {
+  Triple eye = triple_of(view->eye), direction = direction_of(view, column, row);
   Real zero = neap_splat(0), cosine = triple_dot(direction, triple_of(view->sun));
   Ray ray = {direction, zero, zero, zero, zero - 1, zero + 1, zero, zero};
-  PuffSet set = cross_clouds(model, eye, direction, zero == 0, 0, &ray.distance, &ray.end);
+  PuffSet set = {{0}};
+  if (lanes_any(near < far)) set = cross_clouds(model, eye, direction, zero == 0, 0, &ray.distance, &ray.end);
   Mask falls = direction.y < -1e-5F;
   Real ground = eye.y / lanes_max(-direction.y, neap_splat(1e-5F));
-  ray.end = lanes_min(ray.end, neap_blend(falls, lanes_min(ground, zero + FARTHEST), zero + FARTHEST));
+  ray.distance = lanes_max(ray.distance, near);
+  ray.end = lanes_min(ray.end, neap_blend(falls, lanes_min(ground, far), far));
 
   Triple sky = sky_colour(direction.y, cosine), colour = triple(zero, zero, zero);
   Triple haze = sky_colour(0.5F * direction.y, cosine);
@@ -182,8 +242,8 @@ NEAP_INLINE Triple pixel_colour(const Model *model, const View *view, Real colum
     Triple at = triple_step(eye, distance, direction), seen = sky;
     Mask shows = ray.weight > 0.004F;
     if (lanes_any(shows)) {
-      at = triple_blend(shows, at, triple_splat(0, -1e4F, 0));
-      seen = through_haze(cloud_colour(model, view, at, shows, cosine), haze, distance,
+      Spot spot = spot_of(model, view, at, distance, shows);
+      seen = through_haze(cloud_colour(model, view, &spot, cosine), haze, distance,
                           0.5F * (eye.y + lanes_positive(at.y)));
       seen = triple_lerp(sky, seen, lanes_keep(shows, saturate(2.5F - distance * (2.5F / FARTHEST))));
     }

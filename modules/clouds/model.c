@@ -14,6 +14,9 @@ static const double GROWN = 0.8e-4, CRISP = 2.2e-4, TOWERING = 3e-4;
 // The seconds over which a layer follows its parcels. They are too few for one moment to speak for it.
 static const double MEMORY = 900;
 
+// How far outside a cloud its map turns steep, in metres, and by how much.
+static const float SKIRT = 50, STEEPNESS = 3;
+
 static double unit_hash(uint64_t key, int draw) {
   return (double)(neap_hash(key, draw) >> 11) * 0x1p-53;
 }
@@ -84,11 +87,42 @@ static float level_under(const float *values, double share) {
   return width * (float)(bin + 1 - left / fmax(counts[bin], 1)) - MAP_RANGE / 2;
 }
 
+// Counts the map from `level`. Around a cloud it then falls steeply, and past the billows' reach by the
+// distance to the nearest place within it, so that rays cross clear air in long steps. The distance is along
+// an octagon.
+static void carve_map(float *values, float *distances, float level, float texel) {
+  const float reach = BILLOW_REACH * MAP_BILLOW, straight = 0.93F * texel, diagonal = 1.31F * texel;
+  for (int i = 0; i < MAP_SIDE * MAP_SIDE; i++) {
+    values[i] = neap_minf(values[i] - level, STEEPNESS * (values[i] - level + SKIRT) - SKIRT);
+    distances[i] = values[i] > -reach ? 0 : MAP_RANGE;
+  }
+  // Sweeps go from row to row both ways, then likewise across the transpose; each goes on a little past the
+  // seam.
+  for (int pass = 0; pass < 4; pass++) {
+    for (int step = 0, way = pass % 2 ? -1 : 1; step < MAP_SIDE + 32; step++) {
+      const float *before = distances + ((step - 1) * way & (MAP_SIDE - 1)) * MAP_SIDE;
+      float *row = distances + (step * way & (MAP_SIDE - 1)) * MAP_SIDE, padded[MAP_SIDE + 2];
+      memcpy(padded + 1, before, sizeof(float) * MAP_SIDE);
+      padded[0] = before[MAP_SIDE - 1], padded[MAP_SIDE + 1] = before[0];
+      for (int x = 0; x < MAP_SIDE; x++)
+        row[x] = neap_minf(neap_minf(row[x], padded[x + 1] + straight),
+                           neap_minf(padded[x], padded[x + 2]) + diagonal);
+    }
+    for (int z = 0; pass % 2 && z < MAP_SIDE; z++)
+      for (int x = 0; x < z; x++) {
+        float swapped = distances[z * MAP_SIDE + x];
+        distances[z * MAP_SIDE + x] = distances[x * MAP_SIDE + z], distances[x * MAP_SIDE + z] = swapped;
+      }
+  }
+  for (int i = 0; i < MAP_SIDE * MAP_SIDE; i++)
+    if (distances[i] > 0) values[i] = -reach - (distances[i] - straight / 2);
+}
+
 // Returns the largest value.
-static float pack_map(unsigned *words, float *values, float level) {
+static float pack_map(unsigned *words, float *values) {
   int largest = 0;
   for (int i = 0; i < MAP_SIDE * MAP_SIDE; i++)
-    values[i] = neap_minf(neap_maxf((values[i] - level) * (65536 / MAP_RANGE) + 32768, 0), 65535);
+    values[i] = neap_minf(neap_maxf(values[i] * (65536 / MAP_RANGE) + 32768, 0), 65535);
   for (int z = 0; z < MAP_SIDE; z++) {
     const float *row = values + z * MAP_SIDE, *next = values + (z + 1) % MAP_SIDE * MAP_SIDE;
     unsigned *to = words + z * (MAP_SIDE + 1);
@@ -133,18 +167,20 @@ static bool make_map(OwnedModel *out, const NeapSky *sky, const NeapParcel *parc
     if (growth(&parcels[i], GROWN) > 0) marks[plan.count++] = mark_of(&parcels[i], sky);
   for (int axis = 0; axis < 3; axis++) plan.origin[axis] = NOISE_SIDE * unit_hash(sky->key, axis);
   plan.origin[1] += fmod(sky->time / 300, NOISE_SIDE);
-  float *values = neap_allocate(sizeof(float) * MAP_SIDE * MAP_SIDE);
+  float *values = neap_allocate(2 * sizeof(float) * MAP_SIDE * MAP_SIDE);
   out->model.map = out->map = values ? neap_allocate(sizeof(unsigned) * MAP_WORDS) : NULL;
   if (out->map) {
     neap_parallel_for(MAP_SIDE, 3000, map_rows, &(MapJob){&out->model, &plan, values});
     // Seen from above, billows widen a cloud.
-    double level = level_under(values, sky->cover) + 0.1 * MAP_BILLOW + 2000 * exp(-3 * layer->activity);
-    double reach = BILLOW_REACH * MAP_BILLOW, widest = fmax(pack_map(out->map, values, level) + reach, 0);
-    // A cloud that reaches 500 m in from its edge is as deep as the mean parcel's.
-    double narrowing = 500 / pow(fmax(layer->depth, 100), 2);
+    double level = level_under(values, sky->cover) + 0.07 * MAP_BILLOW + 2000 * exp(-3 * layer->activity);
+    carve_map(values, values + MAP_SIDE * MAP_SIDE, level, sky->tile / MAP_SIDE);
+    double reach = BILLOW_REACH * MAP_BILLOW, widest = fmax(pack_map(out->map, values) + reach, 0);
+    // A cloud that reaches about 500 m in from its edge is as deep as the mean parcel's.
+    double narrowing = 250 / pow(fmax(layer->depth, 100), 2);
+    double tallest = (sqrt(MAP_LEAN * MAP_LEAN + 4 * narrowing * widest) - MAP_LEAN) / (2 * narrowing);
     out->model.shape = (Shape){.is_map = true,
                                .base = layer->base,
-                               .top = layer->base + sqrt(widest / narrowing) + reach,
+                               .top = layer->base + tallest + reach,
                                .map_scale = MAP_SIDE / sky->tile,
                                .narrowing = narrowing,
                                .drift = {sky->wind[0] * sky->time, sky->wind[1] * sky->time},

@@ -11,6 +11,9 @@
 // row ends with its first word again, so two adjacent words hold all the corners of a cell.
 enum { NOISE_SIDE = 64, MAP_SIDE = 256, PUFF_WORDS = 4 };
 
+// Pixels along the side of a tile, whose rays are scouted together.
+enum { TILE = 4 };
+
 // The map's 16 bits span this many metres, around zero.
 #define MAP_RANGE 8192.0F
 
@@ -27,6 +30,9 @@ enum { NOISE_SIDE = 64, MAP_SIDE = 256, PUFF_WORDS = 4 };
 
 // How far a puff is drawn in at its base.
 #define RIM 75.0F
+
+// How far the sides of the map's clouds lean in at the base, for each metre up.
+#define MAP_LEAN 0.3F
 
 // The most that cloud hangs under its base.
 #define BASE_RIPPLE 50.0F
@@ -54,7 +60,8 @@ typedef struct {
 typedef struct {
   int width, height, normals;
   float eye[3], forward[3], right[3], down[3]; // the last two span a pixel
-  float pixel, sun[3], extinction, exposure;
+  float angle, pixel; // that a pixel spans; and the same, but at most what detail is ever blurred by
+  float sun[3], extinction, exposure;
 } View;
 
 typedef struct {

@@ -33,6 +33,7 @@ static View view_of(const NeapSkyCamera *camera, int width, int height) {
       .forward = {-sin(turn) * cos(pitch), sin(pitch), -cos(turn) * cos(pitch)},
       .right = {pixel * cos(turn), 0, -pixel * sin(turn)},
       .down = {-pixel * sin(turn) * sin(pitch), -pixel * cos(pitch), -pixel * cos(turn) * sin(pitch)},
+      .angle = pixel,
       .pixel = fmin(pixel, 0.004),
       .sun = {sin(sun_turn) * cos(sun_rise), sin(sun_rise), cos(sun_turn) * cos(sun_rise)},
       .extinction = EXTINCTION * camera->opacity,
@@ -52,7 +53,7 @@ static void draw_bands(void *context, int64_t begin, int64_t end, int worker) {
   const DrawJob *job = context;
   for (int64_t i = begin; i < end && neap_proceed(); i++)
     NEAP_DISPATCH(neap_sky_kernels)
-        ->draw_band(job->picture, job->model, job->view, (int)(i * 7919 % job->bands) * BAND_ROWS);
+        ->draw_band(job->picture, job->model, job->view, (int)(i * 7919 % job->bands) * TILE);
 }
 
 static NeapGpuBuffer *upload(NeapGpu *gpu, const void *from, size_t bytes) {
@@ -71,13 +72,16 @@ static bool draw_on_gpu(NeapTensor *out, const Model *model, const View *view) {
   if (!program || !noise) return false;
   NeapGpuBuffer *form = model->map ? upload(gpu, model->map, sizeof(unsigned) * MAP_WORDS)
                                    : upload(gpu, model->puffs, sizeof(Puff) * model->shape.puffs);
-  NeapGpuBuffer *picture = form ? neap_gpu_allocate(gpu, neap_bytes(out)) : NULL;
-  NeapGpuArgument arguments[] = {NEAP_GPU_BUFFER(picture),     NEAP_GPU_BUFFER(form),
-                                 NEAP_GPU_BUFFER(noise),       NEAP_GPU_BUFFER(form),
-                                 NEAP_GPU_VALUE(model->shape), NEAP_GPU_VALUE(*view)};
-  int64_t tiles = neap_divide_up(view->width, 8) * neap_divide_up(view->height, 8);
-  bool ok = picture && neap_gpu_run(program, "draw", 64 * tiles, 64, arguments, 6) &&
+  int64_t tiles = neap_divide_up(view->width, TILE) * neap_divide_up(view->height, TILE);
+  NeapGpuBuffer *stretches = form ? neap_gpu_allocate(gpu, 2 * sizeof(float) * tiles) : NULL;
+  NeapGpuBuffer *picture = stretches ? neap_gpu_allocate(gpu, neap_bytes(out)) : NULL;
+  NeapGpuArgument arguments[] = {
+      NEAP_GPU_BUFFER(stretches),   NEAP_GPU_BUFFER(form), NEAP_GPU_BUFFER(noise),  NEAP_GPU_BUFFER(form),
+      NEAP_GPU_VALUE(model->shape), NEAP_GPU_VALUE(*view), NEAP_GPU_BUFFER(picture)};
+  bool ok = picture && neap_gpu_run(program, "scout_tiles", tiles, 64, arguments, 6) &&
+            neap_gpu_run(program, "draw_pixels", TILE * TILE * tiles, 64, arguments, 7) &&
             neap_gpu_read(picture, 0, out->floats, neap_bytes(out));
+  neap_gpu_free(stretches);
   neap_gpu_free(form);
   neap_gpu_free(picture);
   return ok;
@@ -95,8 +99,8 @@ bool neap_draw_sky(NeapTensor *out, const NeapSky *sky, const NeapSkyCamera *cam
   if (ok && camera->on_gpu) {
     ok = draw_on_gpu(out, &owned.model, &view);
   } else if (ok) {
-    DrawJob job = {out->floats, &owned.model, &view, neap_divide_up(height, BAND_ROWS)};
-    neap_parallel_for(job.bands, 300.0 * BAND_ROWS * width, draw_bands, &job);
+    DrawJob job = {out->floats, &owned.model, &view, neap_divide_up(height, TILE)};
+    neap_parallel_for(job.bands, 300.0 * TILE * width, draw_bands, &job);
     ok = neap_proceed();
   }
   neap_free(owned.map);

@@ -251,7 +251,7 @@ describe("the clouds' shape", function()
       local on_cpu = picture(state, given)
       given.device = "gpu"
       assert.is_true(difference(on_cpu, picture(state, given)) < 5e-4)
-      assert.equal(launches + 1, gpu.use().launches)
+      assert.equal(launches + 2, gpu.use().launches)
     end
   end)
 end)

@@ -2,24 +2,33 @@
 #include "clouds/light.h"
 
 // A vector's rays are a block of pixels, since neighbours take the same steps.
-static void draw_band(float *picture, const Model *model, const View *view, int first_row) {
-  enum { ACROSS = NEAP_LANES == 4 ? 2 : 4, DOWN = NEAP_LANES / ACROSS };
-  Real columns = to_real(LANE_NUMBERS % ACROSS), rows = to_real(LANE_NUMBERS / ACROSS);
-  for (int left = 0; left < view->width; left += ACROSS)
-    for (int top = first_row; top < first_row + BAND_ROWS; top += DOWN) {
-      Triple colour = pixel_colour(model, view, columns + (float)left, rows + (float)top);
-      for (int lane = 0; lane < NEAP_LANES; lane++) {
-        int column = left + lane % ACROSS, row = top + lane / ACROSS;
-        if (column >= view->width || row >= view->height) continue;
-        float *pixel = picture + 3 * ((int64_t)row * view->width + column);
-        pixel[0] = colour.x[lane], pixel[1] = colour.y[lane], pixel[2] = colour.z[lane];
-      }
+NEAP_INLINE void draw_tile(float *picture, const Model *model, const View *view, int left, int top,
+                           float near, float far) {
+  for (int first = 0; first < TILE * TILE; first += NEAP_LANES) {
+    Whole pixels = LANE_NUMBERS + first;
+    Triple colour = pixel_colour(model, view, to_real(left + pixels % TILE), to_real(top + pixels / TILE),
+                                 neap_splat(near), neap_splat(far));
+    for (int lane = 0; lane < NEAP_LANES; lane++) {
+      int column = left + lane % TILE, row = top + (first + lane) / TILE;
+      if (column >= view->width || row >= view->height) continue;
+      float *pixel = picture + 3 * ((int64_t)row * view->width + column);
+      pixel[0] = colour.x[lane], pixel[1] = colour.y[lane], pixel[2] = colour.z[lane];
     }
+  }
+}
+
+static void draw_band(float *picture, const Model *model, const View *view, int top) {
+  for (int left = 0; left < view->width; left += TILE * NEAP_LANES) {
+    Real near, far;
+    scout(model, view, to_real(left + TILE * LANE_NUMBERS), neap_splat((float)top), &near, &far);
+    for (int tile = 0; tile < NEAP_LANES && left + TILE * tile < view->width; tile++)
+      draw_tile(picture, model, view, left + TILE * tile, top, near[tile], far[tile]);
+  }
 }
 
 // The physics profile, over a noise profile. The noise repeats a whole number of times in the tile.
 static void map_row(float *row, const Model *model, const MapPlan *plan, int z) {
-  static const float WAVELENGTHS[3] = {24000, 12000, 4800}, HEIGHTS[3] = {500, 1500, 600};
+  static const float WAVELENGTHS[3] = {24000, 12000, 4800}, HEIGHTS[3] = {600, 1700, 520};
   Real v = neap_splat((float)z / MAP_SIDE);
   for (int x = 0; x < MAP_SIDE; x += NEAP_LANES) {
     Real u = to_real(LANE_NUMBERS + x) * (1.0F / MAP_SIDE), sum = neap_splat(0);
@@ -61,7 +70,8 @@ static void sample_row(float *density, float *velocity, const Model *model, cons
   for (int x = 0; x < count; x += NEAP_LANES) {
     Triple at = triple_of(first), moving = triple_splat(0, 0, 0);
     at.x += voxel * to_real(LANE_NUMBERS + x);
-    Sample sample = sample_clouds(model, &set, at, (Probe){neap_splat(voxel), margin, FINE});
+    Sample sample =
+        sample_clouds(model, &set, at, (Probe){neap_splat(voxel), all, neap_splat(margin), FINEST});
     Real value = saturate((sample.depth + 0.5F * voxel) / (edge_of(sample) + voxel));
     Mask is_near = sample.depth > -margin;
     if (lanes_any(is_near)) moving = triple_blend(is_near, velocity_at(model, at), moving);

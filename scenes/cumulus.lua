@@ -19,7 +19,7 @@ return neap.scene {
     end
     local day = { temperature = p.lapse and cooling or p.temperature, dew_point = p.dew_point, wind = { p.wind, 0, 0 } }
     local air = p.sounding and { sounding = p.sounding } or day
-    return neap.clouds(air):with { parcels = p.parcels, dt = 5, spin_up = 3600, device = p.device, normals = p.normals }
+    return neap.clouds(air):with { parcels = p.parcels, dt = 8, spin_up = 3600, device = p.device, normals = p.normals }
   end,
   measure = function(state)
     return { cloud_base = state.cloud_base, cloudy_parcels = #state.particles.condensed:nonzero() }

@@ -27,25 +27,39 @@ NEAP_INLINE void pairs_gather(Whole *first, Whole *second, __global const unsign
 
 typedef NeapIntVector Whole;
 
-// Each lane takes the word at its index, and the next.
+#if NEAP_LANES > 4
+// Two pairs of words, in the low half of a vector of eight, and two more in its high half.
+NEAP_INLINE __m256 four_pairs(const unsigned *words, const volatile unsigned *at) {
+  __m128 low = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(words + at[0])));
+  __m128 high = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(words + at[4])));
+  return _mm256_set_m128(_mm_loadh_pi(high, (const __m64 *)(words + at[5])),
+                         _mm_loadh_pi(low, (const __m64 *)(words + at[1])));
+}
+#endif
+
+// Each lane takes the word at its index, and the next. Plain loads beat the processors' gather instructions.
 NEAP_INLINE void pairs_gather(Whole *first, Whole *second, const unsigned *words, Whole at) {
+#if NEAP_LANES > 4
+  // The indices are read back from memory, which is quicker than taking them out of a register.
+  union {
+    Whole whole;
+    unsigned lanes[NEAP_LANES];
+  } stored = {at};
+  const volatile unsigned *indices = stored.lanes;
 #if NEAP_LANES == 16
-  Whole low = (Whole)_mm512_i32gather_epi64(_mm512_castsi512_si256((Integers)at), words, 4);
-  Whole high = (Whole)_mm512_i32gather_epi64(_mm512_extracti64x4_epi64((Integers)at, 1), words, 4);
+  __m512 a = _mm512_insertf32x8(_mm512_castps256_ps512(four_pairs(words, indices)),
+                                four_pairs(words, indices + 8), 1);
+  __m512 b = _mm512_insertf32x8(_mm512_castps256_ps512(four_pairs(words, indices + 2)),
+                                four_pairs(words, indices + 10), 1);
 #else
-  typedef int64_t Pairs __attribute__((vector_size(sizeof at)));
-  int64_t pairs[NEAP_LANES];
-  for (int lane = 0; lane < NEAP_LANES; lane++)
-    memcpy(pairs + lane, words + (unsigned)at[lane], sizeof *pairs);
-#if NEAP_LANES == 8
-  Whole low = (Whole)(Pairs){pairs[0], pairs[1], pairs[2], pairs[3]},
-        high = (Whole)(Pairs){pairs[4], pairs[5], pairs[6], pairs[7]};
+  __m256 a = four_pairs(words, indices), b = four_pairs(words, indices + 2);
+#endif
+  *first = (Whole)INTRINSIC(shuffle_ps)(a, b, 0x88), *second = (Whole)INTRINSIC(shuffle_ps)(a, b, 0xDD);
 #else
-  Whole low = (Whole)(Pairs){pairs[0], pairs[1]}, high = (Whole)(Pairs){pairs[2], pairs[3]};
+  const int *from = (const int *)words;
+  *first = (Whole){from[at[0]], from[at[1]], from[at[2]], from[at[3]]};
+  *second = (Whole){from[at[0] + 1], from[at[1] + 1], from[at[2] + 1], from[at[3] + 1]};
 #endif
-#endif
-  *first = __builtin_shufflevector(low, high, EACH_LANE(EVEN));
-  *second = __builtin_shufflevector(low, high, EACH_LANE(ODD));
 }
 
 #endif
@@ -136,7 +150,7 @@ NEAP_INLINE Sample displace(const Model *model, Real smooth, Real height, Triple
   Real bound = lanes_min(smooth + BILLOW_REACH * billow, height + BASE_RIPPLE);
   Mask is_near = probe.counts & (bound > -probe.margin);
   // Billows seldom reach so far, and rays must not slow down for a mere bound.
-  sample.depth = bound = lanes_min(smooth + 0.5F * BILLOW_REACH * billow, height + BASE_RIPPLE);
+  sample.depth = bound = lanes_min(smooth + 0.5F * BILLOW_REACH * billow, height + 0.5F * BASE_RIPPLE);
   if (!lanes_any(is_near)) return sample;
   // Both octaves are fetched before either is used, so that their waits for memory overlap.
   Cell coarse = cell_at(model, texel.x, texel.y, texel.z);
@@ -228,7 +242,8 @@ NEAP_INLINE void keep_above(Real *near, Real *far, Real start, Real slope) {
 NEAP_INLINE void cross_layer(const Model *model, Real height, Real rise, float spread, Real *near,
                              Real *far) {
   *near = neap_splat(0), *far = neap_splat(FARTHEST);
-  keep_above(near, far, height - (model->shape.base - BASE_RIPPLE), rise + spread);
+  // Starting exactly on the bound, rounding would decide a ray's first step.
+  keep_above(near, far, height - (model->shape.base - (BASE_RIPPLE - 1)), rise + spread);
   keep_above(near, far, model->shape.top - height, spread - rise);
 }
 

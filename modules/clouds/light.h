@@ -61,7 +61,7 @@ NEAP_INLINE Spot spot_of(const Model *model, const View *view, Triple at, Real d
   Real near, far;
   Spot spot = {at, view->pixel * distance, counts, {{0}}};
   if (!model->shape.is_map)
-    spot.set = cross_clouds(model, at, triple_of(view->sun), counts, 300, &near, &far);
+    spot.set = cross_clouds(model, at, triple_of(view->sun), counts, 450, &near, &far);
   return spot;
 }
 

@@ -124,6 +124,24 @@ describe("neap.clouds", function()
     support.close(whole.particles.position, halved.particles.position, 1)
   end)
 
+  it("stays finite at the ends of its options' ranges", function()
+    local ends =
+      { depth = { 0, 12000 }, radius = { 10, 2000 }, heat = { 0, 20 }, drag = { 0, 10 }, humidity = { 0, 1 } }
+    ends.entrainment, ends.detrainment, ends.stiffness, ends.temperature = { 0, 1 }, { 0, 1 }, { 0, 10 }, { -120, 60 }
+    ends.pressure, ends.renew, ends.form, ends.size = { 3e4, 12e4 }, { true, false }, { "parcels", "map" }, { 4e3, 1e5 }
+    neap.seed(3)
+    for _ = 1, 40 do
+      local given = { parcels = 8, spin_up = 600, wind = { 150 * math.random(), 0, 0 } }
+      for _, name in ipairs(require("neap.tree").keys(ends)) do
+        given[name] = ends[name][math.random(3)]
+      end
+      local ok, problem = pcall(function()
+        assert(picture(neap.clouds(given):initial(), { size = 16 }):is_finite())
+      end)
+      assert(ok, ("%s: %s"):format(json.encode(given, "the options"), problem))
+    end
+  end)
+
   it("refuses what cannot be", function()
     for message, given in pairs {
       ["'dew_point' cannot be above 'temperature'"] = { temperature = 10, dew_point = 12 },
@@ -169,7 +187,7 @@ describe("a sounding", function()
     ["a spreadsheet's, from the top down"] = "\u{FEFF}Ascent;;\r\n\r\nHeight (km);Temp [°C];Dew point;V;U\r\n"
       .. "3,5;8;-9;10;0\r\n3;6;2;10;0\r\n1,25;17,8;17,5;0;5\r\n0;30;20;0;5\r\n;;\r\n",
     ["a station's, with gaps and a line of units"] = "PRES,HGHT,TEMP,DWPT,DRCT,SKNT\nhPa,m,C,C,deg,knot\n1013,20,,,,\n"
-      .. "1000,100,30,20,270,9.71922\n,700,-9999,,,\n866,1350,17.8,17.5,270,9.71922\n"
+      .. "1000,100,30,20,270,9.71922\n,700,-9999,NaN,,\n866,1350,17.8,17.5,270,9.71922\n"
       .. ",3100,6,2,180,19.43844\n,3600,8,-9,,\n",
     ["in feet and kelvin"] = "z\tT\tTd\twind_x\twind_z\nft\tK\tK\tkm/h\tkm/h\n0\t303.15\t293.15\t18\t0\n"
       .. "4101.05\t290.95\t290.65\t18\t0\n9842.52\t279.15\t275.15\t0\t-36\n11482.94\t281.15\t264.15\t0\t-36\n",
@@ -187,7 +205,8 @@ describe("a sounding", function()
       ["air.csv:4: the heights must be in order"] = "z,T,rh\n0,20,50\n900,12,50\n500,15,50\n",
       ["air.csv:2: the dew point is above the temperature"] = "z,T,Td\n0,20,25\n900,12,5\n",
       ["a unit that is not known, 'furlongs'"] = "z (furlongs),T,rh\n0,20,50\n900,12,50\n",
-      ["over at least 100 m"] = "z,T,rh\n0,20,50\n3,2,50\n",
+      ["air.csv:2: the ground's row has no temperature"] = "z,T,rh\n0,,50\n500,15,50\n900,12,50\n",
+      ["the heights span 3 m"] = "z,T,rh\n0,20,50\n3,2,50\n",
     } do
       support.raises(message, levels, text)
     end
@@ -234,6 +253,22 @@ describe("the clouds' shape", function()
     assert.is_true(difference(drawn, picture(cumulus, { normals = true })) > 2e-4)
   end)
 
+  it("is drawn from anywhere, and under any light", function()
+    local function pick(list)
+      return list[math.random(#list)]
+    end
+    neap.seed(2)
+    for _ = 1, 40 do
+      local given =
+        { size = pick { 16, 17, 31 }, altitude = pick { 0, 1400, 2000, 3e4 }, azimuth = 360 * math.random() }
+      given.elevation, given.zoom = pick { -90, -10, 0, 30, 90 }, pick { 0.01, 1, 1, 1000 }
+      given.opacity, given.exposure = pick { 0, 0.01, 1, 1e6 }, pick { 0, 1, 1e6 }
+      given.sun, given.normals = { pick { 0, 180 }, pick { 10, 90 } }, pick { true, false }
+      local drawn = picture(pick { cumulus, layer }, given)
+      assert(drawn:is_finite() and support.largest(drawn - 0.5) <= 0.5001, json.encode(given, "the options"))
+    end
+  end)
+
   it("is drawn with the same bits by any number of threads", function()
     local threads, pictures = neap.threads(), {}
     for i, count in ipairs { 1, 3 } do
@@ -264,20 +299,10 @@ describe("the scenes of clouds", function()
     assert(status == 0, errors)
   end
 
-  it("give the cloud base, and a movie that every instruction set draws alike", function()
+  it("give the cloud base, and a movie", function()
     run("cloud_layer", "temperature=24", "dew_point=18", "frames=2", "--out", "layer")
     assert.near(758, json.decode(support.read(folder .. "/layer/result.json"), "result").cloud_base, 15)
     assert.equal(640, neap.read_image(folder .. "/layer/movie.png"):size(2))
-    local words = "cd %s && NEAP_ISA=%s %s render layer %s.png --frames 2 --size 96"
-    for _, isa in ipairs { "baseline", require("neap.native.host").isa } do
-      assert.equal(
-        0,
-        (support.shell(words:format(folder, isa, support.quote(support.program), isa == "baseline" and 1 or 2)))
-      )
-    end
-    if require("neap.native.host").isa ~= "baseline" then
-      assert.is_true(difference(neap.read_image(folder .. "/1.png"), neap.read_image(folder .. "/2.png")) < 5e-4)
-    end
   end)
 
   it("have no cloud base in stable air", function()

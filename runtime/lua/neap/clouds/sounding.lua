@@ -30,6 +30,8 @@ local QUANTITIES = {
   { "speed", "windspeed speed sped wspd wind", SPEEDS, "ms" },
 }
 
+local GAPS = { [""] = true, nan = true, na = true, ["n/a"] = true }
+
 local function plain(words)
   return (words:lower():gsub("%%", "percent"):gsub("%W", ""):gsub("deg([cfk])$", "%1"))
 end
@@ -47,7 +49,7 @@ local function quantity_of(name)
   end
 end
 
----Each quantity's values by row, in SI and °C. Empty cells and -999 or less are gaps.
+---Each quantity's values by row, in SI and °C. A value of -999 or less is a gap too.
 local function read_columns(sheet)
   local columns = {}
   for column, name in ipairs(sheet.names) do
@@ -56,7 +58,7 @@ local function read_columns(sheet)
       local values, largest = {}, 0
       errors.check(not columns[quantity[1]], "%s: two columns give the %s", sheet.path, quantity[1]:gsub("_", " "))
       for row, cells in ipairs(sheet.rows) do
-        local value = (cells[column] or "") ~= "" and sheet:number(row, column)
+        local value = not GAPS[(cells[column] or ""):lower()] and sheet:number(row, column)
         values[row] = value and value > -999 and value or nil
         largest = math.max(largest, values[row] or 0)
       end
@@ -73,7 +75,7 @@ local function read_columns(sheet)
       for row, value in pairs(values) do
         values[row] = value * scale[1] + (scale[2] or 0)
       end
-      columns[quantity[1]] = values
+      columns[quantity[1]] = next(values) and values
     end
   end
   return columns
@@ -143,6 +145,9 @@ function sounding.read(path)
     local temperature, dew_point = check("temperature", value "temperature"), check("dew_point", value "dew_point")
     local humidity = temperature and dew_point and atmosphere.humidity(temperature, dew_point)
     errors.check((humidity or 0) < 1.05, "%s:%d: the dew point is above the temperature", path, sheet.rows[row].line)
+    local is_underground = not (temperature or points.temperature[1])
+    local message = "%s:%d: the ground's row has no temperature"
+    errors.check(not (is_underground and (dew_point or value "humidity")), message, path, sheet.rows[row].line)
     humidity = humidity or value "humidity"
     local x, z = wind_in(value)
     local found = { temperature = temperature, x = check("wind", x), z = check("wind", z) }
@@ -153,8 +158,9 @@ function sounding.read(path)
     pressure = temperature and #points.temperature == 1 and value "pressure" or pressure
   end
   local first, last = points.temperature[1], points.temperature[#points.temperature]
-  local is_deep = first and last[1] - first[1] >= 100 and points.humidity[1]
-  errors.check(is_deep, "%s: a sounding needs a humidity, and temperatures over at least 100 m of height", path)
+  errors.check(first and points.humidity[1], "%s: no row has a height, a temperature and a humidity", path)
+  local message = "%s: the heights span %g m, and need at least 100; name their unit, and leave out thousands marks"
+  errors.check(last[1] - first[1] >= 100, message, path, last[1] - first[1])
   local is_plausible = not pressure or pressure >= 3e4 and pressure <= 12e4
   errors.check(is_plausible, "%s: the pressure at the ground reads as %g Pa; name its unit", path, pressure)
   local at = {}

@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(neap VERSION 0.1.0 LANGUAGES C)
 
 option(NEAP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(NEAP_FUZZ "With NEAP_SANITIZE and Clang, build the fuzzer in place of the program" OFF)
 option(NEAP_WERROR "Treat warnings as errors" "$ENV{NEAP_WERROR}")
 
 set(CMAKE_C_STANDARD 11)
@@ -21,6 +22,9 @@ if(NEAP_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 else()
   add_compile_options(-O3 -g1)
+endif()
+if(NEAP_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(PkgConfig REQUIRED)

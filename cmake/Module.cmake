@@ -10,6 +10,10 @@ set(NEAP_FLAGS_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mtune=sk
 # neap_module(NAME [LIBRARIES...]) makes the library neap_NAME from the current folder.
 # The files in its kernels/ folder are compiled once per instruction set.
 function(neap_module name)
+  if(NEAP_FUZZ AND NOT name MATCHES "^(core|geometry|io)$")
+    # No parser reaches the others, and their kernels take minutes to instrument.
+    add_compile_options(-O0 -fno-sanitize=all)
+  endif()
   file(GLOB sources CONFIGURE_DEPENDS *.c)
   file(GLOB kernels CONFIGURE_DEPENDS kernels/*.c)
   add_library(neap_${name} STATIC ${sources})

@@ -6,7 +6,12 @@ set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
 neap_embed(${embedded} runtime/lua/neap/*.lua scenes/*.lua scripts/experiments/*.lua models/*.json)
 
 file(GLOB bindings CONFIGURE_DEPENDS bind/*.c)
-add_executable(neap ${bindings} ${embedded} host/main.c host/host.c host/interrupt.c host/library.c)
+add_executable(neap ${bindings} ${embedded} host/host.c host/interrupt.c host/library.c)
+if(NEAP_FUZZ)
+  target_link_libraries(neap PRIVATE fuzz_harness -fsanitize=fuzzer)
+else()
+  target_sources(neap PRIVATE host/main.c)
+endif()
 get_property(modules GLOBAL PROPERTY NEAP_MODULES)
 # Whole, so that a name which two modules define is an error and not a silent choice.
 target_link_libraries(neap PRIVATE -Wl,--whole-archive ${modules} -Wl,--no-whole-archive PkgConfig::LUAJIT PkgConfig::CJSON)

@@ -42,7 +42,8 @@ bool neap_require_shape(NeapShape shape) {
     NEAP_REQUIRE(shape.size[axis] >= 0, "the shape %s has a negative size", neap_shape_text(shape).text);
     extent *= fmax(1, (double)shape.size[axis]);
   }
-  NEAP_REQUIRE(extent <= 0x1p48, "the shape %s is too large", neap_shape_text(shape).text);
+  NEAP_REQUIRE(extent <= 0x1p48, "the shape %s is too large: the most is 2^48 numbers",
+               neap_shape_text(shape).text);
   return true;
 }
 

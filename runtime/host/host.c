@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <lualib.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include "bind/bind.h"
+#include "bind/modules.h"
 #include "core/isa.h"
 #include "core/threads.h"
 #include "host/interrupt.h"
@@ -96,7 +98,7 @@ static int reap(lua_State *L) {
   return 1;
 }
 
-int host_open(lua_State *L) {
+static int host_open(lua_State *L) {
   bind_module(L, (luaL_Reg[]){{"threads", threads},
                               {"clock", monotonic_clock},
                               {"defer_interrupts", defer_interrupts},
@@ -116,4 +118,21 @@ int host_open(lua_State *L) {
   host_push_files(L, false);
   lua_setfield(L, -2, "bundled");
   return 1;
+}
+
+void host_require(lua_State *L, const char *module) {
+  lua_getglobal(L, "require");
+  lua_pushstring(L, module);
+  lua_call(L, 1, 1);
+}
+
+void host_open_libraries(lua_State *L) {
+  luaL_openlibs(L);
+  bind_preload(L);
+  host_preload_library(L);
+  luaL_findtable(L, LUA_GLOBALSINDEX, "package.preload", 0);
+  lua_pushcfunction(L, host_open);
+  lua_setfield(L, -2, "neap.native.host");
+  host_require(L, "neap.prelude");
+  lua_pop(L, 2);
 }

@@ -1,6 +1,10 @@
-// The Lua module "neap.native.host": the program's own settings and services.
+// Lua with all of Neap in it. What the program itself offers is the module neap.native.host.
 #pragma once
 
 #include <lua.h>
 
-int host_open(lua_State *L);
+// Opens Lua's own libraries, and makes `require` find the bindings and Neap's library.
+void host_open_libraries(lua_State *L);
+
+// Pushes a module.
+void host_require(lua_State *L, const char *module);

@@ -1,16 +1,13 @@
 // Sets up Lua, and hands the command line to neap/cli.lua.
 #include <lauxlib.h>
-#include <lualib.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "bind/modules.h"
 #include "core/error.h"
 #include "core/isa.h"
 #include "core/threads.h"
 #include "host/host.h"
 #include "host/interrupt.h"
-#include "host/library.h"
 
 enum { EXIT_WRONG_CALL = 2 };
 
@@ -20,23 +17,11 @@ typedef struct {
   int status;
 } Call;
 
-static void require(lua_State *L, const char *module) {
-  lua_getglobal(L, "require");
-  lua_pushstring(L, module);
-  lua_call(L, 1, 1);
-}
-
 static int run(lua_State *L) {
   Call *call = lua_touserdata(L, 1);
-  luaL_openlibs(L);
-  bind_preload(L);
-  host_preload_library(L);
-  luaL_findtable(L, LUA_GLOBALSINDEX, "package.preload", 0);
-  lua_pushcfunction(L, host_open);
-  lua_setfield(L, -2, "neap.native.host");
+  host_open_libraries(L);
   host_catch_interrupts(L);
-  require(L, "neap.prelude");
-  require(L, "neap.cli");
+  host_require(L, "neap.cli");
   lua_getfield(L, -1, "main");
   lua_createtable(L, call->count, 1);
   for (int i = 0; i < call->count; i++) {

@@ -21,4 +21,10 @@ add_dependencies(c_tests examples)
 
 add_library(faults MODULE faults.c)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(neap faults)
+if(NOT NEAP_SANITIZE)
+  add_dependencies(neap faults)
+endif()
+
+add_library(fuzz_harness OBJECT EXCLUDE_FROM_ALL ../fuzz/harness.c)
+target_include_directories(fuzz_harness PRIVATE ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/modules)
+target_include_directories(fuzz_harness SYSTEM PRIVATE ${LUAJIT_INCLUDE_DIRS} ${HDF5_INCLUDE_DIRS})

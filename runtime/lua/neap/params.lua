@@ -114,6 +114,20 @@ function params.storable(value)
   return type(value) == "number" and math.abs(value) == math.huge and params.format(value) or value
 end
 
+---The inverse, for a value of this parameter or a list of them.
+---@param stored any
+---@return any
+function Param:restored(stored)
+  if type(stored) == "table" and self.type == "number" then
+    local values = {}
+    for i, value in ipairs(stored) do
+      values[i] = self:restored(value)
+    end
+    return values
+  end
+  return type(stored) == "string" and self.type == "number" and self:parse(stored) or stored
+end
+
 ---@return string[]
 function Param:choice_words()
   local words = {}

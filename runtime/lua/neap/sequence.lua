@@ -39,7 +39,8 @@ end
 ---@param number integer
 ---@return string
 function Pattern:path(number)
-  return in_folder(self, self.before .. ("%0" .. math.max(self.digits, 1) .. "d"):format(number) .. self.after)
+  local sign, digits = ("%d"):format(number):match "^(%-?)(.*)"
+  return in_folder(self, self.before .. sign .. ("0"):rep(self.digits - #sign - #digits) .. digits .. self.after)
 end
 
 ---The files that there are, by number. Their numbers may be padded otherwise than the pattern's.

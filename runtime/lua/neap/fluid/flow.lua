@@ -82,14 +82,14 @@ end
 ---Moves the sides and the solids on to a time in the substep.
 ---@param time number
 function Flow:reach(time)
-  local now, moves = self.now, self.solids and self.world.bodies.moves
+  local now = self.now
   self.time = time
   if self.coupling then
     self.coupling:reach(time - now.time)
   end
-  if moves or self.coupling then
+  if self:has_moving_solids() then
     local moment = self:moment(time, (time - now.time) / 2)
-    now._moment = moves and moment or nil
+    now._moment = self.solids and self.world.bodies.moves and moment or nil
     self:place(moment)
   end
 end

@@ -6,6 +6,7 @@
 --
 -- With an adaptive domain, index 0 is the corner of that part, and the transform stretches it to the domain's size.
 
+local binary = require "neap.native.binary"
 local disk = require "neap.disk"
 local errors = require "neap.errors"
 local ffi = require "ffi"
@@ -70,14 +71,13 @@ end
 function blender.read_config(path)
   local bytes = zlib.read(path)
   errors.check(#bytes == CONFIG_BYTES, "%s: is no config file of a fluid cache", path)
-  local function field(name, kind)
-    local numbers = ffi.new(kind .. "[3]")
-    ffi.copy(numbers, bytes:sub(OFFSETS[name] + 1) .. "\0\0\0\0", 12)
-    return { numbers[0], numbers[1], numbers[2] }
+  -- Not through the FFI, which would take some NaNs for other Lua values.
+  local function field(name, kind, count)
+    return binary.field(bytes, OFFSETS[name], 4, count or 3, 4, kind, false):totable()
   end
-  local config = { bytes = bytes, time = field("time", "float")[1], corner = field("corner", "int32_t") }
-  config.resolution, config.domain = field("resolution", "int32_t"), field("domain", "int32_t")
-  for axis, cells in ipairs(field("shift", "int32_t")) do
+  local config = { bytes = bytes, time = field("time", "f", 1)[1], corner = field("corner", "i") }
+  config.resolution, config.domain = field("resolution", "i"), field("domain", "i")
+  for axis, cells in ipairs(field("shift", "i")) do
     config.corner[axis] = config.corner[axis] + cells
   end
   local is_sound = math.min(unpack(config.domain)) > 0 and math.abs(config.time) < math.huge

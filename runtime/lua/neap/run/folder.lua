@@ -24,6 +24,15 @@ function folder.read_json(path)
   return errors.check(type(value) == "table" and value, "%s: must hold a JSON object", path)
 end
 
+local function describes_run(about)
+  local requested = type(about) == "table" and (about.requested or {})
+  local is_sound = type(requested) == "table"
+  for _, boxed in pairs(is_sound and requested or {}) do
+    is_sound = is_sound and type(boxed) == "table"
+  end
+  return is_sound
+end
+
 ---The contents of a folder's params.json, if it has one.
 ---@param path string
 ---@return table?
@@ -31,7 +40,7 @@ function folder.read_params(path)
   local stored = folder.read_json(path .. "/params.json")
   if stored then
     disk.check_version(path .. "/params.json", stored.format_version)
-    errors.check(type(stored.run) == "table", "%s/params.json: not the parameters of a run", path)
+    errors.check(describes_run(stored.run), "%s/params.json: not the parameters of a run", path)
   end
   return stored
 end
@@ -72,10 +81,7 @@ function folder.resumed_params(path, script, stored, given)
   end
   local values = {}
   for _, name in ipairs(tree.keys(script.params)) do
-    local value = ((stored.run.requested or {})[name] or { stored[name] })[1]
-    if script.params[name].type == "number" and type(value) == "string" then
-      value = script.params[name]:parse(value)
-    end
+    local value = script.params[name]:restored(((stored.run.requested or {})[name] or { stored[name] })[1])
     if given[name] ~= nil and shown(given[name]) ~= shown(value) and shown(given[name]) ~= shown(stored[name]) then
       failure.refuse("cannot resume %s with %s=%s: it was run with %s", path, name, shown(given[name]), shown(value))
     end

@@ -125,4 +125,20 @@ function study.compare(run, settings)
   return results
 end
 
+---Compares the settings of one choice on both of the studies' scenes, with their latent errors and their frames.
+---@param p table<string, any>
+---@param run neap.Run
+---@param vary table<string, any[]>
+---@return table results by scene
+function study.on_both_scenes(p, run, vary)
+  local results = {}
+  for _, scene in ipairs { "moving_source", "leapfrog" } do
+    local settings = study.sweep(p, scene, vary)
+    results[scene] = study.compare(run, settings)
+    results[scene].latent_error = study.plot_latent_error(run, settings)
+    study.draw_frames(run, settings)
+  end
+  return results
+end
+
 return study

@@ -4,8 +4,8 @@ local axes = require "neap.world_model.axes"
 local errors = require "neap.errors"
 local field = require "neap.field"
 local guesses = require "neap.world_model.guesses"
-local json = require "neap.json"
 local models = require "neap.world_model.model"
+local origin = require "neap.world_model.origin"
 local params = require "neap.params"
 local script = require "neap.script"
 local states = require "neap.state"
@@ -38,11 +38,10 @@ end
 ---@param named string|neap.Scene|nil
 ---@return neap.Scene?
 local function scene_of(data, named)
-  local bundled = script.bundled()[data.attributes.scene]
-  if not named and not (bundled and bundled.text == data.attributes.script) then
+  named = named or origin.bundled_scene(data)
+  if not named then
     return nil
   end
-  named = named or bundled.name
   local scene = type(named) == "string" and script.load(named) or named
   errors.check(script.kind(scene) == "scene", "%s is no scene", errors.describe(named))
   errors.check(data.attributes.params, "%s: does not say what its scene's parameters were", data.path)
@@ -51,12 +50,8 @@ end
 
 ---The parameters that a sequence was made with.
 local function params_of(scene, data, sequence)
-  local given, stored = json.decode(data.attributes.params, data.path), data:params()
-  for name, value in pairs(given) do
-    local param = errors.check(scene.params[name], "%s: its scene has no parameter '%s'", data.path, name)
-    given[name] = type(value) == "string" and param.type == "number" and param:parse(value) or value
-  end
-  for name, values in pairs(stored) do
+  local given = origin.params(scene, data.attributes.params, data.path)
+  for name, values in pairs(data:params()) do
     local value, param = values:totable()[sequence], scene.params[name]
     if param and (param.type == "string" or param.type == "path") then
       value = given[name][value + 1]
@@ -103,7 +98,7 @@ local function corrected(schema, state, truth, factor)
   for _, part in ipairs(schema.parts) do
     if part.on_grid and field.is_field(states.given(state, part.name)) then
       local values = assert(cells):slice(-1, part.first, part.last):reshape(state[part.name]:tensor():shape())
-      fields[part.name] = values * schema.normalisation.scale[part.name] + schema.normalisation.mean[part.name]
+      fields[part.name] = schema:denormalise(part, values)
     end
   end
   return state:with(fields)

@@ -88,13 +88,29 @@ function schema.new(facts)
   return setmetatable(self, Schema)
 end
 
+---An array's values as the networks see them, on a grid of any size.
+---@param part neap.Part
+---@param values neap.Tensor
+---@return neap.Tensor
+function Schema:normalise(part, values)
+  return (values - self.normalisation.mean[part.name]) / self.normalisation.scale[part.name]
+end
+
+---The inverse.
+---@param part neap.Part
+---@param values neap.Tensor
+---@return neap.Tensor
+function Schema:denormalise(part, values)
+  return values * self.normalisation.scale[part.name] + self.normalisation.mean[part.name]
+end
+
 ---@param frames neap.Arrays
 ---@return neap.Packed
 function Schema:pack(frames)
-  local batch, scales = #frames[self.parts[1].name], self.normalisation
+  local batch = #frames[self.parts[1].name]
   local channels, vector = {}, { tensor.zeros { batch, 0 } }
   for _, part in ipairs(self.parts) do
-    local values = (frames[part.name] - scales.mean[part.name]) / scales.scale[part.name]
+    local values = self:normalise(part, frames[part.name])
     local shape = part.on_grid and { batch, unpack(self.facts.grid) } or { batch }
     table.insert(part.on_grid and channels or vector, values:reshape(axes.extended(shape, -1)))
   end
@@ -107,8 +123,7 @@ end
 ---@param packed neap.Tensor
 ---@return neap.Tensor
 function Schema:unpack(part, packed)
-  local values = packed:slice(-1, part.first, part.last):reshape { #packed, unpack(part.shape) }
-  return values * self.normalisation.scale[part.name] + self.normalisation.mean[part.name]
+  return self:denormalise(part, packed:slice(-1, part.first, part.last):reshape { #packed, unpack(part.shape) })
 end
 
 ---Conditions before they are normalised.

@@ -5,7 +5,7 @@
 
 local axes = require "neap.world_model.axes"
 local errors = require "neap.errors"
-local json = require "neap.json"
+local origin = require "neap.world_model.origin"
 local script = require "neap.script"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
@@ -39,11 +39,11 @@ end
 ---@param data neap.Dataset
 ---@param o table
 function solvers.adapt(data, o)
-  local made_by, bundled = data.attributes.scene, script.bundled()[data.attributes.scene]
+  local made_by = o.solver or origin.bundled_scene(data)
   local format = "%s: model=%s needs the scene that made the data: name it with solver=FILE"
-  errors.check(o.solver or bundled and bundled.text == data.attributes.script, format, data.path, o.model)
+  errors.check(made_by, format, data.path, o.model)
   errors.check(data.attributes.params and data:has "velocity", "%s: is no dataset of a fluid's scene", data.path)
-  local scene, fields = solvers.allow(o.solver or made_by), {}
+  local scene, fields = solvers.allow(assert(made_by)), {}
   o.solver, o.solver_checksum = scene.source.name, zlib.checksum_of(scene.source.text)
   o.solver_params = data.attributes.params
   for _, name in ipairs(data.names) do
@@ -110,12 +110,10 @@ end
 ---@return table<string, any>
 function Solver:params(conditions)
   local scene, facts, scales = self:scene(), self.schema.facts, self.schema.normalisation
-  local given = json.decode(self.architecture.solver_params, "the model's 'solver_params'")
+  local given = origin.params(scene, self.architecture.solver_params, "the model")
   for name, value in pairs(given) do
-    local param = errors.check(scene.params[name], "the model's scene has no parameter '%s'", name)
-    -- A parameter that varied is listed, and has its first value unless it is among the conditions.
-    value = type(value) == "table" and param.type ~= "vector" and value[1] or value
-    given[name] = type(value) == "string" and param.type == "number" and param:parse(value) or value
+    -- A parameter that varied has its first value, unless it is among the conditions.
+    given[name] = type(value) == "table" and scene.params[name].type ~= "vector" and value[1] or value
   end
   local values, last = (conditions:detach() * scales.condition_scale + scales.condition_mean), facts.actions
   for _, varied in ipairs(facts.params) do
@@ -187,11 +185,11 @@ end
 ---@param time number
 ---@return neap.State
 function Solver:state(setting, cells, time)
-  local entries, scales = {}, self.schema.normalisation
+  local entries = {}
   for _, part in ipairs(self.schema.parts) do
     if part.on_grid then
       local values = part.name == "velocity" and cells:slice(-1, part.first, part.last) or cells:select(-1, part.first)
-      entries[part.name] = values * scales.scale[part.name] + scales.mean[part.name]
+      entries[part.name] = self.schema:denormalise(part, values)
     end
   end
   return setting.first:with(tree.merge(entries, { time = time }))
@@ -201,10 +199,10 @@ end
 ---@param state neap.State
 ---@return neap.Tensor
 function Solver:cells(state)
-  local channels, scales = {}, self.schema.normalisation
+  local channels = {}
   for _, part in ipairs(self.schema.parts) do
     if part.on_grid then
-      local values = (state[part.name]:tensor() - scales.mean[part.name]) / scales.scale[part.name]
+      local values = self.schema:normalise(part, state[part.name]:tensor())
       channels[#channels + 1] = part.name == "velocity" and values or values:unsqueeze(values:rank() + 1)
     end
   end

@@ -73,7 +73,7 @@ function blender.read_config(path)
   errors.check(#bytes == CONFIG_BYTES, "%s: is no config file of a fluid cache", path)
   -- Not through the FFI, which would take some NaNs for other Lua values.
   local function field(name, kind, count)
-    return binary.field(bytes, OFFSETS[name], 4, count or 3, 4, kind, false):totable()
+    return binary.field(bytes:sub(OFFSETS[name] + 1), 0, 4, count or 3, 4, kind, false):totable()
   end
   local config = { bytes = bytes, time = field("time", "f", 1)[1], corner = field("corner", "i") }
   config.resolution, config.domain = field("resolution", "i"), field("domain", "i")

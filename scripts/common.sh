@@ -23,16 +23,20 @@ in_turn() {
   (flock 9 && "${@:2}" 9>&-) 9>"$root/build/.$1.lock"
 }
 
+# From here on, this shell gets only the cores that others leave idle. It must take no turn that they wait for.
+step_aside() {
+  renice -n 19 -p "$BASHPID" >/dev/null || true
+}
+
 declare -A job_ids job_logs
 
-# start_job NAME NICENESS COMMAND...: runs a command in the background. At a niceness of 19 it gets only idle cores.
+# start_job NAME COMMAND...: runs a command in the background.
 start_job() {
   job_logs[$1]=$(mktemp)
   trap 'wait; rm -f "${job_logs[@]}"' EXIT
   (
     trap - INT
-    renice -n "$2" -p "$BASHPID" >/dev/null || true
-    "${@:3}"
+    "${@:2}"
   ) >"${job_logs[$1]}" 2>&1 &
   job_ids[$1]=$!
 }

@@ -5,7 +5,7 @@ return neap.scene {
   params = {
     temperature = neap.param { 28, min = -60, max = 60, help = "°C at the ground" },
     dew_point = neap.param { type = "number", min = -100, max = 60, help = "°C at the ground; 10 less by default" },
-    lapse = neap.param { type = "number", min = -2, max = 10, help = "K/km throughout; under 4 the air is stable" },
+    lapse = neap.param { type = "number", min = -2, max = 10, help = "K/km throughout; well under 9.8 is stable" },
     sounding = neap.param { type = "path", help = "a CSV file of the air by height, in place of those and the wind" },
     wind = neap.param { 3, min = -50, max = 50, help = "m/s" },
     parcels = neap.param { 85, type = "integer", min = 1, max = 128 },

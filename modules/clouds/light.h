@@ -206,13 +206,13 @@ NEAP_INLINE void scout(const Model *model, const View *view, Real column, Real r
   cross_layer(model, eye.y, direction.y, spread, &distance, &end);
   Mask moves = distance < end;
   for (int steps = 0; steps < MOST_SCOUTING && lanes_any(moves); steps++) {
-    Real radius = 1.3F * spread * distance + 15;
+    Real radius = lanes_max(1.3F * spread * distance + 15, neap_splat(40));
     Probe probe = {view->pixel * distance, moves, radius, FINE};
     Sample sample = sample_map(model, triple_step(eye, distance, direction), probe);
     Real gap = -sample.depth - radius;
     Real step = 15 + 0.9F * lanes_max(lanes_abs(sample.depth) - 0.5F * radius, 0.5F * radius);
     Mask touches = moves & (gap < 0), is_buried = touches & (sample.depth > 2 * radius + edge_of(sample));
-    first = neap_blend(touches, lanes_min(first, distance - 15 - 0.5F * radius), first);
+    first = neap_blend(touches, lanes_min(first, distance - 15 - lanes_max(0.5F * radius, -gap)), first);
     distance += step;
     last = neap_blend(touches, neap_blend(is_buried, end, distance), last);
     moves &= (distance < end) & (is_buried == 0);

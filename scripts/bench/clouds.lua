@@ -1,4 +1,4 @@
--- A layer of cumulus by the cloud map, and the same view as separate parcels. Times are the clock's.
+-- A layer of cumulus by the cloud map, and the same view as separate parcels.
 
 local host = require "neap.native.host"
 local native = require "neap.native.clouds"
@@ -43,6 +43,7 @@ end
 
 local function time(total, world, state, frames)
   total.hidden = total.hidden + hidden(state)
+  total.processor = total.processor - os.clock()
   for _ = 1, frames do
     local start = host.clock()
     state = world:step(state)
@@ -50,12 +51,13 @@ local function time(total, world, state, frames)
     draw(state)
     total.physics, total.drawing = total.physics + stepped - start, total.drawing + host.clock() - stepped
   end
+  total.processor = total.processor + os.clock()
 end
 
 return function(frames)
   local totals = {}
   for i, name in ipairs { "cloud map, 16 parcels", "85 separate parcels" } do
-    totals[i] = { name = name, hidden = 0, physics = 0, drawing = 0 }
+    totals[i] = { name = name, hidden = 0, physics = 0, drawing = 0, processor = 0 }
   end
   for seed = 1, SEEDS do
     neap.seed(seed)
@@ -67,10 +69,9 @@ return function(frames)
   end
   for _, total in ipairs(totals) do
     local all, count = total.physics + total.drawing, SEEDS * frames
-    local line = "%-22s hides %2.0f%% of the sky: %6.1f ms a frame, %5.1f frames a second, physics %.2f%%"
-    print(
-      line:format(total.name, 100 * total.hidden / SEEDS, 1e3 * all / count, count / all, 100 * total.physics / all)
-    )
+    local line = "%-21s hides %2.0f%% of the sky: %5.1f frames a second, %5.1f ms of processor each, physics %.1f%%"
+    local hides, each = 100 * total.hidden / SEEDS, 1e3 * total.processor / count
+    print(line:format(total.name, hides, count / all, each, 100 * total.physics / all))
   end
   print(
     ("The map draws %.1f times as fast, on %d threads."):format(totals[2].drawing / totals[1].drawing, neap.threads())

@@ -107,6 +107,10 @@ describe("neap.clouds", function()
     end
   end)
 
+  it("has its base on the ground in saturated air", function()
+    assert.near(0, start({ temperature = 20, dew_point = 20, parcels = 4, spin_up = 600 }).cloud_base, 1)
+  end)
+
   it("makes no cloud in dry air or in stable air, in either form", function()
     local dry, stable = { temperature = 30, dew_point = -20 }, { temperature = cooling_by(3, 30), dew_point = 20 }
     for _, air in ipairs { dry, stable } do

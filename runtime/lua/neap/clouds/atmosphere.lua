@@ -22,6 +22,9 @@ local INSTABILITY = 0.5
 -- The inversion over it: how deep it is, its warming for each metre, and the relative humidity above.
 local INVERSION, WARMING, DRY_ALOFT = 400, 0.008, 0.3
 
+-- The metres over which the humidity changes from one layer's to the next's.
+local DRYING = 200
+
 ---Temperature in °C and relative humidity. It is asked for each level in turn, from the ground up.
 ---@alias neap.AirProfile fun(height: number, pressure: number): number, number
 
@@ -87,6 +90,22 @@ local function moist_lapse(temperature, pressure)
   return DRY_LAPSE * (1 + latent) / (1 + latent * 1547 / kelvin) -- 0.622 L / (cp T)
 end
 
+---The relative humidity of air with this much vapour.
+local function humidity_of(vapour, temperature, pressure)
+  return vapour * pressure / (0.622 + 0.378 * vapour) / native.saturation_pressure(temperature)
+end
+
+---A script's temperatures, with the ground's vapour wherever that leaves the air no more humid than the cloud layer.
+---@return neap.AirProfile
+local function stirred(temperature_at, humidity, o)
+  local vapour
+  return function(height, pressure)
+    local temperature = value_at("temperature", temperature_at, height)
+    vapour = vapour or native.vapour(temperature, humidity, pressure)
+    return temperature, math.min(humidity_of(vapour, temperature, pressure), math.max(humidity, o.humidity_aloft))
+  end
+end
+
 ---A layer that is well mixed up to where it saturates, a moist and unstable one `depth` thick, and an inversion.
 ---@return neap.AirProfile
 local function fair_day(temperature, humidity, o)
@@ -95,9 +114,7 @@ local function fair_day(temperature, humidity, o)
     vapour = vapour or native.vapour(temperature, humidity, pressure)
     temperature = math.max(temperature - lapse * SPACING, -90)
     if not base then
-      -- A first guess, and its correction for the pressure that the vapour itself adds.
-      humidity = vapour / native.vapour(temperature, 1, pressure)
-      humidity = humidity > 0 and humidity * vapour / native.vapour(temperature, humidity, pressure) or 0
+      humidity = humidity_of(vapour, temperature, pressure)
       if humidity < 1 and height < DEEPEST_MIXING then
         lapse = DRY_LAPSE
         return temperature, humidity
@@ -108,7 +125,7 @@ local function fair_day(temperature, humidity, o)
     local is_inversion = height >= top and height < top + INVERSION
     lapse = is_inversion and -WARMING or height < top and moist + INSTABILITY * (DRY_LAPSE - moist) or 0.8 * moist
     local aim = height < top and o.humidity_aloft or DRY_ALOFT
-    humidity = math.min(humidity, 1) + (aim - math.min(humidity, 1)) * SPACING / 200
+    humidity = height == base and math.min(humidity, 1) or humidity + (aim - humidity) * SPACING / DRYING
     return temperature, humidity
   end
 end
@@ -118,14 +135,9 @@ local function profile_of(o)
   local given = o.temperature or 25
   local ground = value_at("temperature", given, 0)
   local humidity, varies = humidity_at(o, 0, ground), type(o.humidity or o.dew_point) == "function"
-  local temperature_at = type(given) ~= "function" and fair_day(ground, humidity, o)
+  local profile = type(given) == "function" and stirred(given, humidity, o) or fair_day(ground, humidity, o)
   return function(height, pressure)
-    local temperature, usual
-    if temperature_at then
-      temperature, usual = temperature_at(height, pressure)
-    else
-      temperature, usual = value_at("temperature", given, height), humidity
-    end
+    local temperature, usual = profile(height, pressure)
     return temperature, varies and humidity_at(o, height, temperature) or usual
   end
 end

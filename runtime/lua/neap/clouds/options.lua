@@ -14,7 +14,7 @@
 ---@field parcels integer? at most 128; 64 if absent, or 16 for the map
 ---@field sources { center: neap.Vector, radius: number }[]? warm patches of ground, which take the parcels in turn
 ---@field size number? the side of the map, which repeats, in metres; 24000, if absent
----@field cover number? about the share of the map that is cloud; 0.2, if absent
+---@field cover number? about the share of the map that is cloud; 0.25, if absent
 ---@field radius number? of a typical parcel as it leaves, in metres; by the depth of the air under the cloud, if absent
 ---@field heat number? how much warmer than the air it is then, in K; 1.5, if absent
 ---@field entrainment number? the radius that it gains for each metre through the air; 0.2, if absent

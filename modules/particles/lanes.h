@@ -22,6 +22,7 @@
 #define lanes_floor floor
 #define lanes_sqrt sqrt
 #define lanes_inverse_sqrt rsqrt
+#define lanes_rough_inverse_sqrt rsqrt
 #define lanes_inverse(real) (1 / (real))
 
 typedef float Real;
@@ -42,15 +43,20 @@ NEAP_INLINE bool lanes_any(Mask mask) {
   return lanes_equal(mask, -1) != 0;
 }
 
+// Right to 11 bits or more.
+NEAP_INLINE Real lanes_rough_inverse_sqrt(Real a) {
+#if NEAP_LANES == 16
+  return _mm512_rsqrt14_ps(a);
+#elif NEAP_LANES == 8
+  return _mm256_rsqrt_ps(a);
+#else
+  return 1 / lanes_sqrt(a);
+#endif
+}
+
 // These two are right to about a unit in the last place, for numbers that are not zero or infinite.
 NEAP_INLINE Real lanes_inverse_sqrt(Real a) {
-#if NEAP_LANES == 16
-  Real guess = _mm512_rsqrt14_ps(a);
-#elif NEAP_LANES == 8
-  Real guess = _mm256_rsqrt_ps(a);
-#else
-  Real guess = 1 / lanes_sqrt(a);
-#endif
+  Real guess = lanes_rough_inverse_sqrt(a);
   return NEAP_LANES == 4 ? guess : guess * (1.5F - 0.5F * a * guess * guess);
 }
 

@@ -1,7 +1,8 @@
 // Triangles and balls are rasterised, two samples to a pixel's side. What is opaque goes first. A ray's
 // length in the liquid is then the sum of the depths at which it leaves, less those at which it enters, and
 // that absorbs what lies behind. The nearest surface reflects the sky and the sun by Schlick's rule, and
-// shifts the view through it as refraction would.
+// shifts the view through it as refraction would. Snow is opaque, and is lit last, when each sample's place
+// is known.
 
 #include "render/objects.h"
 
@@ -12,14 +13,18 @@
 #include "core/simd.h"
 #include "core/threads.h"
 #include "render/camera.h"
+#include "render/daylight.h"
 #include "render/medium.h"
 
 enum { FINE = 2, SUBPIXELS = 64, TONES = 1024 };
-static const float FAR = 1e30F;
+static const float FAR = 1e30F, STONE[3] = {0.3F, 0.27F, 0.23F}, RUST[3] = {0.2F, 0.085F, 0.05F},
+                   SNOW[3] = {0.93F, 0.95F, 0.98F};
+
+typedef enum { SOLID_MESH, LIQUID_MESH, SNOW_MESH } Material;
 
 typedef struct {
-  float light[3], depth;            // of what is opaque
-  float normal[3], nearest, length; // of the liquid
+  float light[3], depth;            // of what is opaque; among snow, its albedo
+  float normal[3], nearest, length; // of the liquid; among snow, the first is of what is opaque
 } Sample;
 
 typedef struct {
@@ -28,6 +33,7 @@ typedef struct {
   int width, height; // in samples
   float side, middle[2], sun[3];
   Sample *samples;
+  NeapTensor daylight; // among snow
   float *pixels, tones[TONES];
 } Raster;
 
@@ -62,6 +68,17 @@ static void light_matte(float light[3], const Raster *raster, const float albedo
   for (int c = 0; c < 3; c++) light[c] = albedo[c] * incoming;
 }
 
+static void paint(Sample *sample, const Raster *raster, const float albedo[3], const float normal[3],
+                  float depth) {
+  sample->depth = depth;
+  if (raster->objects->heap) {
+    memcpy(sample->light, albedo, sizeof sample->light);
+    memcpy(sample->normal, normal, sizeof sample->normal);
+  } else {
+    light_matte(sample->light, raster, albedo, normal);
+  }
+}
+
 // The box's floor is tiled, so that the liquid over it shows its depth and its waves.
 static void lay_floor(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
@@ -80,6 +97,8 @@ static void lay_floor(void *context, int64_t begin, int64_t end, int worker) {
       if (!(depth > 0 && u > 0 && u < size[0] && v > 0 && v < size[1])) continue;
       float grey = ((int)(u * per_tile) + (int)(v * per_tile)) % 2 ? 0.13F : 0.1F;
       for (int c = 0; c < 3; c++) sample->light[c] = grey * (1 + 0.08F * (float)c);
+      if (raster->objects->heap)
+        paint(sample, raster, (float[]){0.045F, 0.048F, 0.052F}, (float[]){0, 1, 0}, depth * (1 + 1e-5F));
     }
 }
 
@@ -90,26 +109,27 @@ typedef struct {
 } Vertex;
 
 static void cover(const Raster *raster, Sample *sample, const Vertex *const corners[3], const float shares[3],
-                  bool is_front, bool is_liquid) {
-  static const float STONE[3] = {0.3F, 0.27F, 0.23F};
+                  bool is_front, Material material) {
+  bool is_liquid = material == LIQUID_MESH;
   float depth = 0, normal[3] = {0};
   for (int i = 0; i < 3; i++) depth += shares[i] * corners[i]->depth;
   if (is_liquid) sample->length += (is_front ? -1.0F : 1.0F) * neap_minf(depth, sample->depth);
   if (!is_front || depth >= neap_minf(sample->depth, sample->nearest)) return;
   for (int i = 0; i < 9; i++) normal[i % 3] += shares[i / 3] * corners[i / 3]->normal[i % 3];
   normalise(normal);
-  if (is_liquid)
+  if (is_liquid) {
     memcpy(sample->normal, normal, sizeof normal);
-  else
-    light_matte(sample->light, raster, STONE, normal);
-  *(is_liquid ? &sample->nearest : &sample->depth) = depth;
+    sample->nearest = depth;
+  } else {
+    paint(sample, raster, material == SNOW_MESH ? SNOW : raster->objects->heap ? RUST : STONE, normal, depth);
+  }
 }
 
 // A sample on an edge belongs to the triangle on one side of it.
 static void fill_triangle(const Raster *raster, const Vertex *a, const Vertex *b, const Vertex *c,
-                          bool is_liquid) {
+                          Material material) {
   int64_t area = (b->x - a->x) * (c->y - a->y) - (b->y - a->y) * (c->x - a->x);
-  if (area == 0 || (area > 0 && !is_liquid)) return;
+  if (area == 0 || (area > 0 && material != LIQUID_MESH)) return;
   const Vertex *const corners[3] = {a, area > 0 ? b : c, area > 0 ? c : b};
   int64_t left = neap_max(neap_divide_up(neap_min(a->x, neap_min(b->x, c->x)), SUBPIXELS), 0);
   int64_t top = neap_max(neap_divide_up(neap_min(a->y, neap_min(b->y, c->y)), SUBPIXELS), 0);
@@ -127,8 +147,7 @@ static void fill_triangle(const Raster *raster, const Vertex *a, const Vertex *b
         if (side < (to->y != from->y ? to->y > from->y : to->x > from->x)) break;
         shares[i] = (float)side * per_area;
       }
-      if (i == 3)
-        cover(raster, raster->samples + y * raster->width + x, corners, shares, area < 0, is_liquid);
+      if (i == 3) cover(raster, raster->samples + y * raster->width + x, corners, shares, area < 0, material);
     }
 }
 
@@ -141,7 +160,7 @@ static void add_normals(Vertex *vertices, const float *points, const int64_t cor
   }
 }
 
-static bool fill_mesh(const Raster *raster, NeapTriangles mesh, bool is_liquid) {
+static bool fill_mesh(const Raster *raster, NeapTriangles mesh, Material material) {
   if (!mesh.vertices || !mesh.triangles) return true;
   int64_t count = neap_count(mesh.vertices) / 3, corners = neap_count(mesh.triangles) / 3 * 3;
   NEAP_REQUIRE(mesh.vertices->type == NEAP_FLOAT32 && mesh.triangles->type == NEAP_INT64,
@@ -162,12 +181,12 @@ static bool fill_mesh(const Raster *raster, NeapTriangles mesh, bool is_liquid) 
   for (int64_t i = 0; i < count; i++) normalise(vertices[i].normal);
   for (int64_t i = 0; i < corners; i += 3)
     fill_triangle(raster, &vertices[triangles[i]], &vertices[triangles[i + 1]], &vertices[triangles[i + 2]],
-                  is_liquid);
+                  material);
   neap_free(vertices);
   return neap_proceed();
 }
 
-static bool check_beads(const NeapBeads *beads, int dim) {
+bool neap_require_beads(const NeapBeads *beads, int dim) {
   if (!beads->centres) return true;
   int64_t count = neap_count(beads->centres) / dim;
   const NeapTensor *columns[] = {beads->centres, beads->radii, beads->tints};
@@ -195,7 +214,7 @@ static void fill_ball(const Raster *raster, const NeapBeads *beads, int64_t i) {
   project(seen, raster, beads->centres->floats + 3 * i);
   float reach = neap_maxf(radius / (seen[2] * raster->side), 0.8F);
   colour_of(albedo, beads, i);
-  for (int c = 0; c < 3; c++) albedo[c] *= albedo[c];
+  for (int c = 0; c < 3; c++) albedo[c] = raster->objects->heap ? SNOW[c] : albedo[c] * albedo[c];
   for (int y = clipped(seen[1] - reach, raster->height); y < clipped(seen[1] + reach + 1, raster->height);
        y++)
     for (int x = clipped(seen[0] - reach, raster->width); x < clipped(seen[0] + reach + 1, raster->width);
@@ -206,9 +225,37 @@ static void fill_ball(const Raster *raster, const NeapBeads *beads, int64_t i) {
       if (towards == 0 || depth >= sample->depth) continue;
       for (int axis = 0; axis < 3; axis++)
         normal[axis] = u * camera->right[axis] + v * camera->up[axis] + towards * camera->back[axis];
-      light_matte(sample->light, raster, albedo, normal);
-      sample->depth = depth;
+      paint(sample, raster, albedo, normal, depth);
     }
+}
+
+// From -1 to 1, for each grain of space.
+static float grain_at(const float point[3]) {
+  uint32_t hash = 0;
+  for (int axis = 0; axis < 3; axis++) {
+    hash =
+        (hash + (uint32_t)(int32_t)neap_minf(neap_maxf(3 * point[axis] + 0.3F, -1e9F), 1e9F)) * 0x9E3779B1U;
+    hash ^= hash >> 15;
+  }
+  return (float)(hash >> 8) / (1 << 23) - 1;
+}
+
+// Light is taken from a little off the surface, clear of the surface's own shade. It scatters far in snow, so
+// it wraps round past the terminator, and leaves the shadows blue.
+static void shade_in_daylight(float light[3], const Raster *raster, const Sample *sample, int x, int y) {
+  static const float SUNLIGHT[3] = {1.55F, 1.42F, 1.15F}, SKYLIGHT[3] = {0.36F, 0.47F, 0.72F};
+  float ray[3], point[3], off[3], shares[2], fine = (float)raster->objects->fine;
+  ray_of(ray, raster, x, y);
+  for (int axis = 0; axis < 3; axis++) {
+    point[axis] = fine * (raster->camera.eye[axis] + sample->depth * ray[axis]);
+    off[axis] = point[axis] + 1.3F * sample->normal[axis] + 0.5F * raster->sun[axis];
+  }
+  neap_daylight_at(shares, &raster->daylight, off);
+  float grain = light[0] == SNOW[0] ? 0.1F * grain_at(point) : 0;
+  float facing = neap_maxf(neap_inner(sample->normal, raster->sun) + 0.15F + grain, 0);
+  float open = (0.3F + 0.7F * shares[1]) * (0.85F + 0.15F * sample->normal[1] + 0.5F * grain);
+  for (int c = 0; c < 3; c++)
+    light[c] *= SUNLIGHT[c] * facing * shares[0] * (0.35F + 0.65F * shares[1]) + SKYLIGHT[c] * open;
 }
 
 static void shade(float light[3], const Raster *raster, int x, int y) {
@@ -216,6 +263,7 @@ static void shade(float light[3], const Raster *raster, int x, int y) {
                      BLUE[3] = {0.5F, 0.66F, 0.9F};
   const Sample *sample = raster->samples + (int64_t)y * raster->width + x;
   memcpy(light, sample->light, sizeof sample->light);
+  if (raster->objects->heap && sample->depth < FAR) shade_in_daylight(light, raster, sample, x, y);
   if (sample->nearest == FAR) return;
   const float *normal = sample->normal;
   float ray[3], mirrored[3], scattered[3], length = neap_maxf(sample->length, 0);
@@ -262,7 +310,7 @@ static void develop(void *context, int64_t begin, int64_t end, int worker) {
 bool neap_draw_objects(NeapTensor *out, const NeapObjects *objects, int width, int height) {
   NEAP_REQUIRE(objects->cells.rank == 3 && neap_shape_count(objects->cells) > 0 && objects->zoom > 0,
                "render: objects need a box of 3 axes, and a zoom above 0");
-  if (!check_beads(&objects->beads, 3) || !neap_new_picture(out, width, height)) return false;
+  if (!neap_require_beads(&objects->beads, 3) || !neap_new_picture(out, width, height)) return false;
   Raster raster = {objects, neap_frame_box(objects->cells, objects->camera, objects->turntable), FINE * width,
                    FINE * height, .pixels = out->floats};
   raster.side = neap_pixel_side(&raster.camera, objects->zoom, raster.width, raster.height);
@@ -274,8 +322,12 @@ bool neap_draw_objects(NeapTensor *out, const NeapObjects *objects, int width, i
   neap_parallel_for(raster.height, 5.0 * raster.width, lay_floor, &raster);
   for (int64_t i = 0; objects->beads.centres && i < neap_count(objects->beads.radii); i++)
     fill_ball(&raster, &objects->beads, i);
-  bool ok = fill_mesh(&raster, objects->solid, false) && fill_mesh(&raster, objects->liquid, true);
+  bool ok = fill_mesh(&raster, objects->solid, SOLID_MESH) &&
+            fill_mesh(&raster, objects->liquid, objects->heap ? SNOW_MESH : LIQUID_MESH) &&
+            (!objects->heap ||
+             neap_shade_heap(&raster.daylight, objects->heap, objects->cover, objects->fine, raster.sun));
   if (ok) neap_parallel_for(height, 30.0 * raster.width, develop, &raster);
+  neap_release(&raster.daylight);
   neap_free(raster.samples);
   return ok;
 }
@@ -283,7 +335,7 @@ bool neap_draw_objects(NeapTensor *out, const NeapObjects *objects, int width, i
 bool neap_draw_discs(NeapTensor *picture, const NeapBeads *discs) {
   NEAP_REQUIRE(picture->type == NEAP_FLOAT32 && picture->shape.rank == 3 && picture->shape.size[2] == 3,
                "render: not a picture");
-  if (!check_beads(discs, 2)) return false;
+  if (!neap_require_beads(discs, 2)) return false;
   int height = (int)picture->shape.size[0], width = (int)picture->shape.size[1];
   for (int64_t i = 0; discs->centres && i < neap_count(discs->radii); i++) {
     float u = discs->centres->floats[2 * i], v = (float)height - discs->centres->floats[2 * i + 1], colour[3];

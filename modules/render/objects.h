@@ -18,11 +18,17 @@ typedef struct {
   NeapShape cells; // [z, y, x]
   NeapTriangles liquid, solid;
   NeapBeads beads;
+  // With a heap (daylight.h) on a grid `fine` times finer, `liquid` is its surface. That and the beads are
+  // then snow, and everything casts shadows. `cover` is the solids' share of each cell, or NULL.
+  const NeapTensor *heap, *cover;
+  int fine;
   double absorption; // of the liquid, per cell, in red
   NeapBearing camera, sun;
   double zoom, sunlight; // as in NeapSmokeBox
   bool turntable;
 } NeapObjects;
+
+bool neap_require_beads(const NeapBeads *beads, int dim);
 
 bool neap_draw_objects(NeapTensor *out, const NeapObjects *objects, int width, int height);
 

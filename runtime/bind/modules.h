@@ -26,6 +26,7 @@
   X(process) \
   X(random) \
   X(render) \
+  X(snow) \
   X(solids) \
   X(system) \
   X(tape) \

@@ -3,6 +3,7 @@
 #include "bind/modules.h"
 #include "io/base64.h"
 #include "io/image.h"
+#include "render/daylight.h"
 #include "render/measures.h"
 #include "render/movie.h"
 #include "render/objects.h"
@@ -109,6 +110,9 @@ static int render_objects(lua_State *L) {
       .liquid = triangles_entry(L, "vertices", "triangles"),
       .solid = triangles_entry(L, "solid_vertices", "solid_triangles"),
       .beads = beads_entries(L),
+      .heap = bind_tensor_entry(L, 1, "heap"),
+      .cover = bind_tensor_entry(L, 1, "cover"),
+      .fine = (int)bind_number_entry(L, 1, "fine"),
       .absorption = bind_number_entry(L, 1, "absorption"),
       .camera = camera_entries(L),
       .sun = {bind_number_entry(L, 1, "sun_azimuth"), bind_number_entry(L, 1, "sun_elevation")},
@@ -117,6 +121,15 @@ static int render_objects(lua_State *L) {
       .sunlight = bind_number_entry(L, 1, "sunlight")};
   int width = bind_small_integer(L, 3, "the width"), height = bind_small_integer(L, 4, "the height");
   return bind_return(L, neap_draw_objects(bind_push_tensor(L), &objects, width, height), 1);
+}
+
+static int render_heap(lua_State *L) {
+  bind_table(L, 1, "the balls");
+  NeapBeads balls = beads_entries(L);
+  NeapShape cells = bind_shape(L, 2, "the cells");
+  NeapTensor *heap = bind_push_tensor(L), *at_centres = bind_push_tensor(L);
+  return bind_return(
+      L, neap_heap_balls(heap, at_centres, &balls, cells, (int)bind_number_entry(L, 1, "fine")), 2);
 }
 
 static int render_discs(lua_State *L) {
@@ -211,11 +224,21 @@ static int render_read_image(lua_State *L) {
 }
 
 int bind_open_render(lua_State *L) {
-  static const luaL_Reg FUNCTIONS[] = {
-      {"aspect", render_aspect},         {"base64", render_base64},       {"centre", render_centre},
-      {"discs", render_discs},           {"legend", render_legend},       {"objects", render_objects},
-      {"movie", render_movie},           {"plane", render_plane},         {"png", render_png},
-      {"read_image", render_read_image}, {"strokes", render_strokes},     {"typical", render_typical},
-      {"volume", render_volume},         {"vorticity", render_vorticity}, {NULL, NULL}};
+  static const luaL_Reg FUNCTIONS[] = {{"aspect", render_aspect},
+                                       {"base64", render_base64},
+                                       {"centre", render_centre},
+                                       {"discs", render_discs},
+                                       {"heap", render_heap},
+                                       {"legend", render_legend},
+                                       {"objects", render_objects},
+                                       {"movie", render_movie},
+                                       {"plane", render_plane},
+                                       {"png", render_png},
+                                       {"read_image", render_read_image},
+                                       {"strokes", render_strokes},
+                                       {"typical", render_typical},
+                                       {"volume", render_volume},
+                                       {"vorticity", render_vorticity},
+                                       {NULL, NULL}};
   return bind_module(L, FUNCTIONS);
 }

@@ -48,6 +48,7 @@ local EXPORTS = {
   seed = { "neap.native.random", "seed" },
   shape = { "neap.shape", "public" },
   show = { "neap.show", "show" },
+  snow = { "neap.snow", "new" },
   stack = { "neap.native.tensor", "stack" },
   stepper = { "neap.debug.stepper", "new" },
   sweep = { "neap.sweep", "run" },

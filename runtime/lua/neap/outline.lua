@@ -97,7 +97,7 @@ function outline.describe(who, world, solids_of)
   local on, latest = domain.new(who, cells, dx), nil
   local function held(state)
     local solids = solids_of and solids_of(state)
-    if not (latest and (solids == latest.solids or shape.equal(solids, latest.solids))) then
+    if not (latest and (solids == latest.solids or shape.equal(assert(solids), latest.solids))) then
       latest = { solids = solids, tank = outline.tank(on, size, solids) }
     end
     return latest

@@ -89,45 +89,46 @@ local function velocity_at(who, given, position)
   return tensor.tensor(rows)
 end
 
----Adds particles at the vacant points of the lattice in a shape.
+---The vacant points of the lattice in a shape.
 ---@param host neap.SuppliedWorld
 ---@param now table a state's entries
 ---@param placed neap.PlacedShape
 ---@param solids neap.PlacedShape?
 ---@param offset number[] of the lattice
+---@return neap.Tensor
+local function vacancies(host, now, placed, solids, offset)
+  local o, key, present = host.seeding, random.hash(now._key, now._issued), now.particles.position
+  return native.seed(placed, solids, present, host.size, offset, o.spacing, o.jitter, o.calm, o.clearance, key)
+end
+
+---@param host neap.SuppliedWorld
+---@param now table
+---@param position neap.Tensor
 ---@param velocity any
----@return integer count
-local function add(host, now, placed, solids, offset, velocity)
-  local o, key = host.seeding, random.hash(now._key, now._issued)
-  local position = native.seed(
-    placed,
-    solids,
-    now.particles.position,
-    host.size,
-    offset,
-    o.spacing,
-    o.jitter,
-    o.calm,
-    o.clearance,
-    key
-  )
+local function add(host, now, position, velocity)
   if #position > 0 then
-    local id = native.count_from(now._issued + 1, #position)
-    now.particles =
-      particles.join(now.particles, { position = position, velocity = velocity_at(o.who, velocity, position), id = id })
+    local id, velocities =
+      native.count_from(now._issued + 1, #position), velocity_at(host.seeding.who, velocity, position)
+    now.particles = particles.join(now.particles, { position = position, velocity = velocities, id = id })
     now._issued = now._issued + #position
   end
-  return #position
 end
 
 ---@param host neap.SuppliedWorld
 ---@param now table
 ---@param solids neap.PlacedShape?
 ---@param velocity any of the parts that have none
-function supply.fill(host, now, solids, velocity)
+---@param points_of (fun(placed: neap.PlacedShape): neap.Tensor)? in place of the cubic lattice
+function supply.fill(host, now, solids, velocity, points_of)
   for i, part in ipairs(host.fill) do
     local placed = part.place(0, tensor.zeros { host.actions })
-    if add(host, now, placed, solids, {}, part.velocity or velocity) == 0 and #now.particles.id == 0 then
+    add(
+      host,
+      now,
+      points_of and points_of(placed) or vacancies(host, now, placed, solids, {}),
+      part.velocity or velocity
+    )
+    if #now.particles.id == 0 then
       errors.raise(
         "%s: entry %d of 'fill' holds no particle: it is outside the box, in a solid, or too thin",
         host.seeding.who,
@@ -184,7 +185,7 @@ function supply.exchange(host, now, solids, action, dt)
         )
         placed = geometry.combine(host.seeding.who, "difference", { placed, carried })
       end
-      add(host, now, placed, solids, offsets[i], velocity)
+      add(host, now, vacancies(host, now, placed, solids, offsets[i]), velocity)
     end
   end
   now._offsets = offsets and tensor.tensor(offsets)

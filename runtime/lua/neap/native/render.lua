@@ -41,6 +41,13 @@ function render.volume(volume, width, height) end
 ---@return neap.Tensor
 function render.objects(objects, shape, width, height) end
 
+---The heap of modules/render/daylight.h.
+---@param balls table `centres`, `radii`, `tints` and their colouring; `fine`
+---@param shape integer[]
+---@return neap.Tensor heap
+---@return neap.Tensor at_centres
+function render.heap(balls, shape) end
+
 ---Draws discs over a picture, in place.
 ---@param discs table `centres` and `radii` in pixels; `tints`, `colours`, `low`, `high`
 ---@param picture neap.Tensor

@@ -27,7 +27,7 @@ render.OPTIONS = {
   frames = param { type = "vector", help = "one, or FIRST..LAST, counting from 1, or from -1 at the end" },
   every = param { 1, type = "integer", min = 1, help = "draw only every so many frames" },
   fps = param { 25, type = "integer", min = 1, max = 1000, help = "an animation's frames a second" },
-  field = param { type = "string", help = "a scalar's name, speed, vorticity, fire, liquid, or particles[/COLUMN]" },
+  field = param { type = "string", help = "a scalar, speed, vorticity, fire, liquid, snow or particles[/COLUMN]" },
   range = param { type = "vector", help = "LOW,HIGH: the ends of the scale" },
   colours = param {
     type = "string",

@@ -1,5 +1,5 @@
--- How particles look. In 3D a liquid is its surface, with a bead for each droplet. Otherwise each particle is a disc or
--- a ball, coloured by its speed or by another column.
+-- How particles look. In 3D a liquid or snow is its surface, with a bead for each stray. Otherwise each particle is a
+-- disc or a ball, coloured by its speed or by another column.
 
 local errors = require "neap.errors"
 local liquid = require "neap.native.liquid"
@@ -11,15 +11,18 @@ local tree = require "neap.tree"
 
 local liquids = {}
 
--- In cells: a particle's radius.
+-- In cells: the radius of a particle that has none.
 local RADIUS = 0.3
+
+-- The share of space that snow fills at its surface, and around a particle that is drawn as a flake.
+local SNOW_LEVEL, FLAKE_LEVEL = 0.42, 0.5
 
 ---@param footage neap.Footage
 ---@param o table the options of neap.render
 ---@return boolean
 function liquids.is_asked_for(footage, o)
   local name = o.field or not o.slice and not o.streamlines and "liquid" or ""
-  return footage.particles ~= nil and (name == "liquid" or (name .. "/"):find "^particles/" ~= nil)
+  return footage.particles ~= nil and (name == "liquid" or name == "snow" or (name .. "/"):find "^particles/" ~= nil)
 end
 
 local function values_of(set, column)
@@ -41,8 +44,9 @@ local function fit(footage, frames, column)
 end
 
 ---Fills in the beads, in cells. Secondary particles have the tint `beads.white`.
-local function set_beads(beads, footage, frame, position, tints)
-  local secondary, radii = footage.particles(frame, "secondary"), tensor.ones { #position } * RADIUS
+local function set_beads(beads, footage, frame, position, tints, radius)
+  local secondary = footage.particles(frame, "secondary")
+  local radii = radius and radius / footage.dx or tensor.ones { #position } * RADIUS
   if secondary then
     position = tensor.concatenate { position, secondary.position }
     radii = tensor.concatenate { radii, secondary.radius / footage.dx }
@@ -79,10 +83,34 @@ local function deep_look(footage, o, objects, fill)
     if solid and not (drawn and drawn:equals(solid)) then
       drawn, objects.solid_vertices, objects.solid_triangles = solid, liquid.contour(0.5 - solid, 1)
     end
+    objects.cover = objects.heap and solid
     objects.azimuth = o.azimuth + o.orbit * progress
     objects.sun_azimuth = objects.azimuth + o.sun[1]
     return native.objects(objects, footage.shape, looks.dimensions(o.size or looks.default_size(aspect, 200e3), aspect))
   end
+end
+
+---Three numbers from -1 to 1 for each particle, which it keeps.
+local function quirks(set)
+  return (((set.id:to "float32":unsqueeze(2) * tensor.tensor { 12.9898, 78.233, 37.719 }):sin()) * 437.5):sin()
+end
+
+---Snow's surface is finer than its level set. Each particle is drawn a little off its place, which hides their lattice.
+local function snow_look(footage, o)
+  local objects, shape = { colours = "smoke", low = 0, high = 1 }, footage.shape
+  objects.fine = shape[1] * shape[2] * shape[3] > 2 ^ 21 and 1 or 2
+  return deep_look(footage, o, objects, function(frame)
+    local set = footage.particles(frame)
+    set_beads(objects, footage, frame, set.position, tensor.zeros { #set.id }, set.radius)
+    local quirk = quirks(set)
+    objects.centres = objects.centres + quirk * objects.radii:unsqueeze(2) * 0.33
+    local heap, around = native.heap(objects, shape)
+    objects.heap = heap
+    objects.vertices, objects.triangles = liquid.contour(SNOW_LEVEL - heap, 1 / objects.fine)
+    local flakes = particles.rows(around:less(FLAKE_LEVEL))
+    objects.centres, objects.tints = objects.centres:take(1, flakes), objects.tints:take(1, flakes)
+    objects.radii = (objects.radii * (0.55 + 0.2 * quirk:select(2, 1))):take(1, flakes)
+  end)
 end
 
 ---@param footage neap.Footage
@@ -94,7 +122,17 @@ function liquids.look(footage, frames, o)
     not o.slice and not o.streamlines,
     "neap.render: 'slice' and 'streamlines' are for fields, not particles"
   )
-  local is_flat, name = #footage.shape == 2, o.field or "liquid"
+  local is_flat, name = #footage.shape == 2, o.field or footage.particles(frames[1]).bond and "snow" or "liquid"
+  if name == "snow" and not is_flat then
+    return { draw = snow_look(footage, o), title = "snow", bar = {}, is_dark = true }
+  elseif name == "snow" then
+    local beads = { colours = "smoke", low = -3, high = 1 }
+    local draw = flat_look(footage, o, beads, function(frame)
+      local set = footage.particles(frame)
+      set_beads(beads, footage, frame, set.position, quirks(set):select(2, 1) * 0.3 + 0.6, set.radius)
+    end)
+    return { draw = draw, title = "snow", bar = {}, is_dark = true }
+  end
   if name == "liquid" and not is_flat and footage:has "level_set" then
     local objects = { colours = "diverging", low = 0, high = 1, white = 0.5 }
     local draw = deep_look(footage, o, objects, function(frame)
@@ -111,7 +149,7 @@ function liquids.look(footage, frames, o)
   beads.low, beads.high = unpack(o.range or { fit(footage, frames, column) })
   local draw = (is_flat and flat_look or deep_look)(footage, o, beads, function(frame)
     local set = footage.particles(frame)
-    set_beads(beads, footage, frame, set.position, values_of(set, column))
+    set_beads(beads, footage, frame, set.position, values_of(set, column), set.radius)
   end)
   return { draw = draw, title = column == "speed" and "speed (m/s)" or column, bar = beads, is_dark = true }
 end

@@ -27,6 +27,7 @@ validation.cases = tree.merge(
   require "neap.validation.liquids",
   require "neap.validation.rings",
   require "neap.validation.settling",
+  require "neap.validation.snow",
   require "neap.validation.taylor_green",
   require "neap.validation.vortices"
 )

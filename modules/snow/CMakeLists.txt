@@ -1,0 +1,1 @@
+neap_module(snow neap_core neap_particles)

@@ -1,0 +1,292 @@
+-- neap.snow: particles that stick, rub, break apart, pack into ice and melt, in a closed box.
+
+local device = require "neap.device"
+local domain = require "neap.domain"
+local errors = require "neap.errors"
+local geometry = require "neap.native.geometry"
+local material = require "neap.snow.material"
+local native = require "neap.native.snow"
+local obstacles = require "neap.obstacles"
+local options = require "neap.options"
+local outline = require "neap.outline"
+local packing = require "neap.snow.packing"
+local particles = require "neap.particles"
+local prescribed = require "neap.prescribed"
+local seeding = require "neap.seeding"
+local states = require "neap.state"
+local supply = require "neap.supply"
+local tape = require "neap.native.tape"
+local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
+local world = require "neap.world"
+
+local snow = {}
+
+local WHO = "neap.snow"
+local ZERO_KELVIN, MAX_SPANS = -273.15, 10000
+
+local SPEC = tree.merge(material.SPEC, {
+  size = { required = true },
+  spacing = { required = true },
+  dt = { required = true },
+  cfl = { default = 1 },
+  gravity = {},
+  fill = { "table", default = {} },
+  velocity = {},
+  solids = { "table", default = {} },
+  inflows = { "table", default = {} },
+  drains = { "table", default = {} },
+  temperature = { default = -10 },
+  snow_temperature = {},
+  heat_transfer = { default = 25 },
+  time_lapse = { default = 600 },
+  device = {},
+  actions = { "integer", default = 0 },
+})
+
+---The world that `neap.snow` returns.
+---@class neap.Snow: neap.SuppliedWorld
+---@field options table as they were given
+---@field spacing number
+---@field diameter number of a particle, as it is seeded
+---@field density number of the snow, as it is seeded
+---@field particle_mass number in kg, or in 2D kg/m
+---@field air neap.Varying its temperature
+---@field snow_temperature number as it is seeded
+---@field heat_transfer number
+---@field time_lapse number
+---@field solids neap.Obstacles
+---@field native neap.NativeSnow
+---@field derived table<string, any> functions of a state
+local Snow = {}
+
+local meta = { __name = "snow", __index = Snow }
+
+function meta:__tostring()
+  local text = ("snow of %g kg/m³ in a box of %s m, spacing %g m, dt %g s"):format(
+    self.density,
+    table.concat(self.size, "x"),
+    self.spacing,
+    self.dt
+  )
+  return text .. (self.solids.names[1] and ", solids " .. table.concat(self.solids.names, "/") or "")
+end
+
+---@param self neap.Snow
+---@param o table
+local function read_heat(self, o)
+  self.air = world.varying(o.temperature, function(value)
+    return material.within("temperature", value, ZERO_KELVIN, 2000)
+  end)
+  local start = o.snow_temperature or math.min(self.air(0, tensor.zeros { self.actions }), 0)
+  self.snow_temperature = material.within("snow_temperature", start, ZERO_KELVIN, 0)
+  self.heat_transfer = material.within("heat_transfer", o.heat_transfer, 0, 1e6)
+  self.time_lapse = material.within("time_lapse", o.time_lapse, 0, 1e6)
+end
+
+---@param self neap.Snow
+local function describe_states(self)
+  outline.describe(WHO, self, self.solids.names[1] and function(state)
+    return self.solids:union(state.time, prescribed.ramp(self, state))
+  end)
+  -- A grid's velocity would be the bulk of a dataset, and its volume counts particles as if none were packed.
+  self.derived.velocity, self.derived.volume = nil, nil
+end
+
+---Snow in a closed box. docs/snow.md describes the options.
+---@param given neap.SnowOptions
+---@return neap.Snow
+function snow.new(given)
+  local o = options.read(WHO, given, SPEC)
+  local self = setmetatable({ options = tree.merge(given), size = domain.read_size(WHO, o.size) }, meta)
+  local dim, settings = #self.size, material.read(o)
+  self.spacing = material.within("spacing", o.spacing, 1e-4, 100)
+  self.diameter, self.density = native.diameter(dim, self.spacing), settings.density
+  local is_roomy = math.min(unpack(self.size)) >= 2 * self.diameter
+  errors.check(is_roomy, "%s: the box must be at least %.3g m across, for this 'spacing'", WHO, 2 * self.diameter)
+  self.particle_mass = self.density * self.spacing ^ dim
+  self.dt = world.number(WHO, "dt", o.dt, "positive")
+  self.actions = options.expect(WHO, "'actions'", o.actions, "nonnegative")
+  read_heat(self, o)
+  settings.size, settings.spacing, settings.cfl = self.size, self.spacing, material.within("cfl", o.cfl, 0.01, 1)
+  settings.gravity = world.vector(WHO, "'gravity'", o.gravity or { 0, -9.81, dim == 3 and 0 or nil }, dim):totable()
+  self.native = native.new(settings, device.read(WHO, o.device))
+  self.solids = obstacles.read(WHO, o.solids, self, self.spacing, 1.2 * self.diameter)
+  -- What flows in is loose, with room to be jumbled.
+  self.seeding =
+    { who = WHO, spacing = 1.25 * self.diameter, jitter = 0.2, calm = 0, clearance = 0.625 * self.diameter }
+  for _, name in ipairs { "fill", "inflows", "drains" } do
+    self[name] = supply.read(WHO, name, o[name], dim)
+  end
+  describe_states(self)
+  return self
+end
+
+---Snow with some options changed.
+---@param changes table
+---@return neap.Snow
+function Snow:with(changes)
+  errors.check(getmetatable(self) == meta, "world:with: call it with a colon")
+  return snow.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
+end
+
+---Checked particles, with the columns that this world's step needs.
+---@param self neap.Snow
+---@param who string
+---@param given table
+---@return neap.Particles
+local function adopt(self, who, given)
+  local set = particles.adopt(who, given, #self.size)
+  local count = #set.id
+  for _, entry in ipairs {
+    { "density", self.density, self.density, material.ICE },
+    { "bond", 1, 0, 1000 },
+    { "temperature", self.snow_temperature, ZERO_KELVIN, 0 },
+    { "water", 0, 0, 1 },
+  } do
+    local name, usual, low, high = entry[1], entry[2], entry[3], entry[4]
+    local column = tensor.tensor(given[name] or tensor.ones { count } * usual, "float32")
+    local fits = column:rank() == 1 and #column == count
+    fits = fits and column:greater_equal(low):all() and column:less_equal(high):all()
+    errors.check(fits, "%s: the particles need one %s each, from %g to %g", who, name, low, high)
+    set[name] = column
+  end
+  set._shear, set._grip, set._most, set._contacts = given._shear, given._grip, given._most, given._contacts
+  return set
+end
+
+---Drains and feeds the particles, and lets those that have melted run off.
+---@param self neap.Snow
+---@param now table
+---@param action_at neap.ActionAt
+---@param seconds number since the last time
+local function exchange(self, now, action_at, seconds)
+  local melted, issued = particles.rows(now.particles.water:greater_equal(1)), now._issued
+  now.particles, now.meltwater = particles.without(now.particles, melted), now.meltwater + #melted * self.particle_mass
+  local solids = self.inflows[1] and self.solids:union(now.time, action_at)
+  supply.exchange(self, now, solids, action_at(now.time), seconds)
+  if now._issued > issued then
+    local set = now.particles
+    local is_new = set.density:equal(0)
+    set.density, set.temperature = set.density + is_new * self.density, set.temperature + is_new * self.snow_temperature
+  end
+end
+
+---@param self neap.Snow
+---@param now table
+local function fetch(self, now)
+  local set, rows = self.native:read()
+  set.id = now.particles.id:take(1, rows)
+  now.particles = set
+end
+
+---@param self neap.Snow
+---@param now table
+---@param action_at neap.ActionAt
+---@return neap.State
+local function finish(self, now, action_at)
+  now.bodies, now.mass = self.solids:report(now.time, action_at), #now.particles.id * self.particle_mass
+  local state = states.new(now, self.derived)
+  tensor.release_temporaries()
+  return state
+end
+
+---Sets the radii by the densities.
+---@param self neap.Snow
+---@param now table
+local function measure_radii(self, now)
+  now.particles.radius = (self.density / now.particles.density) ^ (1 / #self.size) * (self.diameter / 2)
+end
+
+---@param self neap.Snow
+---@param now table
+---@param solids neap.PlacedShape?
+---@param velocity any
+local function fill(self, now, solids, velocity)
+  local earlier = {}
+  supply.fill(self, now, solids, velocity, function(placed)
+    local rest = geometry.combine(WHO, "difference", { placed, unpack(earlier) })
+    earlier[#earlier + 1] = placed
+    return packing.points(self.size, self.diameter, rest, solids)
+  end)
+  now.particles.bond = packing.bonds(now.particles.position, self.diameter, now._key)
+end
+
+---The state at time 0.
+---@param values { velocity: any, particles: table? }? in place of the options `velocity` and `fill`
+---@return neap.State
+function Snow:initial(values)
+  errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
+  local given = options.read("world:initial", values, { velocity = {}, particles = { "table" } })
+  local now = { time = 0, substeps = 0, searches = 0, meltwater = 0, _issued = 0, _key = seeding.key() }
+  local action_at = prescribed.ramp(self)
+  now.particles = given.particles or particles.adopt(WHO, { position = tensor.zeros { 0, #self.size } }, #self.size)
+  if not given.particles then
+    fill(self, now, self.solids:union(0, action_at), given.velocity or self.options.velocity)
+  end
+  now.particles = adopt(self, "world:initial", now.particles)
+  now._issued = given.particles and particles.check_initial(now.particles, self.size) or now._issued
+  now._offsets = self.inflows[1] and tensor.zeros { #self.inflows, #self.size }
+  exchange(self, now, action_at, 0)
+  measure_radii(self, now)
+  self.native:load(now.particles)
+  fetch(self, now)
+  return finish(self, now, action_at)
+end
+
+---Into how many spans a step is cut, so that in each no solid or inflow moves further than a diameter.
+---@param self neap.Snow
+---@param time number
+---@param action_at neap.ActionAt
+---@return integer
+local function count_spans(self, time, action_at)
+  local speed = supply.speed(self, time, action_at(time))
+  for part = 0, self.solids.moves and 1 or -1 do
+    speed = math.max(speed, self.solids:place(time + part * self.dt * 15 / 16, action_at))
+  end
+  local count = math.max(math.ceil(speed * self.dt / self.diameter), math.ceil(self.dt * 30 - 1e-6), 1)
+  errors.check(count <= MAX_SPANS, "world:step: 'dt' is too long, with a solid or an inflow at %g m/s", speed)
+  return count
+end
+
+---The state `dt` seconds later.
+---@param state neap.State
+---@param action (neap.Tensor|number[])?
+---@return neap.State
+function Snow:step(state, action)
+  errors.check(getmetatable(self) == meta, "world:step: call it with a colon")
+  if not (states.is_state(state) and particles.is_set(state.particles) and state.meltwater) then
+    errors.raise("world:step: the first argument must be a state of snow, but is %s", errors.describe(state))
+  end
+  action = world.action("world:step", action, self.actions)
+  errors.check(not tape.is_tracked(action), "world:step: snow has no gradient")
+  local now = { time = state.time, substeps = 0, searches = 0, meltwater = state.meltwater, _action = action }
+  local offsets, action_at = state._offsets, prescribed.ramp(self, state, action)
+  now._issued, now._key, now.particles = state._issued, state._key, adopt(self, "world:step", state.particles)
+  now._offsets = self.inflows[1]
+    and (offsets and #offsets == #self.inflows and offsets or tensor.zeros { #self.inflows, #self.size })
+  local count, is_supplied = count_spans(self, state.time, action_at), self.inflows[1] or self.drains[1]
+  local span = { seconds = self.dt / count, heat_transfer = self.heat_transfer }
+  for i = 1, count do
+    if i == 1 or is_supplied then
+      self.native:load(now.particles)
+    end
+    span.fastest, span.air = self.solids:place(now.time, action_at, span.seconds), self.air(now.time, action)
+    local is_even = (span.heat_seconds or 0) == 0 and now.particles.temperature:equal(span.air):all()
+    span.heat_seconds = is_even and 0 or span.seconds * self.time_lapse
+    local substeps, searches = self.native:advance(self.solids.set, span)
+    now.time, now.substeps = state.time + self.dt * (i / count), now.substeps + substeps
+    now.searches = now.searches + searches
+    if i == count or is_supplied then
+      fetch(self, now)
+      exchange(self, now, action_at, span.seconds)
+      tensor.release_temporaries()
+    end
+  end
+  if self.inflows[1] then
+    measure_radii(self, now)
+  end
+  return finish(self, now, action_at)
+end
+
+return snow

@@ -1,0 +1,108 @@
+-- What snow is made of: the presets, and the options that change them.
+
+local errors = require "neap.errors"
+local world = require "neap.world"
+
+local material = {}
+
+local WHO = "neap.snow"
+
+material.LIGHTEST, material.ICE = 100, 900
+
+local COMMON = { hardness = 1000, repose = 38, box_friction = 2, solid_friction = 0.6, adhesion = 0, sintering = 0 }
+
+local PRESETS = {
+  powder = { density = 100, stiffness = { 25e3, 175e3 }, strength = { 150, 3750 }, bond_threshold = 0.75 },
+  packing = {
+    density = 300,
+    stiffness = { 45e3, 145e3 },
+    strength = { 1000, 4500 },
+    bond_threshold = 0.4,
+    adhesion = 1,
+    sintering = 0.5,
+  },
+  ice = {
+    density = 900,
+    stiffness = 2e6,
+    strength = 30e3,
+    bond_threshold = 0.3,
+    box_friction = 0.2,
+    solid_friction = 0.1,
+  },
+}
+
+material.SPEC = {
+  preset = { choices = { "powder", "packing", "ice" }, default = "packing" },
+  density = {},
+  stiffness = {},
+  strength = {},
+  hardness = {},
+  repose = {},
+  box_friction = {},
+  solid_friction = {},
+  adhesion = {},
+  bond_threshold = {},
+  sintering = {},
+}
+
+-- The slope of the heap of `snow_pile`, in degrees, and the friction of a contact that was measured to give it. That is
+-- near the slope's tangent, until more friction no longer keeps particles from tumbling over each other.
+local REPOSE = { { 15, 0.17 }, { 18.5, 0.25 }, { 25, 0.4 }, { 30.8, 0.55 }, { 35.3, 0.7 }, { 39.6, 0.9 }, { 42, 1.4 } }
+
+---@param repose number
+---@return number
+local function friction_of(repose)
+  local i = 2
+  while REPOSE[i][1] < repose do
+    i = i + 1
+  end
+  local low, high = REPOSE[i - 1], REPOSE[i]
+  return low[2] * (high[2] / low[2]) ^ ((repose - low[1]) / (high[1] - low[1]))
+end
+
+---@param name string
+---@param given any
+---@param low number
+---@param high number
+---@return number
+local function within(name, given, low, high)
+  local value = world.number(WHO, name, given, "number")
+  errors.check(value >= low and value <= high, "%s: '%s' must be from %g to %g, but is %g", WHO, name, low, high, value)
+  return value
+end
+
+material.within = within
+
+---One number for every density, or two, for the lightest snow and for ice.
+---@return number[]
+local function ends(name, given, low)
+  local pair = type(given) == "table" and given or { given, given }
+  errors.check(#pair == 2, "%s: '%s' must be a number, or two: { of snow, of ice }", WHO, name)
+  return { within(name, pair[1], low, 1e10), within(name, pair[2], low, 1e10) }
+end
+
+---The material's part of the options of modules/snow/snow.h.
+---@param o table the world's options
+---@return table
+function material.read(o)
+  local function chosen(name)
+    if o[name] == nil then
+      return PRESETS[o.preset][name] or COMMON[name]
+    end
+    return o[name]
+  end
+  return {
+    density = within("density", chosen "density", material.LIGHTEST, material.ICE),
+    stiffness = ends("stiffness", chosen "stiffness", 100),
+    strength = ends("strength", chosen "strength", 0),
+    hardness = within("hardness", chosen "hardness", 1, 1e10),
+    friction = friction_of(within("repose", chosen "repose", REPOSE[1][1], REPOSE[#REPOSE][1])),
+    box_friction = within("box_friction", chosen "box_friction", 0, 10),
+    solid_friction = within("solid_friction", chosen "solid_friction", 0, 10),
+    sintering = within("sintering", chosen "sintering", 0, 1),
+    adhesion = within("adhesion", chosen "adhesion", 0, 1),
+    bond_threshold = within("bond_threshold", chosen "bond_threshold", 0, 1),
+  }
+end
+
+return material

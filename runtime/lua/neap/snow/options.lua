@@ -1,0 +1,31 @@
+---@meta
+-- The options of neap.snow, for help() and editors. docs/snow.md says more.
+
+---@class neap.SnowOptions
+---@field size neap.Vector of the box, in metres
+---@field spacing number|neap.Tensor a particle has the mass of a cube of snow with this side
+---@field dt number|neap.Tensor seconds in a step
+---@field cfl number? scales the substeps, up to 1; 1, if absent
+---@field device ("cpu"|"gpu")? the first, if absent; the second is the best OpenCL device
+---@field gravity neap.Vector? 9.81 m/s² down y, if absent
+---@field fill (neap.Shape|{ shape: neap.Shape, velocity: neap.Vector|function })[]? the bonded snow at the start
+---@field velocity (neap.Vector|function)? at the start, of the fill that has none of its own
+---@field solids table<string, { shape: neap.Shape|function }>? by name
+---@field inflows { shape: neap.Shape|function, velocity: neap.VaryingVector, during: number[]? }[]? of loose snow
+---@field drains (neap.Shape|{ shape: neap.Shape|function, during: number[]? })[]? kept empty
+---@field preset ("powder"|"packing"|"ice")? gives the next ten their defaults; "packing", if absent
+---@field density number? as it is seeded, from 100 to 900 kg/m³
+---@field stiffness (number|number[])? Young's modulus in Pa; or two, at 100 and at 900 kg/m³
+---@field strength (number|number[])? of a bond, likewise
+---@field hardness number? the pressure on a particle that packs snow of 100 kg/m³, in Pa
+---@field repose number? the slope of a poured heap, in degrees
+---@field box_friction number? the coefficient of friction on the box's sides
+---@field solid_friction number? and on the solids
+---@field adhesion number? how well packed snow sticks to `solids`, from 0 to 1
+---@field bond_threshold number? a particle's bonds break when it has under this share of its most neighbours
+---@field sintering number? the bond that loose snow regains when it is packed, from 0 to 1
+---@field temperature neap.VaryingNumber? of the air; -10 °C, if absent
+---@field snow_temperature number? as it is seeded; the air's or 0 °C, if absent
+---@field heat_transfer number? from the air, in W/(m² K); 25, if absent
+---@field time_lapse number? how many times as fast heat's clock runs; 600, if absent
+---@field actions integer? how many numbers a step takes

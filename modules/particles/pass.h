@@ -66,6 +66,13 @@
        j < j##_end; j += NEAP_BUNDLE)
 // NOLINTEND(bugprone-macro-parentheses)
 
+// Asks for the same link of the next bundle. Short lists leave gaps that the processor does not foresee.
+#ifdef __OPENCL_VERSION__
+#define PREFETCH_LINK(j)
+#else
+#define PREFETCH_LINK(j) __builtin_prefetch((j) + s->capacity * NEAP_LANES)
+#endif
+
 NEAP_INLINE NEAP_GLOBAL const int *first_link(const NeapSwarmView *s, int row) {
   int lane = row % NEAP_BUNDLE;
   return s->links + (long)(row - lane) * s->capacity + lane;

@@ -121,31 +121,57 @@ NEAP_INLINE Triple after_slips(Triple shear, Slips slips, float share) {
   return triple_step(shear, -share * lanes_inverse(slips.weight + 1e-30F), slips.sum);
 }
 
-// Returns how many are near, plus a fraction: how many of those touch, over 256.
-NEAP_INLINE Real meet_neighbours(Load *load, Slips *slips, const NeapSwarmView *s, const SnowConstants *k,
-                                 int row, Quad shear) {
+// A pair of particles, and then the spring across their contact.
+typedef struct {
+  Triple normal, shear;
+  Real overlap, touching, material;
+} Pair;
+
+typedef struct {
+  Triple stretch;
+  Real stiffness, pressing;
+} Spring;
+
+NEAP_INLINE Pair measure_pair(Quad own, Triple shear, Quad other, Quad its) {
+  Triple apart = triple_subtract(own.v, other.v);
+  Real square = triple_dot(apart, apart) + 1e-30F, per_distance = lanes_inverse_sqrt(square);
+  Real touching = lanes_keep(other.w > 0, own.w + other.w);
+  Pair pair = {triple_scale(per_distance, apart), triple_subtract(shear, its.v), touching - square * per_distance, touching, its.w};
+  return pair;
+}
+
+// Counts 1 if they are near, and a 256th more if they act on each other.
+NEAP_INLINE Spring press_pair(Load *load, Real *count, const SnowConstants *k, Real material, Pair pair) {
+  Real reach = lanes_floor(material), its_reach = lanes_floor(pair.material);
+  Real gap = lanes_keep(reach * its_reach > 0, (reach + its_reach) * ((1 - SNOW_NEAR) / (2 * SNOW_REACHES)));
+  Real stiffness = (material - reach) + (pair.material - its_reach);
+  Mask acts = pair.overlap > gap * pair.touching, is_near = pair.overlap > (1 - SNOW_NEAR) * pair.touching;
+  *count += lanes_keep(is_near, neap_blend(acts, neap_splat(1 + 1.0F / 256), neap_splat(1)));
+  Spring spring = {across(pair.shear, pair.normal), SNOW_SHEAR_STIFFNESS * stiffness, add_push(load, k, pair.normal, stiffness, lanes_keep(acts, pair.overlap))};
+  return spring;
+}
+
+NEAP_INLINE void rub_pair(Load *load, Slips *slips, Real friction, Spring spring) {
+  Real slip = add_friction(load, spring.stretch, spring.stiffness, friction * spring.pressing);
+  slips->sum = triple_step(slips->sum, spring.pressing * slip, spring.stretch);
+  slips->weight += spring.pressing * spring.stiffness;
+}
+
+// Returns the count. Each stage of a contact waits on the one before, so the loop takes three contacts at
+// once, each at another stage.
+NEAP_INLINE Real meet_neighbours(Load *load, Slips *slips, const NeapSwarmView *s, const SnowConstants *k, int row, Quad shear) {
   Quad own = OWN_QUAD(SNOW_AHEAD);
-  Real count = neap_splat(0), friction = k->friction * (1 - OWN_REAL(SNOW_WATER)),
-       reach = lanes_floor(shear.w);
+  Real zero = neap_splat(0), count = zero, friction = k->friction * (1 - OWN_REAL(SNOW_WATER));
+  Pair pair = {{zero, zero, zero}, {zero, zero, zero}, zero, zero, zero};
+  Spring spring = {{zero, zero, zero}, zero, zero};
   EACH_NEIGHBOUR (j) {
-    Quad other = OTHER_QUAD(SNOW_AHEAD, j), its = OTHER_QUAD(SNOW_SHEAR, j);
-    Triple apart = triple_subtract(own.v, other.v);
-    Real square = triple_dot(apart, apart) + 1e-30F, per_distance = lanes_inverse_sqrt(square);
-    Real touching = lanes_keep(other.w > 0, own.w + other.w), overlap = touching - square * per_distance;
-    Real its_reach = lanes_floor(its.w), stiffness = (shear.w - reach) + (its.w - its_reach);
-    Real gap =
-        lanes_keep(reach * its_reach > 0, (reach + its_reach) * ((1 - SNOW_NEAR) / (2 * SNOW_REACHES)));
-    Mask acts = overlap > gap * touching;
-    count += lanes_keep(overlap > (1 - SNOW_NEAR) * touching,
-                        neap_blend(acts, neap_splat(1 + 1.0F / 256), neap_splat(1)));
-    Triple normal = triple_scale(per_distance, apart),
-           stretch = across(triple_subtract(shear.v, its.v), normal);
-    Real pressing = add_push(load, k, normal, stiffness, lanes_keep(acts, overlap));
-    Real spring = SNOW_SHEAR_STIFFNESS * stiffness,
-         slip = add_friction(load, stretch, spring, friction * pressing);
-    slips->sum = triple_step(slips->sum, pressing * slip, stretch);
-    slips->weight += pressing * spring;
+    PREFETCH_LINK(j);
+    rub_pair(load, slips, friction, spring);
+    spring = press_pair(load, &count, k, shear.w, pair);
+    pair = measure_pair(own, shear.v, OTHER_QUAD(SNOW_AHEAD, j), OTHER_QUAD(SNOW_SHEAR, j));
   }
+  rub_pair(load, slips, friction, spring);
+  rub_pair(load, slips, friction, press_pair(load, &count, k, shear.w, pair));
   return count;
 }
 

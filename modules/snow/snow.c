@@ -15,7 +15,7 @@ enum { MAX_SUBSTEPS = 100000, MAX_BATCH = 32, MAX_HEAT_PASSES = 64 };
 
 // In diameters: how far the lists of neighbours reach, which is just short of a close packing's second shell;
 // how far a particle may move in a substep; and over what distance a moving one forgets its shear.
-static const double REACH = 1.38, STRIDE = 0.3, MEMORY = 0.2;
+static const double REACH = 1.3, STRIDE = 0.3, MEMORY = 0.2;
 
 // The overlap, over a diameter, past which pressing adds no friction: snow flows at a blow.
 static const double CRUSHING = 0.03;

@@ -152,7 +152,8 @@ static inline bool neap_read_field(NEAP_GLOBAL const NeapObstacle *obstacle, NEA
     neap_ask_node(witnesses + corner, samples + (obstacle->nodes + node * size), size);
     // No distance changes faster than the place does.
     float beyond = witnesses[corner].node.distance - obstacle->band;
-    if (size == NEAP_RIGID_NODE && beyond > 0 && beyond * beyond > neap_dot3(witnesses[corner].away, witnesses[corner].away))
+    if (size == NEAP_RIGID_NODE && beyond > 0 &&
+        beyond * beyond > neap_dot3(witnesses[corner].away, witnesses[corner].away))
       return false;
   }
   neap_blend_witnesses(out, witnesses, count);

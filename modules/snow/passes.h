@@ -136,7 +136,8 @@ NEAP_INLINE Pair measure_pair(Quad own, Triple shear, Quad other, Quad its) {
   Triple apart = triple_subtract(own.v, other.v);
   Real square = triple_dot(apart, apart) + 1e-30F, per_distance = lanes_inverse_sqrt(square);
   Real touching = lanes_keep(other.w > 0, own.w + other.w);
-  Pair pair = {triple_scale(per_distance, apart), triple_subtract(shear, its.v), touching - square * per_distance, touching, its.w};
+  Pair pair = {triple_scale(per_distance, apart), triple_subtract(shear, its.v),
+               touching - square * per_distance, touching, its.w};
   return pair;
 }
 
@@ -147,7 +148,8 @@ NEAP_INLINE Spring press_pair(Load *load, Real *count, const SnowConstants *k, R
   Real stiffness = (material - reach) + (pair.material - its_reach);
   Mask acts = pair.overlap > gap * pair.touching, is_near = pair.overlap > (1 - SNOW_NEAR) * pair.touching;
   *count += lanes_keep(is_near, neap_blend(acts, neap_splat(1 + 1.0F / 256), neap_splat(1)));
-  Spring spring = {across(pair.shear, pair.normal), SNOW_SHEAR_STIFFNESS * stiffness, add_push(load, k, pair.normal, stiffness, lanes_keep(acts, pair.overlap))};
+  Spring spring = {across(pair.shear, pair.normal), SNOW_SHEAR_STIFFNESS * stiffness,
+                   add_push(load, k, pair.normal, stiffness, lanes_keep(acts, pair.overlap))};
   return spring;
 }
 
@@ -159,7 +161,8 @@ NEAP_INLINE void rub_pair(Load *load, Slips *slips, Real friction, Spring spring
 
 // Returns the count. Each stage of a contact waits on the one before, so the loop takes three contacts at
 // once, each at another stage.
-NEAP_INLINE Real meet_neighbours(Load *load, Slips *slips, const NeapSwarmView *s, const SnowConstants *k, int row, Quad shear) {
+NEAP_INLINE Real meet_neighbours(Load *load, Slips *slips, const NeapSwarmView *s, const SnowConstants *k,
+                                 int row, Quad shear) {
   Quad own = OWN_QUAD(SNOW_AHEAD);
   Real zero = neap_splat(0), count = zero, friction = k->friction * (1 - OWN_REAL(SNOW_WATER));
   Pair pair = {{zero, zero, zero}, {zero, zero, zero}, zero, zero, zero};

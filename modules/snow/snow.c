@@ -13,7 +13,7 @@ NEAP_EMBED(neap_snow_passes_source, "snow/passes.h");
 
 enum { MAX_SUBSTEPS = 100000, MAX_BATCH = 32, MAX_HEAT_PASSES = 64 };
 
-// In diameters: how far the lists of neighbours reach, which is just short of a close packing's second shell;
+// In diameters: how far the lists of neighbours reach, which is short of a pressed packing's second shell;
 // how far a particle may move in a substep; and over what distance a moving one forgets its shear.
 static const double REACH = 1.3, STRIDE = 0.3, MEMORY = 0.2;
 
@@ -123,8 +123,9 @@ static double stable_length(const SnowConstants *k, double stiffnesses) {
   return 4 / (rate + sqrt(rate * rate + 4 * (1 + SNOW_SHEAR_STIFFNESS) * square));
 }
 
-// A batch ends about when particles that are not listed could first touch. The two that are fastest in
-// opposite directions hardly ever meet, so it counts on 60% of their speed.
+// A batch ends at most a substep after particles that are not listed first touch, which adds less energy than
+// their contact then takes. Those that are fastest in opposite directions hardly ever meet, so count for
+// less.
 static bool plan(Batch *batch, const NeapSnow *snow, const SnowConstants *k, const NeapSnowSpan *span,
                  double left, int done) {
   NeapTotals high, low;
@@ -144,8 +145,8 @@ static bool plan(Batch *batch, const NeapSnow *snow, const SnowConstants *k, con
   NEAP_REQUIRE(done + needed <= MAX_SUBSTEPS,
                "world:step: at %g m/s and this stiffness, 'dt' needs over %d substeps", speed, MAX_SUBSTEPS);
   batch->dt = left / needed;
-  double closing = 0.6 * fmax(spread, span->obstacles->count ? speed : 0);
-  double most = fmin(floor((REACH - 1) * diameter / (closing * batch->dt)) + 1, MAX_BATCH);
+  double closing = fmax(0.6 * spread, span->obstacles->count ? speed : fmin(speed, spread));
+  double most = fmin(floor((REACH - 1) * diameter / (closing * batch->dt)) + 2, MAX_BATCH);
   batch->count = (int)ceil(needed / ceil(needed / most));
   batch->is_last = batch->count == needed;
   return true;

@@ -31,7 +31,16 @@ local function time(name, world, seconds)
   local spent = host.clock() - start
   local line = "%-28s %6d particles: %6.2f ms a substep of %.2f ms, %5.0f a second; %.2f times real time"
   local passed = state.time - first
-  print(line:format(name, #state.particles.id, 1e3 * spent / substeps, 1e3 * passed / substeps, substeps / spent, passed / spent))
+  print(
+    line:format(
+      name,
+      #state.particles.id,
+      1e3 * spent / substeps,
+      1e3 * passed / substeps,
+      substeps / spent,
+      passed / spent
+    )
+  )
   return spent / substeps
 end
 

@@ -93,7 +93,8 @@ describe("snow", function()
   end)
 
   it("gives the same bits from any state, on any number of threads", function()
-    local world, threads = snow { spacing = 0.012, solids = { paddle = PADDLE }, temperature = -3 }, neap.threads()
+    local world, threads =
+      snow { spacing = 0.012, density = 300.3, solids = { paddle = PADDLE }, temperature = -3 }, neap.threads()
     local middle = run(world, 2)
     local last = run(world, 2, middle)
     neap.threads(3)

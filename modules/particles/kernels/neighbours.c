@@ -45,6 +45,7 @@ NEAP_INLINE bool pack(Candidates *candidates, const NeapListing *listing, int ro
       int first = starts[low[0]], length = starts[high[0] + 1] - first;
       if (count + length > MAX_CANDIDATES) return false;
       for (int i = 0; i < length; i += NEAP_LANES) {
+        __asm__("" : "+r"(i)); // or the compiler calls memcpy for a vector or two
         for (int axis = 0; axis < 3; axis++)
           neap_store(candidates->axes[axis] + count + i, neap_load(listing->axes[axis] + first + i));
         store_links(candidates->links + count + i, 4 * (LANE_NUMBERS + (first + i)));

@@ -56,7 +56,8 @@ local function set_beads(beads, footage, frame, position, tints, radius)
 end
 
 local function flat_look(footage, o, beads, fill)
-  local plane = { colours = "smoke", low = -5, high = 1, values = tensor.zeros(footage.shape) }
+  local plane =
+    { colours = "smoke", low = beads.is_white and -0.1 or -5, high = 1, values = tensor.zeros(footage.shape) }
   plane.left, plane.bottom, plane.right, plane.top = looks.read_window(footage, o.window)
   local across, up = plane.right - plane.left, plane.top - plane.bottom
   local width, height = looks.dimensions(o.size or looks.default_size(across / up, 200e3), across / up)
@@ -126,10 +127,10 @@ function liquids.look(footage, frames, o)
   if name == "snow" and not is_flat then
     return { draw = snow_look(footage, o), title = "snow", bar = {}, is_dark = true }
   elseif name == "snow" then
-    local beads = { colours = "smoke", low = -3, high = 1 }
+    local beads = { colours = "diverging", low = -1, high = 1, is_white = true }
     local draw = flat_look(footage, o, beads, function(frame)
       local set = footage.particles(frame)
-      set_beads(beads, footage, frame, set.position, quirks(set):select(2, 1) * 0.3 + 0.6, set.radius)
+      set_beads(beads, footage, frame, set.position, (quirks(set):select(2, 1) - 1) * 0.06, set.radius)
     end)
     return { draw = draw, title = "snow", bar = {}, is_dark = true }
   end

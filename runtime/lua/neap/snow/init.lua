@@ -57,6 +57,7 @@ local SPEC = tree.merge(material.SPEC, {
 ---@field time_lapse number
 ---@field solids neap.Obstacles
 ---@field native neap.NativeSnow
+---@field loaded table<neap.State, boolean> the particles that it holds, if they are a state's
 ---@field derived table<string, any> functions of a state
 local Snow = {}
 
@@ -110,7 +111,7 @@ function snow.new(given)
   read_heat(self, o)
   settings.size, settings.spacing, settings.cfl = self.size, self.spacing, material.within("cfl", o.cfl, 0.01, 1)
   settings.gravity = world.vector(WHO, "'gravity'", o.gravity or { 0, -9.81, dim == 3 and 0 or nil }, dim):totable()
-  self.native = native.new(settings, device.read(WHO, o.device))
+  self.native, self.loaded = native.new(settings, device.read(WHO, o.device)), {}
   self.solids = obstacles.read(WHO, o.solids, self, self.spacing, 1.2 * self.diameter)
   -- What flows in is loose, with room to be jumbled.
   self.seeding =
@@ -147,7 +148,7 @@ local function adopt(self, who, given)
     local name, usual, low, high = entry[1], entry[2], entry[3], entry[4]
     local column = tensor.tensor(given[name] or tensor.ones { count } * usual, "float32")
     local fits = column:rank() == 1 and #column == count
-    fits = fits and column:greater_equal(low):all() and column:less_equal(high):all()
+    fits = fits and (count == 0 or column:min():item() >= low and column:max():item() <= high and column:is_finite())
     errors.check(fits, "%s: the particles need one %s each, from %g to %g", who, name, low, high)
     set[name] = column
   end
@@ -161,8 +162,12 @@ end
 ---@param action_at neap.ActionAt
 ---@param seconds number since the last time
 local function exchange(self, now, action_at, seconds)
-  local melted, issued = particles.rows(now.particles.water:greater_equal(1)), now._issued
-  now.particles, now.meltwater = particles.without(now.particles, melted), now.meltwater + #melted * self.particle_mass
+  local issued = now._issued
+  if tensor.sum_of_squares(now.particles.water) > 0 then
+    local melted = particles.rows(now.particles.water:greater_equal(1))
+    now.particles, now.meltwater =
+      particles.without(now.particles, melted), now.meltwater + #melted * self.particle_mass
+  end
   local solids = self.inflows[1] and self.solids:union(now.time, action_at)
   supply.exchange(self, now, solids, action_at(now.time), seconds)
   if now._issued > issued then
@@ -229,6 +234,7 @@ function Snow:initial(values)
   now._offsets = self.inflows[1] and tensor.zeros { #self.inflows, #self.size }
   exchange(self, now, action_at, 0)
   measure_radii(self, now)
+  self.loaded = {}
   self.native:load(now.particles)
   fetch(self, now)
   return finish(self, now, action_at)
@@ -262,31 +268,37 @@ function Snow:step(state, action)
   errors.check(not tape.is_tracked(action), "world:step: snow has no gradient")
   local now = { time = state.time, substeps = 0, searches = 0, meltwater = state.meltwater, _action = action }
   local offsets, action_at = state._offsets, prescribed.ramp(self, state, action)
-  now._issued, now._key, now.particles = state._issued, state._key, adopt(self, "world:step", state.particles)
+  local is_loaded = self.loaded[state.particles]
+  now._issued, now._key, self.loaded = state._issued, state._key, {}
+  now.particles = is_loaded and state.particles or adopt(self, "world:step", state.particles)
   now._offsets = self.inflows[1]
     and (offsets and #offsets == #self.inflows and offsets or tensor.zeros { #self.inflows, #self.size })
   local count, is_supplied = count_spans(self, state.time, action_at), self.inflows[1] or self.drains[1]
   local span = { seconds = self.dt / count, heat_transfer = self.heat_transfer }
   for i = 1, count do
-    if i == 1 or is_supplied then
+    if not is_loaded then
       self.native:load(now.particles)
     end
     span.fastest, span.air = self.solids:place(now.time, action_at, span.seconds), self.air(now.time, action)
-    local is_even = (span.heat_seconds or 0) == 0 and now.particles.temperature:equal(span.air):all()
+    local is_even = (span.heat_seconds or 0) == 0 and tensor.sum_of_squares(now.particles.temperature - span.air) == 0
     span.heat_seconds = is_even and 0 or span.seconds * self.time_lapse
     local substeps, searches = self.native:advance(self.solids.set, span)
     now.time, now.substeps = state.time + self.dt * (i / count), now.substeps + substeps
-    now.searches = now.searches + searches
+    now.searches, is_loaded = now.searches + searches, true
     if i == count or is_supplied then
       fetch(self, now)
+      local fetched = now.particles
       exchange(self, now, action_at, span.seconds)
+      is_loaded = now.particles == fetched and not is_supplied
       tensor.release_temporaries()
     end
   end
   if self.inflows[1] then
     measure_radii(self, now)
   end
-  return finish(self, now, action_at)
+  state = finish(self, now, action_at)
+  self.loaded = setmetatable({ [state.particles] = is_loaded }, { __mode = "k" })
+  return state
 end
 
 return snow

@@ -1,6 +1,7 @@
 -- What snow is made of: the presets, and the options that change them.
 
 local errors = require "neap.errors"
+local tensor = require "neap.native.tensor"
 local world = require "neap.world"
 
 local material = {}
@@ -92,7 +93,7 @@ function material.read(o)
     return o[name]
   end
   return {
-    density = within("density", chosen "density", material.LIGHTEST, material.ICE),
+    density = tensor.tensor(within("density", chosen "density", material.LIGHTEST, material.ICE)):item(), -- as stored
     stiffness = ends("stiffness", chosen "stiffness", 100),
     strength = ends("strength", chosen "strength", 0),
     hardness = within("hardness", chosen "hardness", 1, 1e10),

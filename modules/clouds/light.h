@@ -170,12 +170,15 @@ NEAP_INLINE int march(Ray *ray, const Model *model, const View *view, const Puff
     Triple at = triple_step(triple_of(view->eye), ray->distance, ray->direction);
     Probe probe = {view->pixel * ray->distance, moves, neap_splat(0), FINEST};
     Sample sample = sample_clouds(model, set, at, probe);
-    if (lanes_any(moves & ((sample.depth > 0) | (ray->depth > 0)))) absorb(ray, view, sample, moves);
-    Real step = 2 * probe.footprint +
-                (10 + 36 * sample.thinness) * lanes_clamp(0.2F * probe.footprint, 0.2F, 1) +
-                0.9F * lanes_positive(-sample.depth);
-    ray->step = neap_blend(moves, step, ray->step), ray->depth = neap_blend(moves, sample.depth, ray->depth);
-    ray->distance += lanes_keep(moves, step);
+    Real least =
+        2 * probe.footprint + (10 + 36 * sample.thinness) * lanes_clamp(0.2F * probe.footprint, 0.2F, 1);
+    // The depth only estimates a distance, so a long step that ends in cloud is taken again, at half the
+    // length.
+    Mask retreats = moves & (sample.depth > 0) & (ray->step > 2 * least), goes = moves & (retreats == 0);
+    if (lanes_any(goes & ((sample.depth > 0) | (ray->depth > 0)))) absorb(ray, view, sample, goes);
+    Real step = neap_blend(retreats, 0.5F * ray->step, least + 0.9F * lanes_positive(-sample.depth));
+    ray->step = neap_blend(moves, step, ray->step), ray->depth = neap_blend(goes, sample.depth, ray->depth);
+    ray->distance += lanes_keep(goes, step) - lanes_keep(retreats, step);
     moves &= (ray->distance < ray->end) & (ray->clear > OPAQUE) & ((ray->weight == 0) | (sample.depth > -25));
   }
   return steps;

@@ -15,7 +15,7 @@ static const double GROWN = 0.8e-4, CRISP = 2.2e-4, TOWERING = 3e-4;
 static const double MEMORY = 900;
 
 // How far outside a cloud its map turns steep, in metres, and by how much.
-static const float SKIRT = 50, STEEPNESS = 3;
+static const float SKIRT = 50, STEEPNESS = 2;
 
 static double unit_hash(uint64_t key, int draw) {
   return (double)(neap_hash(key, draw) >> 11) * 0x1p-53;

@@ -1,7 +1,8 @@
 // The two passes of a picture. `stretches` holds the near and the far end of each tile's rays.
 
-__kernel void scout_tiles(__global float2 *stretches, __global const Puff *puffs, __global const unsigned *noise,
-                   __global const unsigned *map, Shape shape, View view) {
+__kernel void scout_tiles(__global float2 *stretches, __global const Puff *puffs,
+                          __global const unsigned *noise, __global const unsigned *map, Shape shape,
+                          View view) {
   const Model model = {shape, puffs, noise, map};
   int tile = get_global_id(0), across = (view.width + TILE - 1) / TILE;
   if (tile / across * TILE >= view.height) return;
@@ -10,10 +11,12 @@ __kernel void scout_tiles(__global float2 *stretches, __global const Puff *puffs
   stretches[tile] = (float2)(near, far);
 }
 
-__kernel void draw_pixels(__global const float2 *stretches, __global const Puff *puffs, __global const unsigned *noise,
-                   __global const unsigned *map, Shape shape, View view, __global float *picture) {
+__kernel void draw_pixels(__global const float2 *stretches, __global const Puff *puffs,
+                          __global const unsigned *noise, __global const unsigned *map, Shape shape,
+                          View view, __global float *picture) {
   const Model model = {shape, puffs, noise, map};
-  int tile = get_global_id(0) / (TILE * TILE), pixel = get_global_id(0) % (TILE * TILE), across = (view.width + TILE - 1) / TILE;
+  int tile = get_global_id(0) / (TILE * TILE), pixel = get_global_id(0) % (TILE * TILE),
+      across = (view.width + TILE - 1) / TILE;
   int column = tile % across * TILE + pixel % TILE, row = tile / across * TILE + pixel / TILE;
   if (column >= view.width || row >= view.height) return;
   Triple colour = pixel_colour(&model, &view, column, row, stretches[tile].x, stretches[tile].y);

@@ -18,7 +18,7 @@ enum { MAX_SUBSTEPS = 100000, MAX_BATCH = 32, MAX_HEAT_PASSES = 64 };
 static const double REACH = 1.3, STRIDE = 0.3, MEMORY = 0.2;
 
 // The overlap, over a diameter, past which pressing adds no friction: snow flows at a blow.
-static const double CRUSHING = 0.03;
+static const double CRUSHING = 0.06;
 
 // The lead τ, times √(k / m). A pair rebounds at about half its speed.
 static const double DAMPING = 0.32;

@@ -13,7 +13,7 @@ material.LIGHTEST, material.ICE = 100, 900
 local COMMON = { hardness = 1000, repose = 38, box_friction = 2, solid_friction = 0.6, adhesion = 0, sintering = 0 }
 
 local PRESETS = {
-  powder = { density = 100, stiffness = { 25e3, 175e3 }, strength = { 150, 3750 }, bond_threshold = 0.75 },
+  powder = { density = 100, stiffness = { 12e3, 85e3 }, strength = { 150, 3750 }, bond_threshold = 0.75 },
   packing = {
     density = 300,
     stiffness = { 45e3, 145e3 },

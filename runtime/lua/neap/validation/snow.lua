@@ -1,6 +1,7 @@
 -- Snow: heaps, blows, presses, slopes and a thaw.
 
 local particles = require "neap.particles"
+local random = require "neap.native.random"
 local script = require "neap.script"
 local shape = require("neap.shape").public
 local snow = require "neap.snow"
@@ -49,6 +50,7 @@ cases.snow_repose = {
 local function landed(speed, spacing, changes)
   local ball = shape.sphere { center = { 0.8, 0.11, 0.8 }, radius = 0.1 }
   local given = { size = { 1.6, 0.5, 1.6 }, spacing = spacing, dt = 1 / 60, fill = ball, velocity = { 0, -speed, 0 } }
+  random.seed(1) -- the same seams each time
   local position = run(snow.new(tree.merge(given, changes)), 0.4).particles.position
   return particles.lengths(position - position:mean(1)):less(0.12):mean():item()
 end
@@ -62,8 +64,8 @@ cases.snowball = {
     return {
       { "at 1.5 m/s", landed(1.5, spacing, {}), least = 0.99 },
       { "at 8 m/s", landed(8, spacing, {}), most = 0.3 },
-      { "at 3 m/s, with half of dt", landed(3, spacing, { dt = 1 / 120 }), dented, share = 0.15 },
-      { "at 3 m/s, with half the substep", landed(3, spacing, { cfl = 0.5 }), dented, share = 0.15 },
+      { "at 3 m/s, with half of dt", landed(3, spacing, { dt = 1 / 120 }), dented, share = 0.05 },
+      { "at 3 m/s, with half the substep", landed(3, spacing, { cfl = 0.5 }), dented, share = 0.05 },
     }
   end,
 }

@@ -19,23 +19,27 @@
 
 // clang-format off
 #define EACH_SLOT(X) \
-  X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18) X(19)
+  X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18) X(19) \
+  X(20) X(21)
 // clang-format on
 #define SLOT_PARAMETER(slot) __global float *slot_##slot,
 #define SLOT_VALUE(slot) slot_##slot,
 
+#define ADD_TO(integer, amount) atomic_add(integer, amount)
 #define NEAP_BUNDLE NEAP_DEVICE_BUNDLE
 #define NEAP_PASS(name, Constants)                                                                           \
   NEAP_INLINE void name##_lanes(const NeapSwarmView *s, const Constants *k, int row);                        \
   __kernel void name(EACH_SLOT(SLOT_PARAMETER) __global const int *links, __global const int *lengths,       \
-                     int capacity, int count, Constants constants) {                                         \
-    const NeapSwarmView view = {{EACH_SLOT(SLOT_VALUE)}, links, lengths, capacity};                          \
+                     __global float *pairs, int capacity, int count, Constants constants) {                                         \
+    const NeapSwarmView view = {{EACH_SLOT(SLOT_VALUE)}, links, lengths, pairs, capacity};                          \
     if (get_global_id(0) < count) name##_lanes(&view, &constants, get_global_id(0));                         \
   }                                                                                                          \
   NEAP_INLINE void name##_lanes(const NeapSwarmView *s, const Constants *k, int row)
 
 #else
 
+// For a table of ints, in a pass whose entry has a cost of 0, and which therefore stays on one thread.
+#define ADD_TO(integer, amount) (*(integer) += (amount))
 #define NEAP_BUNDLE NEAP_LANES
 // NOLINTBEGIN(bugprone-macro-parentheses): Constants is a type
 #define NEAP_PASS(name, Constants)                                                                           \
@@ -58,6 +62,8 @@
 #define SET_REAL(column, real) neap_store(s->slots[column] + row, real)
 #define OWN_QUAD(column) quads_load(s->slots[column] + 4 * row)
 #define SET_QUAD(column, value) quads_store(s->slots[column] + 4 * row, value)
+#define PAIR_REAL(j) neap_load(s->pairs + ((j) - s->links))
+#define SET_PAIR(j, real) neap_store(s->pairs + ((j) - s->links), real)
 #define OTHER_QUAD(column, j) quads_gather(s->slots[column], j)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): j is declared

@@ -40,6 +40,7 @@ void neap_swarm_free(NeapSwarm *swarm) {
   for (int i = 0; i < WORK_STORES; i++) swarm->home->free(swarm->work[i].block);
   swarm->home->free(swarm->links.block);
   swarm->home->free(swarm->lengths.block);
+  swarm->home->free(swarm->pairs.block);
   neap_cell_list_release(&swarm->cells);
   neap_free(swarm->met);
   neap_free(swarm);
@@ -155,6 +156,10 @@ bool neap_swarm_share(NeapSwarm *swarm, int slot, const void *table, size_t byte
   return swarm->home->share(swarm, slot, table, bytes);
 }
 
+bool neap_swarm_blank(NeapSwarm *swarm, int slot, size_t bytes) {
+  return neap_swarm_reserve(swarm, &swarm->slots[slot], bytes) && swarm->home->write(swarm->slots[slot].block, 0, NULL, bytes);
+}
+
 bool neap_swarm_meet(NeapSwarm *swarm, int slot, const NeapObstacles *obstacles) {
   size_t bytes = (size_t)obstacles->count * sizeof(NeapObstacle);
   if (bytes == 0) return true;
@@ -195,15 +200,20 @@ bool neap_swarm_search(NeapSwarm *swarm) {
     swarm->is_listed = ok && longest <= swarm->capacity;
     if (ok && !swarm->is_listed) swarm->capacity = (longest + 15) / 8 * 8;
   }
+  ok = ok && (!swarm->kind->has_pairs || neap_swarm_reserve(swarm, &swarm->pairs, (size_t)swarm->rows * (size_t)swarm->capacity * sizeof(float)));
   if (!ok) swarm->count = swarm->rows = 0;
   return ok;
 }
 
 bool neap_swarm_run(NeapSwarm *swarm, const char *pass, const void *constants, size_t bytes) {
+  return neap_swarm_run_over(swarm, swarm->count, pass, constants, bytes);
+}
+
+bool neap_swarm_run_over(NeapSwarm *swarm, int count, const char *pass, const void *constants, size_t bytes) {
   const NeapPass *entry = swarm->kind->passes();
   while (entry->name && strcmp(entry->name, pass) != 0) entry++;
   NEAP_REQUIRE(entry->name, "%s: has no pass '%s'", swarm->kind->name, pass);
-  return swarm->count == 0 || swarm->home->run(swarm, entry, constants, bytes);
+  return count == 0 || swarm->home->run(swarm, count, entry, constants, bytes);
 }
 
 void neap_swarm_swap(NeapSwarm *swarm, int first, int second) {

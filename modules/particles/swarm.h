@@ -38,6 +38,7 @@ typedef struct {
   const NeapSwarmField *fields;    // the position first; ends with a zeroed one
   const NeapPass *(*passes)(void); // for the instruction set in use; ends likewise
   const char *const *sources;      // for OpenCL: NEAP_SWARM_SOURCES, the passes' own, and NULL
+  bool has_pairs; // whether passes keep a number for each pair of neighbours, until the next search
 } NeapSwarmKind;
 
 extern const char neap_lanes_source[], neap_view_source[], neap_pass_source[], neap_obstacle_source[],
@@ -68,6 +69,9 @@ bool neap_swarm_renumber(NeapSwarm *swarm);
 // Sets a table. The processor reads it in place, so it must stay until the next call for that slot.
 bool neap_swarm_share(NeapSwarm *swarm, int slot, const void *table, size_t bytes);
 
+// Makes a table of zeros, for passes to write to.
+bool neap_swarm_blank(NeapSwarm *swarm, int slot, size_t bytes);
+
 // Sets two tables, `slot` and the next, for touch.h. A device is sent only what has changed.
 bool neap_swarm_meet(NeapSwarm *swarm, int slot, const NeapObstacles *obstacles);
 
@@ -76,6 +80,9 @@ bool neap_swarm_search(NeapSwarm *swarm);
 
 // `constants` is a struct of floats and ints.
 bool neap_swarm_run(NeapSwarm *swarm, const char *pass, const void *constants, size_t bytes);
+
+// The same for `count` items of the pass's own, such as the cells of a table, in place of the particles.
+bool neap_swarm_run_over(NeapSwarm *swarm, int count, const char *pass, const void *constants, size_t bytes);
 
 // Lets two columns of one width trade places; not slot 0, which alone has the far particle.
 void neap_swarm_swap(NeapSwarm *swarm, int first, int second);

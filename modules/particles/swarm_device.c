@@ -105,17 +105,17 @@ static bool list(NeapSwarm *swarm, int *longest) {
   return !flags[1] || NEAP_FAIL("particles: a position is NaN or infinite");
 }
 
-static bool run(NeapSwarm *swarm, const NeapPass *pass, const void *constants, size_t bytes) {
-  NeapGpuBuffer *buffers[NEAP_SWARM_SLOTS + 2];
-  NeapGpuArgument arguments[NEAP_SWARM_SLOTS + 5];
+static bool run(NeapSwarm *swarm, int items, const NeapPass *pass, const void *constants, size_t bytes) {
+  NeapGpuArgument arguments[NEAP_SWARM_SLOTS + 6];
   int count = 0;
-  for (int slot = 0; slot < NEAP_SWARM_SLOTS; slot++) buffers[slot] = swarm->slots[slot].block;
-  buffers[NEAP_SWARM_SLOTS] = swarm->links.block, buffers[NEAP_SWARM_SLOTS + 1] = swarm->lengths.block;
-  for (; count < NEAP_SWARM_SLOTS + 2; count++) arguments[count] = NEAP_GPU_BUFFER(buffers[count]);
+  for (; count < NEAP_SWARM_SLOTS; count++) arguments[count] = STORE(swarm->slots[count]);
+  arguments[count++] = STORE(swarm->links);
+  arguments[count++] = STORE(swarm->lengths);
+  arguments[count++] = STORE(swarm->pairs);
   arguments[count++] = NEAP_GPU_VALUE(swarm->capacity);
-  arguments[count++] = NEAP_GPU_VALUE(swarm->count);
+  arguments[count++] = NEAP_GPU_VALUE(items);
   arguments[count++] = (NeapGpuArgument){constants, bytes};
-  return neap_gpu_run(swarm->program, pass->name, swarm->count, GROUP, arguments, count);
+  return neap_gpu_run(swarm->program, pass->name, items, GROUP, arguments, count);
 }
 
 typedef struct {

@@ -108,12 +108,12 @@ static void run_rows(void *context, int begin, int end) {
   running->pass->run(&running->view, running->constants, begin, end);
 }
 
-static bool run(NeapSwarm *swarm, const NeapPass *pass, const void *constants, size_t bytes) {
+static bool run(NeapSwarm *swarm, int count, const NeapPass *pass, const void *constants, size_t bytes) {
   (void)bytes;
-  Running running = {pass, {{0}, swarm->links.block, swarm->lengths.block, swarm->capacity}, constants};
+  Running running = {pass, {{0}, swarm->links.block, swarm->lengths.block, swarm->pairs.block, swarm->capacity}, constants};
   for (int slot = 0; slot < NEAP_SWARM_SLOTS; slot++)
     running.view.slots[slot] = swarm->tables[slot] ? (float *)swarm->tables[slot] : swarm->slots[slot].block;
-  for_chunks(swarm->count, pass->nanoseconds, run_rows, &running);
+  for_chunks(count, pass->nanoseconds, run_rows, &running);
   return true;
 }
 

@@ -22,7 +22,7 @@ typedef struct {
   bool (*sort)(NeapSwarm *swarm);
   // Fills the lists as far as their capacity allows, and gives the length that the longest needs.
   bool (*list)(NeapSwarm *swarm, int *longest);
-  bool (*run)(NeapSwarm *swarm, const NeapPass *pass, const void *constants, size_t bytes);
+  bool (*run)(NeapSwarm *swarm, int count, const NeapPass *pass, const void *constants, size_t bytes);
   bool (*total)(NeapTotals *totals, NeapSwarm *swarm, int slot);
   bool (*total_groups)(double *sums, NeapSwarm *swarm, int slot, int groups);
 } NeapSwarmHome;
@@ -40,7 +40,7 @@ struct NeapSwarm {
   int count, capacity;
   int rows; // the count, in whole bundles; the next row pads the lists
   bool is_listed;
-  NeapStore slots[ALL_SLOTS], links, lengths, work[WORK_STORES];
+  NeapStore slots[ALL_SLOTS], links, lengths, pairs, work[WORK_STORES];
   const void *tables[NEAP_SWARM_SLOTS];
   NeapObstacle *met; // what a device was last sent
   int met_count;

@@ -9,7 +9,7 @@
 #endif
 #endif
 
-enum { NEAP_SWARM_SLOTS = 20, NEAP_DEVICE_BUNDLE = 32 };
+enum { NEAP_SWARM_SLOTS = 22, NEAP_DEVICE_BUNDLE = 32 };
 
 // Along each axis, in metres: the place of the particle that pads the lists of neighbours.
 #define NEAP_FAR (-1e12F)
@@ -20,5 +20,6 @@ typedef struct {
   NEAP_GLOBAL float *slots[NEAP_SWARM_SLOTS];
   NEAP_GLOBAL const int *links;
   NEAP_GLOBAL const int *lengths; // by row; on the processor only a bundle's first counts, for all its rows
+  NEAP_GLOBAL float *pairs; // a number beside each link, if the kind has them
   int capacity;
 } NeapSwarmView;

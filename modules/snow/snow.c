@@ -58,7 +58,8 @@ static const NeapSwarmKind KIND = {"neap.snow",
                                     [SNOW_PLANES + 3] = {4, false}},
                                    FIELDS,
                                    passes,
-                                   SOURCES};
+                                   SOURCES,
+false};
 
 double neap_snow_diameter(int dim, double spacing) {
   return spacing * (dim == 3 ? pow(2, 1.0 / 6) : pow(4.0 / 3, 0.25));

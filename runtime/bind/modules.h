@@ -28,6 +28,7 @@
   X(render) \
   X(snow) \
   X(solids) \
+  X(sph) \
   X(system) \
   X(tape) \
   X(tensor) \

@@ -110,8 +110,7 @@ describe("an obstacle", function()
   it("follows a free body", function()
     local solids = sampled(shape.sphere { center = { 9, 9, 9 }, radius = 1 })
     local bar = shape.box { min = { 2, 0, 0 }, max = { 2.4, 0.1, 0.1 } }
-    local index, center = solids:add_free("bar", placing.place(bar, 0, NO_ACTION, 3))
-    support.close(center, { 2.2, 0.05, 0.05 }, 1e-5)
+    solids:add_free("bar", placing.place(bar, 0, NO_ACTION, 3), neap.tensor { 2.2, 0.05, 0.05 })
     local bodies = {
       bar = {
         position = neap.tensor { 0.5, 0.5, 0.5 },
@@ -121,12 +120,12 @@ describe("an obstacle", function()
       },
     }
     solids:place(0, idle, nil, bodies)
-    local distance, normal, velocity = solids.set:touch(index, { 0.5, 0.71, 0.5 })
+    local distance, normal, velocity = solids.set:touch(2, { 0.5, 0.71, 0.5 })
     support.close(neap.tensor { distance, normal[2], velocity[1], velocity[2] }, { 0.01, 1, -0.42, 1 }, 1e-4)
     support.close(placing.bounds(solids:union(0, idle, bodies)), { 0.45, 0.3, 0.45 }, 1e-5)
     local floor = placing.place(shape.half_space { point = { 0, 0, 0 }, normal = { 0, 1, 0 } }, 0, NO_ACTION, 3)
     assert.error_matches(function()
-      solids:add_free("floor", floor)
+      solids:add_free("floor", floor, neap.zeros { 3 })
     end, "test: solid 'floor': a free body must be bounded")
   end)
 end)

@@ -49,6 +49,7 @@ local EXPORTS = {
   shape = { "neap.shape", "public" },
   show = { "neap.show", "show" },
   snow = { "neap.snow", "new" },
+  sph = { "neap.sph", "new" },
   stack = { "neap.native.tensor", "stack" },
   stepper = { "neap.debug.stepper", "new" },
   sweep = { "neap.sweep", "run" },

@@ -49,13 +49,11 @@ end
 ---Adds a solid that the world moves itself.
 ---@param name string
 ---@param placed neap.PlacedShape
----@return integer index in the set
----@return neap.Tensor center of mass, about which it turns
-function Obstacles:add_free(name, placed)
-  local index, center = #self.names + 1, shape.motion(placed, placed, placed, 1).position
+---@param center neap.Tensor of mass, about which it turns
+function Obstacles:add_free(name, placed, center)
+  local index = #self.names + 1
   self.set:add(label(self, name), placed, center:totable())
   self.names[index], self.free[#self.free + 1] = name, { name = name, index = index, shape = placed, center = center }
-  return index, center
 end
 
 ---@param set neap.ObstacleSet
@@ -91,12 +89,10 @@ function Obstacles:place(time, action_at, span, bodies)
   return fastest
 end
 
----All the solids as one shape, if there is any.
----@param time number
----@param action_at neap.ActionAt
----@param bodies table<string, neap.BodyMotion>? the free ones are where they began, if absent
----@return neap.PlacedShape?
-function Obstacles:union(time, action_at, bodies)
+---@param self neap.Obstacles
+---@param bodies table<string, neap.BodyMotion>?
+---@return neap.PlacedShape[]
+local function free_shapes(self, bodies)
   local others, who = {}, self.solids.who
   for i, body in ipairs(self.free) do
     local motion = bodies and bodies[body.name]
@@ -107,7 +103,32 @@ function Obstacles:union(time, action_at, bodies)
       others[i] = geometry.transform(who, "translate", turned, motion.position:to "float32" - body.center)
     end
   end
-  return self.solids:union(time, action_at, others)
+  return others
+end
+
+---The solids that are on the move: the free ones, and the others that are somewhere else `span` seconds later.
+---@param time number
+---@param action_at neap.ActionAt
+---@param span number
+---@param bodies table<string, neap.BodyMotion>?
+---@return neap.PlacedShape[]
+function Obstacles:moving(time, action_at, span, bodies)
+  local found, after = free_shapes(self, bodies), self.moves and self.solids:parts(time + span, action_at) or {}
+  for i, now in ipairs(self.moves and self.solids:parts(time, action_at) or {}) do
+    if not shape.equal(now, after[i]) then
+      found[#found + 1], found[#found + 2] = now, after[i]
+    end
+  end
+  return found
+end
+
+---All the solids as one shape, if there is any.
+---@param time number
+---@param action_at neap.ActionAt
+---@param bodies table<string, neap.BodyMotion>? the free ones are where they began, if absent
+---@return neap.PlacedShape?
+function Obstacles:union(time, action_at, bodies)
+  return self.solids:union(time, action_at, free_shapes(self, bodies))
 end
 
 ---The prescribed solids' entries in a state's `bodies`, if there is any.

@@ -155,6 +155,21 @@ function supply.speed(host, time, action)
   return fastest
 end
 
+---The shapes of the inflows and drains that are on.
+---@param host neap.SuppliedWorld
+---@param time number
+---@param action neap.Tensor
+---@return neap.PlacedShape[]
+function supply.shapes(host, time, action)
+  local found = {}
+  for _, parts in ipairs { host.inflows, host.drains } do
+    for _, part in ipairs(parts) do
+      found[#found + 1] = is_on(part, time) and part.place(time, action) or nil
+    end
+  end
+  return found
+end
+
 ---Drains and feeds the particles, after a substep. An inflow's lattice travels with its velocity, and it seeds the
 ---points that have just come into its shape.
 ---@param host neap.SuppliedWorld

@@ -28,6 +28,7 @@ validation.cases = tree.merge(
   require "neap.validation.rings",
   require "neap.validation.settling",
   require "neap.validation.snow",
+  require("neap.validation.sph").cases "cpu",
   require "neap.validation.taylor_green",
   require "neap.validation.vortices"
 )

@@ -1,5 +1,6 @@
 -- Liquids: a collapsing column, tanks that must keep their volume, and the motions that surface tension drives.
 
+local dam = require "neap.validation.dam"
 local liquid = require "neap.liquid"
 local measures = require "neap.validation.measures"
 local particles = require "neap.particles"
@@ -10,39 +11,11 @@ local cases = {}
 
 local GRAVITY, TENSION = 9.81, 0.0728 / 1000
 
--- The front Z = x / a at T = t √(2g / a), of a column a wide and 2a high. Martin and Moyce (1952), both their sizes, as
--- PySPH's authors read them from the plot.
-local MARTIN_MOYCE = {
-  { 1.212, 1.443 },
-  { 1.219, 1.474 },
-  { 1.602, 1.884 },
-  { 1.997, 2.292 },
-  { 2.283, 2.689 },
-  { 2.547, 2.995 },
-  { 2.950, 3.728 },
-  { 3.345, 4.134 },
-  { 3.598, 4.528 },
-}
-
--- Their gate took about this long to open.
-local GATE_DELAY = 0.2
-
 local function front_error(across, dim, method)
-  local a, worst = 0.05715, 0
-  local world = liquid.new {
-    size = { 6 * a, 2.5 * a, dim == 3 and 4 * a / across or nil },
-    cells = { 6 * across, 2.5 * across, dim == 3 and 4 or nil },
-    dt = 1,
-    method = method,
-    fill = { shape.box { min = { 0, 0, dim == 3 and 0 or nil }, max = { a, 2 * a, dim == 3 and 1 or nil } } },
-  }
-  local state = world:initial()
-  for _, point in ipairs(MARTIN_MOYCE) do
-    state = world:with({ dt = (point[1] - GATE_DELAY) / math.sqrt(2 * GRAVITY / a) - state.time }):step(state)
-    local front = state.particles.position:select(2, 1):max():item() / a
-    worst = math.max(worst, math.abs(front / point[2] - 1))
-  end
-  return worst
+  return dam.front_error(across, dim, function(size, fill)
+    local cells = { 6 * across, 2.5 * across, dim == 3 and 4 or nil }
+    return liquid.new { size = size, cells = cells, dt = 1, method = method, fill = fill }
+  end)
 end
 
 ---@type neap.ValidationCase
@@ -104,20 +77,8 @@ cases.tanks = {
   end,
 }
 
----The angular frequency of a signal that starts from zero, by the third time that it returns there.
 local function frequency(given, expected, signal)
-  local world = liquid.new(tree.merge(given, { dt = 2 * math.pi / expected / 40 }))
-  local start = world:initial()
-  local rest, before, crossings = signal(start.particles.position), 0, 0
-  for state in measures.states(world, start, 100 * world.dt) do
-    local now = signal(state.particles.position) - rest
-    crossings = crossings + (now * before < 0 and 1 or 0)
-    if crossings == 3 then
-      return 3 * math.pi / (state.time - world.dt * now / (now - before))
-    end
-    before = now
-  end
-  return 0
+  return measures.frequency(liquid.new(tree.merge(given, { dt = 2 * math.pi / expected / 40 })), signal)
 end
 
 -- The box's sides are mirrors, so an eighth of a drop stands for all of it.

@@ -30,6 +30,24 @@ function measures.run(world, state, finish)
   return state
 end
 
+---The angular frequency of a signal that starts from rest, by the third time that it returns there, within 100 steps.
+---@param world neap.World
+---@param signal fun(position: neap.Tensor): number of the particles
+---@return number
+function measures.frequency(world, signal)
+  local start = world:initial()
+  local rest, before, crossings = signal(start.particles.position), 0, 0
+  for state in measures.states(world, start, 100 * world.dt) do
+    local now = signal(state.particles.position) - rest
+    crossings = crossings + (now * before < 0 and 1 or 0)
+    if crossings == 3 then
+      return 3 * math.pi / (state.time - world.dt * now / (now - before))
+    end
+    before = now
+  end
+  return 0
+end
+
 ---A coarser world's state at a time, as the initial state of a world. That skips most of a slow start.
 ---@param world neap.Fluid
 ---@param finish number

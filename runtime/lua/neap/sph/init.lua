@@ -1,0 +1,303 @@
+-- neap.sph: a liquid of particles that need no grid, in a closed box.
+--
+--   ρᵢ = Σ m W(xᵢ - xⱼ)        Dv/Dt = -∇p/ρ + ν∇²v + surface tension + g
+--
+-- IISPH solves for the pressures that keep ρ at rest. WCSPH takes p = c² (ρ - ρ₀), and needs shorter substeps.
+
+local detail = require "neap.sph.detail"
+local device = require "neap.device"
+local domain = require "neap.domain"
+local errors = require "neap.errors"
+local geometry = require "neap.native.geometry"
+local native = require "neap.native.sph"
+local options = require "neap.options"
+local outline = require "neap.outline"
+local particles = require "neap.particles"
+local solids = require "neap.sph.solids"
+local states = require "neap.state"
+local supply = require "neap.supply"
+local tape = require "neap.native.tape"
+local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
+local world = require "neap.world"
+
+local sph = {}
+
+local WHO = "neap.sph"
+local MAX_SUBSTEPS = 1000000
+
+-- In spacings: how far the liquid may go before its inflows and drains act again, and a wave before sleepers wake.
+local SUPPLY_REACH, WAKING_REACH = 0.4, 3
+
+local SPEC = {
+  size = { required = true },
+  spacing = { required = true },
+  dt = { required = true },
+  method = { choices = { "iisph", "wcsph" }, default = "iisph" },
+  device = {},
+  gravity = {},
+  fill = { "table", default = {} },
+  velocity = {},
+  solids = { "table", default = {} },
+  contact = {},
+  inflows = { "table", default = {} },
+  drains = { "table", default = {} },
+  fluid_density = { default = 1000 },
+  viscosity = { default = 1e-6 },
+  surface_tension = { default = 0.0728 },
+  damping = { default = 1 },
+  tolerance = { default = 1e-3 },
+  sound_speed = {},
+  cfl = { default = 0.4 },
+  level_of_detail = { "boolean", default = false },
+  regional_steps = { "boolean", default = false },
+  actions = { "integer", default = 0 },
+}
+
+---The world that `neap.sph` returns.
+---@class neap.Sph: neap.SuppliedWorld
+---@field options table as they were given
+---@field spacing number
+---@field gravity number[]
+---@field density number at rest
+---@field tension number
+---@field method string
+---@field sleeps boolean
+---@field sound_speed number? if it was given
+---@field columns string[] of a state's particles, beside their position, velocity and id, that a step carries on
+---@field solids neap.SphSolids
+---@field solver neap.SphSolver
+---@field derived table<string, any> functions of a state
+local Sph = {}
+
+local meta = { __name = "sph", __index = Sph }
+
+function meta:__tostring()
+  local names = self.solids.obstacles.names
+  return ("sph in %s m, spacing %g m, dt %g s, method %s%s"):format(
+    table.concat(self.size, "x"),
+    self.spacing,
+    self.dt,
+    self.method,
+    names[1] and ", solids " .. table.concat(names, "/") or ""
+  )
+end
+
+---A liquid of particles in a closed box, by IISPH or WCSPH. docs/sph.md describes the options.
+---@param given neap.SphOptions
+---@return neap.Sph
+function sph.new(given)
+  local o = options.read(WHO, given, SPEC)
+  local self = setmetatable({ options = tree.merge(given), method = o.method, sleeps = o.level_of_detail }, meta)
+  self.size, self.spacing = domain.read_size(WHO, o.size), world.number(WHO, "spacing", o.spacing, "positive")
+  local dim, is_weak = #self.size, o.method == "wcsph"
+  errors.check(
+    math.min(unpack(self.size)) >= self.spacing,
+    "%s: 'spacing' is %g m, which is more than a side of the box",
+    WHO,
+    self.spacing
+  )
+  errors.check(is_weak or not o.regional_steps, "%s: 'regional_steps' needs method = \"wcsph\"", WHO)
+  self.dt = world.number(WHO, "dt", o.dt, "positive")
+  self.actions = options.expect(WHO, "'actions'", o.actions, "nonnegative")
+  self.gravity = world.vector(WHO, "'gravity'", o.gravity or { 0, -9.81, dim == 3 and 0 or nil }, dim):totable()
+  self.density = world.number(WHO, "fluid_density", o.fluid_density, "positive")
+  self.tension = world.number(WHO, "surface_tension", o.surface_tension, "nonnegative")
+  self.sound_speed = o.sound_speed and world.number(WHO, "sound_speed", o.sound_speed, "positive")
+  local cfl, tolerance = world.number(WHO, "cfl", o.cfl, "positive"), world.number(WHO, "tolerance", o.tolerance, "positive")
+  errors.check(cfl <= 1, "%s: 'cfl' must be at most 1, but is %g", WHO, cfl)
+  errors.check(tolerance >= 1e-6 and tolerance <= 0.1, "%s: 'tolerance' must be from 1e-6 to 0.1, but is %g", WHO, tolerance)
+  self.solver = native.new {
+    size = self.size,
+    spacing = self.spacing,
+    gravity = self.gravity,
+    density = self.density,
+    viscosity = world.number(WHO, "viscosity", o.viscosity, "nonnegative"),
+    tension = self.tension,
+    damping = world.number(WHO, "damping", o.damping, "nonnegative"),
+    cfl = cfl,
+    tolerance = tolerance,
+    is_weak = is_weak,
+    is_regional = o.regional_steps,
+    sleeps = self.sleeps,
+    on_device = device.read(WHO, o.device),
+  }
+  self.columns = { unpack({ "pressure", "density", "_shift", "stride", "_softness", "_said" }, 1, o.regional_steps and 6 or is_weak and 3 or 2) }
+  -- A particle that is nearer to a wall than this would be crowded by it.
+  self.seeding = { who = WHO, spacing = self.spacing, jitter = 0, calm = 0, clearance = 0.3 * self.spacing }
+  for _, name in ipairs { "fill", "inflows", "drains" } do
+    self[name] = supply.read(WHO, name, o[name], dim)
+  end
+  self.solids = solids.read(self, o.solids, o.contact)
+  outline.describe(WHO, self, next(o.solids) and function(state)
+    return self.solids:union(self, state)
+  end)
+  return self
+end
+
+---An SPH world with some options changed.
+---@param changes table
+---@return neap.Sph
+function Sph:with(changes)
+  errors.check(getmetatable(self) == meta, "world:with: call it with a colon")
+  return sph.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
+end
+
+---Checked particles, with the columns that this world's step needs.
+---@param self neap.Sph
+---@param who string
+---@param given table
+---@return neap.Particles
+local function adopt(self, who, given)
+  local set = particles.adopt(who, given, #self.size)
+  for _, name in ipairs(self.columns) do
+    local column = given[name]
+    local fits = tensor.is_tensor(column) and column:rank() == 1 and #column == #set.id
+    set[name] = fits and column:detach():to "float32":clone() or tensor.zeros { #set.id }
+  end
+  return set
+end
+
+---WCSPH's speed of sound: ten times what the liquid could reach by falling from its highest point, or from that of an
+---inflow or a moving solid, so that it compresses by under 1%. It never falls.
+---@param self neap.Sph
+---@param now table
+---@param course neap.SphCourse
+---@param before number? in the last step
+---@return number
+local function sound_speed(self, now, course, before)
+  local gravity, size, set = tensor.tensor(self.gravity), tensor.tensor(self.size), now.particles
+  local floor = (gravity * size):relu():sum():item()
+  local driven = math.max(course:place(now.time), supply.speed(self, now.time, course.action))
+  local head = self.tension / (self.density * self.spacing) + (self.spacing / self.dt / 50) ^ 2
+  for _, placed in ipairs(supply.shapes(self, now.time, course.action)) do
+    local low, high = geometry.bounds(placed)
+    head = math.max(head, floor - (gravity * low:maximum(0)):minimum(gravity * high:minimum(size)):sum():item())
+  end
+  if before and #set.id > 0 then
+    head = math.max(head, (set.velocity ^ 2):sum(2):mean():item() / 2)
+  elseif #set.id > 0 then
+    head = math.max(head, floor + ((set.velocity ^ 2) / 2 - set.position * gravity):sum(2):max():item())
+  end
+  return math.max(before or 0, 10 * math.sqrt(2 * head), 10 * driven)
+end
+
+---Takes the solver's particles back.
+---@param self neap.Sph
+---@param now table
+---@param course neap.SphCourse
+---@param loaded neap.Particles
+---@return neap.Particles
+local function unload(self, now, course, loaded)
+  course:place(now.time)
+  local set, origins, iterations, compression, pace = self.solver:finish(course.set)
+  set.id, set.density = loaded.id:take(1, origins), set.density * self.density
+  now.iterations, now.density_error, now._pace = now.iterations + iterations, compression, pace
+  return set
+end
+
+---@param self neap.Sph
+---@param now table
+---@param course neap.SphCourse
+---@return neap.State
+local function finish(self, now, course)
+  if self.sleeps then
+    detail.publish(self, now)
+  end
+  now.bodies = course:report(now.time, self.dt)
+  local state = states.new(now, self.derived)
+  tensor.release_temporaries()
+  return state
+end
+
+---The state at time 0. Particles that crowd each other or a solid are moved apart first.
+---@param values { velocity: any, particles: table?, bodies: table? }? in place of the options `velocity` and `fill`
+---@return neap.State
+function Sph:initial(values)
+  errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
+  local given = options.read("world:initial", values, { velocity = {}, particles = { "table" }, bodies = { "table" } })
+  local now = { time = 0, substeps = 0, iterations = 0, _issued = 0, _key = 0 }
+  local course = self.solids:course(self, nil, world.action(WHO, nil, self.actions), given.bodies)
+  now.particles = particles.adopt("world:initial", given.particles or { position = tensor.zeros { 0, #self.size } }, #self.size)
+  if given.particles then
+    now._issued = particles.check_initial(now.particles, self.size)
+  else
+    supply.fill(self, now, course:union(0), given.velocity or self.options.velocity)
+  end
+  now._offsets = self.inflows[1] and tensor.zeros { #self.inflows, #self.size }
+  supply.exchange(self, now, course:union(0), course.action, 0)
+  now.sound_speed = self.method == "wcsph" and (self.sound_speed or sound_speed(self, now, course)) or nil
+  course:place(0)
+  self.solver:load(now.particles, now.sound_speed or 0)
+  self.solver:settle(course.set, not given.particles)
+  now.particles, now.iterations = unload(self, now, course, now.particles), 0
+  return finish(self, now, course)
+end
+
+---Moves the particles on by some substeps, until the step ends or they need attention.
+---@param self neap.Sph
+---@param now table
+---@param course neap.SphCourse
+---@param last number the time at which the step ends
+local function stretch(self, now, course, last)
+  local began, set, rows = now.time, now.particles, nil
+  if self.sleeps then
+    set, rows = detail.wake(self, now, course, last - began)
+  end
+  self.solver:load(set, now.sound_speed or 0, now._pace)
+  local inflow, is_supplied = supply.speed(self, began, course.action), supply.shapes(self, began, course.action)[1]
+  local reach = self.spacing * (is_supplied and SUPPLY_REACH or self.sleeps and WAKING_REACH or math.huge)
+  local fastest = course:place(began)
+  repeat
+    local left, limit, signal, needed = last - now.time, 0, 0, 0
+    for _ = 1, 4 do -- again, if a solid turns out faster than it was
+      local assumed = math.max(fastest, inflow)
+      limit, signal = self.solver:limit(assumed)
+      needed = math.max(1, math.ceil(left / limit - 1e-6))
+      fastest = course:place(now.time, left / needed)
+      if fastest <= 1.25 * math.max(assumed, signal) then
+        break
+      end
+    end
+    errors.check(now.substeps + needed <= MAX_SUBSTEPS, "world:step: at %g m/s, 'dt' needs over %d substeps", signal, MAX_SUBSTEPS)
+    local is_whole = course:advance(self.solver, now.time, left / needed)
+    now.time, now.substeps = needed == 1 and last or now.time + left / needed, now.substeps + 1
+  until needed == 1 or is_whole and (now.time + limit - began) * math.max(signal, fastest, inflow) > reach
+  set = unload(self, now, course, set)
+  if rows then
+    detail.restore(now, rows, set)
+  else
+    now.particles = set
+  end
+  if self.inflows[1] or self.drains[1] then
+    supply.exchange(self, now, course:union(now.time), course.action, now.time - began)
+  end
+end
+
+---The state `dt` seconds later.
+---@param state neap.State
+---@param action (neap.Tensor|number[])?
+---@return neap.State
+function Sph:step(state, action)
+  errors.check(getmetatable(self) == meta, "world:step: call it with a colon")
+  if not (states.is_state(state) and particles.is_set(state.particles) and state._issued) then
+    errors.raise("world:step: the first argument must be a state of particles, but is %s", errors.describe(state))
+  end
+  action = world.action("world:step", action, self.actions)
+  errors.check(not tape.is_tracked(action), "world:step: %s has no gradient", WHO)
+  local now = { time = state.time, substeps = 0, iterations = 0, _issued = state._issued, _key = 0, _action = action }
+  local course, offsets = self.solids:course(self, state, action), state._offsets
+  now._offsets = self.inflows[1]
+    and (offsets and #offsets == #self.inflows and offsets or tensor.zeros { #self.inflows, #self.size })
+  now.particles, now._pace = adopt(self, "world:step", state.particles), state._pace
+  now.sound_speed = self.method == "wcsph" and (self.sound_speed or sound_speed(self, now, course, state.sound_speed)) or nil
+  if self.sleeps then
+    detail.resume(self, now, state)
+  end
+  repeat
+    stretch(self, now, course, state.time + self.dt)
+  until now.time == state.time + self.dt
+  return finish(self, now, course)
+end
+
+return sph

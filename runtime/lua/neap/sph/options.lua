@@ -1,0 +1,26 @@
+---@meta
+-- The options of neap.sph, for help() and editors. docs/sph.md says more.
+
+---@class neap.SphOptions
+---@field size neap.Vector of the box, in metres
+---@field spacing number|neap.Tensor between particles at rest
+---@field dt number|neap.Tensor seconds in a step
+---@field method ("iisph"|"wcsph")? the first, if absent
+---@field device ("cpu"|"gpu")? the first, if absent; the second is the best OpenCL device
+---@field gravity neap.Vector? 9.81 m/s² down y, if absent
+---@field fill (neap.Shape|{ shape: neap.Shape, velocity: neap.Vector|function })[]? the liquid at the start
+---@field velocity (neap.Vector|function)? at the start, of the fill that has none of its own
+---@field solids table<string, neap.BodyOptions>? by name; one with a `relative_density` floats or sinks
+---@field contact (neap.ContactOptions|false)? of the free bodies with each other, the other solids and the box
+---@field inflows { shape: neap.Shape|function, velocity: neap.VaryingVector, during: number[]? }[]? kept full
+---@field drains (neap.Shape|{ shape: neap.Shape|function, during: number[]? })[]? kept empty
+---@field fluid_density number? in kg/m³; 1000, if absent
+---@field viscosity number? kinematic, in m²/s; water's 1e-6, if absent
+---@field surface_tension number? in N/m; water's 0.0728, if absent
+---@field damping number? scales the numerical viscosity; 1, if absent
+---@field tolerance number? the most mean compression that IISPH leaves; 0.001, if absent
+---@field sound_speed number? of WCSPH, in m/s; ten times the speed that the liquid can reach, if absent
+---@field cfl number? scales the substeps, and is the most spacings that a particle crosses in one; 0.4, if absent
+---@field level_of_detail boolean? whether calm particles sleep
+---@field regional_steps boolean? whether WCSPH computes forces less often where the flow is gentle
+---@field actions integer? how many numbers a step takes

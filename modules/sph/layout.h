@@ -6,7 +6,7 @@ enum {
   POSITION, // and pressure, in Pa
   VELOCITY, // and the strides that neighbours read: see `plan`
   MOTION,   // IISPH: the velocity that the last pressures give, and its `moment`. WCSPH: acceleration, and its strides
-  MEMORY,   // WCSPH: its stride, its neighbours' least, its softness; and the density that it counts as rest, less 1
+  MEMORY,   // WCSPH: its stride, its neighbours' least, its softness; and the shift of its density at rest
   ACTIVITY, // one of the three below
   CALM,     // the seconds for which it has been
   DENSITY,
@@ -73,5 +73,4 @@ typedef struct {
   int is_regional;
 
   float calm_speed;
-float hyst;
 } SphConstants;

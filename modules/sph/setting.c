@@ -55,9 +55,9 @@ double neap_sph_ripple_speed(const NeapSphSetting *setting) {
 }
 
 double neap_sph_calm_speed(const NeapSphSetting *setting) {
-  return T("CALM", 0.15) * neap_sph_ripple_speed(setting);
+  return 0.15 * neap_sph_ripple_speed(setting);
 }
 
 double neap_sph_calm_time(const NeapSphSetting *setting) {
-  return fmin(T("CALMT", 4) * setting->spacing / neap_sph_ripple_speed(setting), 1e5);
+  return fmin(4 * setting->spacing / neap_sph_ripple_speed(setting), 1e5);
 }

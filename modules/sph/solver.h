@@ -4,9 +4,6 @@
 #include "sph/layout.h"
 #include "sph/sph.h"
 
-#include <stdlib.h>
-static inline double T(const char *name, double value) { const char *t = getenv(name); return t ? atof(t) : value; }
-
 enum { MAX_FIELDS = 12 };
 
 struct NeapSph {

@@ -16,6 +16,9 @@ static const char *const SOURCES[] = {NEAP_SWARM_SOURCES, neap_sph_layout_source
 // In spacings: how much further than the kernel WCSPH's lists reach.
 static const double SKIN = 0.2;
 
+// The compression that long strides may cause. Twice this is faster, but lowers a deep tank's surface by 3%.
+static const float SOFTEST = 0.015F;
+
 static const NeapPass *passes(void) {
   return NEAP_DISPATCH(neap_sph_kernels)->passes;
 }
@@ -85,9 +88,8 @@ void neap_sph_begin(NeapSph *sph, NeapSphPace pace) {
   k->phase = 0, k->stiffening = 0;
   k->damping = (float)(setting->damping * setting->spacing * fmax(0.003 * sound, 0.02 * neap_sph_ripple_speed(setting)));
   k->stiffness = (float)(setting->density * sound * sound);
-  k->softest = T("HEAD", 0.015);
-  k->hyst = T("HYST", 1.1);
-  k->fading = (float)(sound / (T("FADE", 500) * setting->spacing));
+  k->softest = SOFTEST;
+  k->fading = (float)(sound / ((setting->is_regional ? 100 : 500) * setting->spacing));
   k->calm_speed = (float)neap_sph_calm_speed(setting);
 }
 
@@ -121,7 +123,7 @@ bool neap_sph_limit(double *dt, NeapSph *sph, double speed) {
   if (report->is_whole) {
     if (!gauge(sph)) return false;
     double d = setting->spacing, fastest = fmax(report->speed, speed);
-    double pace = setting->is_weak ? (report->pace.sound_speed + fastest) / T("WC", 1.8) : sqrt(fastest * fastest + 0.65 * report->pace.load);
+    double pace = setting->is_weak ? (report->pace.sound_speed + fastest) / 1.8 : sqrt(fastest * fastest + 0.65 * report->pace.load);
     double viscous = 0.12 * d * d / (setting->viscosity + sph->k.damping + sph->k.quenching * fastest);
     sph->limit = fmin(setting->cfl * d / fmax(pace, 2 * neap_sph_ripple_speed(setting)), viscous);
     sph->k.longest_stride = (float)floor(fmin(viscous / sph->limit, 3));

@@ -75,7 +75,7 @@ NEAP_PASS(plan, SphConstants) {
     Real said = OTHER_QUAD(VELOCITY, j).w, code = neap_blend(said > 0, said, neap_splat(3.75F)), wish = lanes_floor(code);
     least_wish = lanes_min(least_wish, wish), least_stride = lanes_min(least_stride, 4 * (code - wish));
   }
-  Real own = OWN_QUAD(POSITION).w, pressure = k->hyst * own, old_wish = lanes_floor(OWN_QUAD(VELOCITY).w), one = neap_splat(1);
+  Real own = OWN_QUAD(POSITION).w, pressure = 1.1F * own, old_wish = lanes_floor(OWN_QUAD(VELOCITY).w), one = neap_splat(1);
   Real wish = one + lanes_keep(pressure < pressure_for(k, 2), one) + lanes_keep(pressure < pressure_for(k, 3), one);
   wish = lanes_min(wish, neap_splat(k->longest_stride));
   // A vector of particles is a block: computing some of its lanes costs as much as all.

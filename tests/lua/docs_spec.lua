@@ -23,6 +23,18 @@ local function run_block(workspace, language, text, number)
 end
 
 describe("the docs", function()
+  it("show each of their pictures, which scripts/pictures draws, in under 10 MB", function()
+    local script, bytes = support.read "scripts/pictures", 0
+    local _, pages = support.shell "cat README.md docs/*.md"
+    for path in select(2, support.shell "find docs -type f ! -name '*.md'"):gmatch "[^\n]+" do
+      local name = assert(path:match "^docs/images/([%w_]+)", path .. " is outside docs/images")
+      assert(script:find("\ndraw_" .. name .. "() {", 1, true), "scripts/pictures does not draw " .. path)
+      assert(pages:find(path:sub(#"docs/" + 1) .. ")", 1, true), "no page shows " .. path)
+      bytes = bytes + #support.read(path)
+    end
+    assert.is_true(bytes > 0 and bytes < 10e6)
+  end)
+
   for page in select(2, support.shell "ls README.md docs/*.md"):gmatch "[^\n]+" do
     local text = support.read(page)
 

@@ -186,9 +186,9 @@ describe("neap.fluid", function()
 end)
 
 describe("the bundled scenes", function()
-  it("vary with the seed, and draw as the gallery says", function()
-    local folder, count = support.folder(), 0
-    for name, render in support.read("docs/gallery.md"):gmatch "neap dataset (%S+)[^\n]*\nneap (render [^\n]*)" do
+  it("vary with the seed, and draw as scripts/pictures does", function()
+    local folder, pictures = support.folder(), support.read "scripts/pictures"
+    for name in ("fire3d plume3d plume karman cavity taylor_vortices leapfrog leapfrog3d"):gmatch "%S+" do
       local cells = name:find "3d" and "16x16x16" or name == "karman" and "48x20" or "32x32"
       local file = name .. ".h5"
       assert.equal(
@@ -197,11 +197,10 @@ describe("the bundled scenes", function()
       )
       local velocity = neap.load(folder .. "/" .. file).velocity
       assert.equal(name == "cavity", velocity[1]:equals(velocity[2]), name)
-      local line = render:gsub("%-%-frames %d+", "--frames 4"):gsub("%-%-size %d+", "--size 64")
+      local flags = pictures:match("still " .. name .. " frames=%d+ %-%- %-%-size %d+([^;]*)")
+      local line = ("render %s last.png --frames -1 --size 64%s"):format(file, flags)
       assert.equal(0, (support.shell(("cd %s && %s %s"):format(folder, support.program, line))), line)
-      count = count + 1
     end
-    assert.equal(8, count)
   end)
 end)
 

@@ -103,7 +103,3 @@ static inline Real arc_tangent(Real y, Real x) {
 static inline Real larger(Real a, Real b) {
   return value_of(a) > value_of(b) ? a : b;
 }
-
-static inline Real clamp_to_unit(Real a) {
-  return value_of(a) < 0 ? ZERO : value_of(a) > 1 ? real(1) : a;
-}

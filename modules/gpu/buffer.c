@@ -32,10 +32,6 @@ void neap_gpu_free(NeapGpuBuffer *buffer) {
   free(buffer);
 }
 
-size_t neap_gpu_size(const NeapGpuBuffer *buffer) {
-  return buffer->bytes;
-}
-
 static bool check_range(const NeapGpuBuffer *buffer, size_t offset, size_t bytes) {
   NEAP_REQUIRE(offset <= buffer->bytes && bytes <= buffer->bytes - offset,
                "gpu: %zu bytes from %zu do not lie in a buffer of %zu", bytes, offset, buffer->bytes);
@@ -68,13 +64,4 @@ bool neap_gpu_clear(NeapGpuBuffer *buffer, size_t bytes) {
          neap_cl_check(neap_cl.EnqueueFillBuffer(buffer->gpu->queue, buffer->memory, &ZERO, pattern, 0, bytes,
                                                  0, NULL, NULL),
                        "clearing");
-}
-
-bool neap_gpu_copy(NeapGpuBuffer *to, size_t to_offset, const NeapGpuBuffer *from, size_t from_offset,
-                   size_t bytes) {
-  if (bytes == 0) return true;
-  return check_range(to, to_offset, bytes) && check_range(from, from_offset, bytes) &&
-         neap_cl_check(neap_cl.EnqueueCopyBuffer(to->gpu->queue, from->memory, to->memory, from_offset,
-                                                 to_offset, bytes, 0, NULL, NULL),
-                       "copying");
 }

@@ -136,10 +136,6 @@ const char *neap_gpu_name(const NeapGpu *gpu) {
   return gpu->about.name;
 }
 
-const NeapGpuDevice *neap_gpu_device(const NeapGpu *gpu) {
-  return &gpu->about;
-}
-
 bool neap_gpu_finish(NeapGpu *gpu) {
   return neap_cl_is_usable() && neap_cl_check(neap_cl.Finish(gpu->queue), "waiting for the device");
 }

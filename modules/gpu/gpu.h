@@ -31,7 +31,6 @@ bool neap_gpu_devices(NeapGpuDevice devices[NEAP_GPU_MAX_DEVICES], int *count, i
 NeapGpu *neap_gpu(void);
 
 const char *neap_gpu_name(const NeapGpu *gpu);
-const NeapGpuDevice *neap_gpu_device(const NeapGpu *gpu);
 
 // Waits for all that is queued.
 bool neap_gpu_finish(NeapGpu *gpu);
@@ -49,16 +48,13 @@ NeapGpuUse neap_gpu_use(void);
 
 NeapGpuBuffer *neap_gpu_allocate(NeapGpu *gpu, size_t bytes); // uninitialised
 void neap_gpu_free(NeapGpuBuffer *buffer);                    // NULL is ignored; queued work may still use it
-size_t neap_gpu_size(const NeapGpuBuffer *buffer);
 
 // These two wait for what is queued before them.
 bool neap_gpu_write(NeapGpuBuffer *buffer, size_t offset, const void *from, size_t bytes);
 bool neap_gpu_read(const NeapGpuBuffer *buffer, size_t offset, void *to, size_t bytes);
 
-// These two are queued. The first zeroes the buffer's first bytes.
+// Zeroes the buffer's first bytes. It is queued.
 bool neap_gpu_clear(NeapGpuBuffer *buffer, size_t bytes);
-bool neap_gpu_copy(NeapGpuBuffer *to, size_t to_offset, const NeapGpuBuffer *from, size_t from_offset,
-                   size_t bytes);
 
 // Programs.
 

@@ -42,7 +42,6 @@ enum {
   X(ClStatus, EnqueueWriteBuffer, ClHandle, ClHandle, uint32_t, size_t, size_t, const void *, CL_EVENTS) \
   X(ClStatus, EnqueueReadBuffer, ClHandle, ClHandle, uint32_t, size_t, size_t, void *, CL_EVENTS) \
   X(ClStatus, EnqueueFillBuffer, ClHandle, ClHandle, const void *, size_t, size_t, size_t, CL_EVENTS) \
-  X(ClStatus, EnqueueCopyBuffer, ClHandle, ClHandle, ClHandle, size_t, size_t, size_t, CL_EVENTS) \
   X(ClHandle, CreateProgramWithSource, ClHandle, uint32_t, const char **, const size_t *, ClStatus *) \
   X(ClStatus, BuildProgram, ClHandle, uint32_t, const ClHandle *, const char *, void *, void *) \
   X(ClStatus, GetProgramBuildInfo, ClHandle, ClHandle, uint32_t, size_t, void *, size_t *) \

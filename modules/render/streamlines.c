@@ -24,7 +24,9 @@ typedef struct {
   Place *line; // its seed is in the middle
 } Tracer;
 
-float neap_sample_plane(const NeapTensor *field, int component, double x, double y) {
+// A component of a field [y, x, ...] at a place in cells, bilinearly; beyond the outer centres it is
+// constant.
+static float sample_plane(const NeapTensor *field, int component, double x, double y) {
   int64_t rows = field->shape.size[0], columns = field->shape.size[1];
   int64_t width = field->shape.rank == 3 ? field->shape.size[2] : 1;
   float u = neap_minf(neap_maxf((float)x - 0.5F, 0), (float)(columns - 1));
@@ -42,9 +44,9 @@ static Place heading(const Tracer *tracer, float x, float y) {
   if (!(x >= 0 && y >= 0 && x < (float)tracer->width && y < (float)tracer->height)) return (Place){0};
   double i = plane->low[0] + (plane->high[0] - plane->low[0]) * x / tracer->width;
   double j = plane->high[1] - (plane->high[1] - plane->low[1]) * y / tracer->height;
-  float u = neap_sample_plane(plane->velocity, 0, i, j), v = neap_sample_plane(plane->velocity, 1, i, j);
+  float u = sample_plane(plane->velocity, 0, i, j), v = sample_plane(plane->velocity, 1, i, j);
   float speed = (float)sqrt((double)u * u + (double)v * v);
-  if (!(speed > 1e-6F * tracer->fastest) || (plane->solid && neap_sample_plane(plane->solid, 0, i, j) > 0.5F))
+  if (!(speed > 1e-6F * tracer->fastest) || (plane->solid && sample_plane(plane->solid, 0, i, j) > 0.5F))
     return (Place){0};
   return (Place){u / speed, -v / speed, speed};
 }

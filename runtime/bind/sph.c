@@ -15,29 +15,19 @@ static NeapSph *sph_at(lua_State *L) {
   return ((Solver *)bind_handle(L, 1, &SOLVER))->sph;
 }
 
-static double number_in(lua_State *L, int index, const char *name) {
-  lua_getfield(L, index, name);
-  return bind_number(L, -1, name);
-}
-
-static bool flag_in(lua_State *L, const char *name) {
-  lua_getfield(L, 1, name);
-  return lua_toboolean(L, -1);
-}
-
 static int new_solver(lua_State *L) {
   bind_table(L, 1, "the setting");
-  NeapSphSetting setting = {.spacing = number_in(L, 1, "spacing"),
-                            .density = number_in(L, 1, "density"),
-                            .viscosity = number_in(L, 1, "viscosity"),
-                            .tension = number_in(L, 1, "tension"),
-                            .damping = number_in(L, 1, "damping"),
-                            .cfl = number_in(L, 1, "cfl"),
-                            .tolerance = number_in(L, 1, "tolerance"),
-                            .is_weak = flag_in(L, "is_weak"),
-                            .is_regional = flag_in(L, "is_regional"),
-                            .sleeps = flag_in(L, "sleeps")};
-  bool on_device = flag_in(L, "on_device");
+  NeapSphSetting setting = {.spacing = bind_number_entry(L, 1, "spacing"),
+                            .density = bind_number_entry(L, 1, "density"),
+                            .viscosity = bind_number_entry(L, 1, "viscosity"),
+                            .tension = bind_number_entry(L, 1, "tension"),
+                            .damping = bind_number_entry(L, 1, "damping"),
+                            .cfl = bind_number_entry(L, 1, "cfl"),
+                            .tolerance = bind_number_entry(L, 1, "tolerance"),
+                            .is_weak = bind_flag_entry(L, 1, "is_weak"),
+                            .is_regional = bind_flag_entry(L, 1, "is_regional"),
+                            .sleeps = bind_flag_entry(L, 1, "sleeps")};
+  bool on_device = bind_flag_entry(L, 1, "on_device");
   lua_settop(L, 1);
   lua_getfield(L, 1, "size");
   lua_getfield(L, 1, "gravity");

@@ -52,8 +52,8 @@ static void a_kernel_runs_and_leaves_the_signals_alone(void **state) {
   NeapGpuArgument arguments[] = {NEAP_GPU_BUFFER(buffer), NEAP_GPU_BUFFER(NULL), NEAP_GPU_VALUE(shift),
                                  NEAP_GPU_VALUE(count)};
   for (int i = 0; i < 2; i++) assert_ok(neap_gpu_run(program, "affine", count, 4, arguments, 4));
-  assert_ok(neap_gpu_copy(buffer, 4, buffer, 16, 4) && neap_gpu_read(buffer, 0, values, sizeof values));
-  assert_memory_equal(values, ((float[]){1.5f, 21.5f, 13.5f, 17.5f, 21.5f}), sizeof values);
+  assert_ok(neap_gpu_read(buffer, 0, values, sizeof values));
+  assert_memory_equal(values, ((float[]){1.5f, 9.5f, 13.5f, 17.5f, 21.5f}), sizeof values);
   assert_int_equal(neap_gpu_use().written - before.written, sizeof values);
   assert_int_equal(neap_gpu_use().read - before.read, sizeof values);
   assert_fails_with(neap_gpu_run(program, "absent", 1, 1, NULL, 0), "no such kernel");

@@ -181,7 +181,7 @@ describe("snow", function()
     support.raises("the box must be at least", snow, { spacing = 0.3 })
     local world = snow()
     support.raises("holds no particle", world.initial, snow { fill = sphere { center = { 2, 2, 2 }, radius = 0.1 } })
-    support.raises("must be a state of snow", world.step, world, {})
+    support.raises("must be a state of neap.snow", world.step, world, {})
     local state = world:initial()
     support.raises(
       "one density each",

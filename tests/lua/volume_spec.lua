@@ -42,7 +42,7 @@ describe("a volume", function()
     local x, y, z = caches.axes(8)
     local zero = x * 0 + y * 0 + z * 0
     local faces = neap.volume(neap.stack({ x + 1 + zero, 2 * y + zero, x + zero }, 4))
-    support.close(faces:centre():tensor({ 3, 4, 5 }, { 3, 4, 5 }), { { { { 4.5, 9, 3 } } } }, 1e-5)
+    support.close(faces:center():tensor({ 3, 4, 5 }, { 3, 4, 5 }), { { { { 4.5, 9, 3 } } } }, 1e-5)
   end)
 
   it("is blurred by the mean, sharpened by the unsharp mask, and keeps its edges under the median", function()

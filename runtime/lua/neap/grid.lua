@@ -15,7 +15,7 @@ local grid = {}
 
 local placed, successor = field.placed, field.successor
 
-grid.SCHEMES = { "maccormack", "semi_lagrangian" }
+local SCHEMES = { "maccormack", "semi_lagrangian" }
 grid.TOLERANCE = 1e-5
 
 ---Carries a field through a velocity for `dt` seconds.
@@ -26,7 +26,7 @@ grid.TOLERANCE = 1e-5
 ---@return neap.Field
 function grid.advect(carried, velocity, dt, scheme)
   carried, velocity = placed("advect", "the field", carried), placed("advect", "the velocity", velocity)
-  scheme = options.choose("advect", "the scheme", scheme or "maccormack", grid.SCHEMES)
+  scheme = options.choose("advect", "the scheme", scheme or "maccormack", SCHEMES)
   return successor(carried, native.advect(carried, velocity, dt, scheme))
 end
 

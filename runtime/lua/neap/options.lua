@@ -90,6 +90,27 @@ function options.expect(who, what, value, kind)
   return value
 end
 
+---Raises unless a method was called on an object with this metatable.
+---@param who string
+---@param self any
+---@param meta table
+---@return string who
+function options.expect_self(who, self, meta)
+  errors.check(getmetatable(self) == meta, "%s: call it with a colon", who)
+  return who
+end
+
+---What a method `with` makes its copy from: the options that an object was given, with some changed.
+---@param who string
+---@param self { options: table }
+---@param meta table
+---@param changes any
+---@return table
+function options.changed(who, self, meta, changes)
+  options.expect_self(who, self, meta)
+  return tree.merge(self.options, options.expect(who, "the changes", changes, "table"))
+end
+
 ---Returns a list with no names or gaps, whose entries are all of one kind, or raises.
 ---@param who string
 ---@param what string

@@ -25,7 +25,7 @@ local BOOLEANS = { ["true"] = true, yes = true, on = true, ["1"] = true }
 BOOLEANS["false"], BOOLEANS.no, BOOLEANS.off, BOOLEANS["0"] = false, false, false, false
 
 ---The most values that a list or range may have.
-params.MAX_VALUES = 100000
+local MAX_VALUES = 100000
 
 local function is_number(value)
   return type(value) == "number" and value == value
@@ -186,8 +186,8 @@ local function expand(word, is_numeric)
       words[#words + 1] = part:gsub("%z", "\\,")
     elseif first > last then
       return nil, ("has the empty range %s"):format(part)
-    elseif #words + last - first >= params.MAX_VALUES then
-      return nil, ("has more than %d values"):format(params.MAX_VALUES)
+    elseif #words + last - first >= MAX_VALUES then
+      return nil, ("has more than %d values"):format(MAX_VALUES)
     else
       for offset = 0, last - first do
         words[#words + 1] = text.exact(first + offset)

@@ -28,7 +28,7 @@ local record = {}
 local MAX_DEPTH = 16
 
 ---The most sequences that a dataset may have.
-record.MAX_SEQUENCES = 1000000
+local MAX_SEQUENCES = 1000000
 
 -- The dataset's own names, which a state's entries cannot take.
 local RESERVED = { actions = true, params = true }
@@ -275,8 +275,8 @@ function record.fault(vary, sequences)
     end
   end
   local combinations = count_combinations(vary)
-  if sequences > record.MAX_SEQUENCES then
-    return ("a dataset has at most %d sequences"):format(record.MAX_SEQUENCES)
+  if sequences > MAX_SEQUENCES then
+    return ("a dataset has at most %d sequences"):format(MAX_SEQUENCES)
   elseif vary.frames then
     return "'frames' cannot vary, since a dataset's sequences have one length"
   elseif combinations > sequences then

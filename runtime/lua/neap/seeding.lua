@@ -12,7 +12,7 @@ function seeding.key()
 end
 
 ---@param key integer
----@param step integer
+---@param step integer|string or the name of a stage, which then does not depend on those that ran before it
 function seeding.restart(key, step)
   random.seed(random.hash(key, step))
 end

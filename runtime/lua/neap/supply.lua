@@ -7,6 +7,8 @@ local options = require "neap.options"
 local particles = require "neap.particles"
 local random = require "neap.native.random"
 local shape = require "neap.shape"
+local states = require "neap.state"
+local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 local world = require "neap.world"
 
@@ -43,7 +45,7 @@ local SPECS = {
 ---@param given table a list, whose entries are shapes or tables of options; or one shape
 ---@param dim integer
 ---@return neap.SupplyPart[]
-function supply.read(who, name, given, dim)
+local function read_parts(who, name, given, dim)
   local list, parts = shape.is_shape(given) and { given } or given, {}
   errors.check(#list > 0 or next(list) == nil, "%s: '%s' must be a list, as in { { shape = ... } }", who, name)
   for i, entry in ipairs(list) do
@@ -61,6 +63,42 @@ function supply.read(who, name, given, dim)
     end
   end
   return parts
+end
+
+---Gives a world its fill, inflows and drains, from its options.
+---@param host neap.SuppliedWorld
+---@param o table
+function supply.read(host, o)
+  for _, name in ipairs { "fill", "inflows", "drains" } do
+    host[name] = read_parts(host.seeding.who, name, o[name], #host.size)
+  end
+end
+
+---The entries that every first state has, before it is filled.
+---@param host neap.SuppliedWorld
+---@param key number from which the particles' jitter is drawn
+---@return table now
+function supply.begin(host, key)
+  local offsets = host.inflows[1] and tensor.zeros { #host.inflows, #host.size }
+  return { time = 0, substeps = 0, _issued = 0, _key = key, _offsets = offsets }
+end
+
+---Checks a step's arguments, and gives the same entries for the state that it will make.
+---@param host neap.SuppliedWorld
+---@param state neap.State
+---@param action (neap.Tensor|number[])?
+---@return table now with the checked action as `_action`
+function supply.resume(host, state, action)
+  local who = host.seeding.who
+  if not (states.is_state(state) and particles.is_set(state.particles) and state._issued) then
+    errors.raise("world:step: the first argument must be a state of %s, but is %s", who, errors.describe(state))
+  end
+  action = world.action("world:step", action, host.actions)
+  errors.check(not tape.is_tracked(action), "world:step: %s has no gradient", who)
+  local now, offsets = supply.begin(host, state._key), state._offsets
+  now.time, now._issued, now._action = state.time, state._issued, action
+  now._offsets = offsets and #offsets == #host.inflows and offsets or now._offsets
+  return now
 end
 
 ---@param who string

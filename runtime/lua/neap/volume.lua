@@ -186,7 +186,7 @@ end
 
 ---A staggered velocity at its voxels' centres.
 ---@return neap.Volume
-function Volume:centre()
+function Volume:center()
   return volumes.extended(volumes.components(self), self):resample(self)
 end
 

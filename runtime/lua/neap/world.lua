@@ -65,6 +65,29 @@ function world.number(who, name, given, kind)
   return options.expect(who, ("'%s'"):format(name), value, kind)
 end
 
+---The same, from `least` to `most`.
+---@param who string
+---@param name string
+---@param given any
+---@param least number
+---@param most number
+---@return number
+function world.within(who, name, given, least, most)
+  local value = world.number(who, name, given, "number")
+  local format = "%s: '%s' must be from %g to %g, but is %g"
+  errors.check(value >= least and value <= most, format, who, name, least, most, value)
+  return value
+end
+
+---The option `gravity` of a world that has Earth's unless it is told otherwise.
+---@param who string
+---@param given any
+---@param dim integer
+---@return number[]
+function world.gravity(who, given, dim)
+  return world.vector(who, "'gravity'", given or { 0, -9.81, dim == 3 and 0 or nil }, dim):totable()
+end
+
 ---A number, or a scalar tensor that a gradient is watching.
 ---@alias neap.Parameter number|neap.Tensor
 

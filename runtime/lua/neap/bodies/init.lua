@@ -122,15 +122,14 @@ end
 ---@param changes table
 ---@return neap.Mechanism
 function Mechanism:with(changes)
-  errors.check(getmetatable(self) == meta, "world:with: call it with a colon")
-  return bodies.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
+  return bodies.new(options.changed("world:with", self, meta, changes))
 end
 
 ---The state at time 0.
 ---@param values { bodies: table<string, table>? }? by body, any of the entries that a step reads
 ---@return neap.State
 function Mechanism:initial(values)
-  errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
+  options.expect_self("world:initial", self, meta)
   local q, u = self.mechanics:initial(options.read("world:initial", values, { bodies = { "table" } }).bodies)
   return states.new { time = 0, bodies = self.mechanics:describe(q, u, 0, world.action(WHO, nil, self.actions)) }
 end
@@ -140,7 +139,7 @@ end
 ---@param action (neap.Tensor|number[])?
 ---@return neap.State
 function Mechanism:step(state, action)
-  errors.check(getmetatable(self) == meta, "world:step: call it with a colon")
+  options.expect_self("world:step", self, meta)
   errors.check(
     states.is_state(state),
     "world:step: the first argument must be a state, but is %s",

@@ -72,11 +72,9 @@ local function read_options(given)
   local o = options.read(WHO, given, SPEC)
   for _, name in ipairs(tree.keys(NUMBERS)) do
     local least, most, default = unpack(NUMBERS[name])
-    local value = o[name] ~= nil and worlds.number(WHO, name, o[name], name == "parcels" and "count" or "number")
-    local is_in_range = not value or value >= least and value <= most
-    errors.check(is_in_range, "%s: '%s' must be from %g to %g, but is %s", WHO, name, least, most, tostring(value))
-    o[name] = value or default
+    o[name] = o[name] ~= nil and worlds.within(WHO, name, o[name], least, most) or default
   end
+  options.expect(WHO, "'parcels'", o.parcels or 1, "count")
   return o
 end
 
@@ -130,7 +128,7 @@ end
 ---@param changes neap.CloudsOptions
 ---@return neap.Clouds
 function Clouds:with(changes)
-  return clouds.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
+  return clouds.new(options.changed("world:with", self, meta, changes))
 end
 
 ---Moves the parcels and the entries of a state on by some seconds.
@@ -158,8 +156,7 @@ end
 ---@param values { particles: { position: neap.Tensor|number[][] } }?
 ---@return neap.State
 function Clouds:initial(values)
-  errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
-  local who, o = "world:initial", self.settings
+  local who, o = options.expect_self("world:initial", self, meta), self.settings
   local given = options.read(who, values, { particles = { "table" } }).particles
   local places = given and options.read(who, given, { position = { required = true } }).position
   if places then
@@ -182,7 +179,7 @@ function Clouds:initial(values)
 end
 
 local function check_call(who, self, state)
-  errors.check(getmetatable(self) == meta, "%s: call it with a colon", who)
+  options.expect_self(who, self, meta)
   if not (states.is_state(state) and particles.is_set(state.particles) and state.sky and state._key) then
     errors.raise("%s: the first argument must be a state of clouds, but is %s", who, errors.describe(state))
   end

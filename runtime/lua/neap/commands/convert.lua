@@ -41,9 +41,8 @@ end
 local FLAGS = {
   { "--sequences", value = "A..B", help = "one sequence or a range, counting from 1", read = read_range },
   { "--frames", value = "A..B", help = "one frame or a range, counting from 1", read = read_range },
-  { "--float16", help = "to .h5: store fields in half the space", is_special = true },
+  { "--float16", help = "to .h5 or .vdb: store fields in half the space", is_special = true },
   { "--compress", help = "to .h5: compress without loss, by gzip", is_special = true },
-  { "--half", help = "to .vdb: store values in half precision", is_special = true },
   { "--particles", help = "to .ply or .vtkhdf: a liquid's particles, not its surface or grid", is_special = true },
   { "--secondary", help = "the same for its spray, foam and bubbles", is_special = true },
   {

@@ -73,19 +73,11 @@ function task.new(given)
   return setmetatable({ options = o, limits = limits.read(WHO, o.limits, o.world.actions) }, meta)
 end
 
----@param self any
----@param method string
----@return string who
-local function check_self(self, method)
-  errors.check(getmetatable(self) == meta, "task:%s: call it with a colon", method)
-  return "task:" .. method
-end
-
 ---A task with some options changed: another `world`, for one.
 ---@param changes table
 ---@return neap.Task
 function Task:with(changes)
-  return task.new(tree.merge(self.options, options.expect(check_self(self, "with"), "the changes", changes, "table")))
+  return task.new(options.changed("task:with", self, meta, changes))
 end
 
 ---One rollout, as far as it has got.
@@ -229,7 +221,7 @@ end
 ---@return neap.Tensor energy
 ---@return neap.State last
 function Task:rollout(controller, episode, visit)
-  check_controller(check_self(self, "rollout"), self, controller)
+  check_controller(options.expect_self("task:rollout", self, meta), self, controller)
   options.expect("task:rollout", "the visitor", visit or print, "function")
   local driver, now =
     begin(self, controller, (episode == nil or getmetatable(episode) == TALLY) and draw(self) or episode)
@@ -296,7 +288,7 @@ local OPTIMIZE = tree.merge(minimize.SPEC, {
 ---@param given neap.OptimizeOptions
 ---@return neap.Minimum
 function Task:optimize(given)
-  local who = check_self(self, "optimize")
+  local who = options.expect_self("task:optimize", self, meta)
   local o, episodes = options.read(who, given, OPTIMIZE), {}
   errors.check(not (o.actions and o.policy), "%s: give 'actions' or 'policy', not both", who)
   errors.check(
@@ -358,7 +350,7 @@ RECEDE.run, RECEDE.name = nil, nil
 ---@return fun(state: neap.State, episode: any, step: integer): neap.Tensor controller
 ---@return { simulations: integer } tally of its short rollouts
 function Task:planner(given)
-  local who = check_self(self, "planner")
+  local who = options.expect_self("task:planner", self, meta)
   local o, tally, plan = options.read(who, given, RECEDE), setmetatable({ simulations = 0 }, TALLY), nil
   errors.check(o.every <= o.horizon, "%s: 'every' must be at most 'horizon'", who)
   local settings = tree.merge(o)
@@ -391,7 +383,7 @@ end
 ---@return number[] energies
 function Task:score(controller, count)
   local energies, total = {}, 0
-  for i = 1, options.expect(check_self(self, "score"), "the count", count, "count") do
+  for i = 1, options.expect(options.expect_self("task:score", self, meta), "the count", count, "count") do
     energies[i] = self:rollout(controller):item()
     total = total + energies[i]
   end

@@ -74,16 +74,11 @@ function stepper.new(scene, overrides)
   return new(take, room_for(take.state))
 end
 
-local function check_self(self, method)
-  errors.check(getmetatable(self) == meta, "stepper:%s is a method: call it with a colon", method)
-  return "stepper:" .. method
-end
-
 ---Goes on, with the scene's actions. After an error or Ctrl-C it is at the last frame that it finished.
 ---@param count integer? 1, if absent
 ---@return neap.Stepper self
 function Stepper:step(count)
-  local who, take = check_self(self, "step"), self._take
+  local who, take = options.expect_self("stepper:step", self, meta), self._take
   for _ = 1, options.expect(who, "the count", count or 1, "count") do
     local frame = self._frame + 1
     take.state = self.state
@@ -99,7 +94,7 @@ end
 ---@param count integer? 1, if absent
 ---@return neap.Stepper self
 function Stepper:back(count)
-  local who = check_self(self, "back")
+  local who = options.expect_self("stepper:back", self, meta)
   local frame = self._frame - options.expect(who, "the count", count or 1, "count")
   errors.check(
     frame >= self._first,
@@ -120,7 +115,7 @@ end
 ---@param changes table<string, any>
 ---@return neap.Stepper self
 function Stepper:set(changes)
-  local who, take = check_self(self, "set"), self._take
+  local who, take = options.expect_self("stepper:set", self, meta), self._take
   local values = tree.merge(take.p, options.expect(who, "the changes", changes, "table"))
   take.world, take.p = take.scene:world(params.resolve(who, take.scene.params, values))
   mark_changed(self, self._frame)

@@ -68,7 +68,7 @@ end
 ---Writes it to a .h5, .npz or .safetensors file, from which `neap.emulator` needs nothing else.
 ---@param path string
 function Emulator:save(path)
-  errors.check(getmetatable(self) == meta, "emulator:save: call it with a colon")
+  options.expect_self("emulator:save", self, meta)
   local attributes = { emulator = json.encode(self.network.design, "the emulator"), error = self.error }
   files.save(path, { network = self.network, rest = self.rest }, attributes)
 end

@@ -249,15 +249,14 @@ end
 ---@param changes table
 ---@return neap.Fluid
 function Fluid:with(changes)
-  errors.check(getmetatable(self) == meta, "world:with: call it with a colon")
-  return fluid.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
+  return fluid.new(options.changed("world:with", self, meta, changes))
 end
 
 ---The state at time 0.
 ---@param values table? `bodies`, and in place of the options `velocity`, `vorticity` and the scalars' initial values
 ---@return neap.State
 function Fluid:initial(values)
-  errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
+  options.expect_self("world:initial", self, meta)
   local spec, on = { velocity = {}, vorticity = {}, bodies = { "table" } }, self.domain
   for _, scalar in ipairs(self.scalars.list) do
     spec[scalar.name] = {}
@@ -404,7 +403,7 @@ end
 ---@param action (neap.Tensor|number[])?
 ---@return neap.State
 function Fluid:step(state, action)
-  errors.check(getmetatable(self) == meta, "world:step: call it with a colon")
+  options.expect_self("world:step", self, meta)
   if not states.is_state(state) then
     errors.raise("world:step: the first argument must be a state, but is %s", errors.describe(state))
   end

@@ -3,11 +3,11 @@
 local failure = require "neap.failure"
 local sequence = require "neap.sequence"
 
-local vdb = { takes = { "half" } }
+local vdb = { takes = { "float16" } }
 
 ---@param path string a pattern
 ---@param data neap.Dataset
----@param given { half: boolean? }
+---@param given { float16: boolean? }
 ---@return string[] notes
 ---@return integer sequences
 function vdb.export(path, data, given)
@@ -16,7 +16,7 @@ function vdb.export(path, data, given)
     failure.refuse("OUT must be a pattern such as smoke.####.vdb, but is '%s'", path)
   end
   ---@cast pattern -nil
-  require("neap.export").vdb(data, pattern, { half = given.half })
+  require("neap.export").vdb(data, pattern, { half = given.float16 })
   return { data.sequences > 1 and "only the first sequence is written; choose with --sequences" or nil }, 1
 end
 

@@ -14,7 +14,6 @@ local solids = require "neap.liquid.solids"
 local splashes = require "neap.liquid.splashes"
 local states = require "neap.state"
 local supply = require "neap.supply"
-local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 local world = require "neap.world"
@@ -109,22 +108,19 @@ function liquid.new(given)
   end
   self.dt = world.number(WHO, "dt", o.dt, "positive")
   self.cfl = o.cfl == math.huge and o.cfl or world.number(WHO, "cfl", o.cfl, "positive")
-  self.gravity = world.vector(WHO, "'gravity'", o.gravity or { 0, -9.81, dim == 3 and 0 or nil }, dim):totable()
+  self.gravity = world.gravity(WHO, o.gravity, dim)
   self.tension = world.number(WHO, "surface_tension", o.surface_tension, "nonnegative")
     / world.number(WHO, "fluid_density", o.fluid_density, "positive")
-  self.flip, self.is_affine = world.number(WHO, "flip", o.flip, "nonnegative"), o.method == "apic"
-  errors.check(self.flip <= 1, "%s: 'flip' must be from 0 to 1, but is %g", WHO, self.flip)
-  self.per_axis, self.share = o.particles_per_axis, o.particles_per_axis ^ -dim
+  self.flip, self.is_affine = world.within(WHO, "flip", o.flip, 0, 1), o.method == "apic"
+  self.per_axis = world.within(WHO, "particles_per_axis", o.particles_per_axis, 1, 4)
+  self.share = self.per_axis ^ -dim
   -- Particles that count to a cell at the surface stay on the lattice, so that a liquid starts level.
   self.seeding = { who = WHO, spacing = dx / self.per_axis, jitter = o.jitter, calm = 2.5 * dx, clearance = 0 }
-  errors.check(self.per_axis <= 4, "%s: 'particles_per_axis' must be from 1 to 4, but is %d", WHO, self.per_axis)
   self.correction = o.volume_correction and CORRECTION or 0
   self.tolerance = world.number(WHO, "tolerance", o.tolerance, "positive")
   self.actions = options.expect(WHO, "'actions'", o.actions, "nonnegative")
   self.solids = solids.read(self, o.solids)
-  for _, name in ipairs { "fill", "inflows", "drains" } do
-    self[name] = supply.read(WHO, name, o[name], dim)
-  end
+  supply.read(self, o)
   self.splashes = splashes.read(self, o.splash, o.secondary)
   self.attributes = { particle_spacing = dx / self.per_axis }
   self.solids:place(0, ramp(self))
@@ -136,8 +132,7 @@ end
 ---@param changes table
 ---@return neap.Liquid
 function Liquid:with(changes)
-  errors.check(getmetatable(self) == meta, "world:with: call it with a colon")
-  return liquid.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
+  return liquid.new(options.changed("world:with", self, meta, changes))
 end
 
 ---Checked particles, with the columns that this world's step needs.
@@ -169,9 +164,9 @@ end
 ---@param values { velocity: any, particles: table? }? in place of the options `velocity` and `fill`
 ---@return neap.State
 function Liquid:initial(values)
-  errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
+  options.expect_self("world:initial", self, meta)
   local given, on = options.read("world:initial", values, { velocity = {}, particles = { "table" } }), self.domain
-  local now = { time = 0, substeps = 0, iterations = 0, residual = 0, _issued = 0, _key = seeding.key() }
+  local now = tree.merge(supply.begin(self, seeding.key()), { iterations = 0, residual = 0 })
   local action_at = ramp(self)
   local placement = self.solids:place(0, action_at)
   now.particles = adopt(self, "world:initial", given.particles or { position = tensor.zeros { 0, #on.cells } })
@@ -181,7 +176,6 @@ function Liquid:initial(values)
   else
     supply.fill(self, now, placement.now, given.velocity or self.options.velocity)
   end
-  now._offsets = self.inflows[1] and tensor.zeros { #self.inflows, #on.cells }
   supply.exchange(self, now, placement.now, action_at(0), 0)
   if self.splashes then
     self.splashes:resume(now)
@@ -257,25 +251,17 @@ end
 ---@param action (neap.Tensor|number[])?
 ---@return neap.State
 function Liquid:step(state, action)
-  errors.check(getmetatable(self) == meta, "world:step: call it with a colon")
-  if not (states.is_state(state) and particles.is_set(state.particles) and state._key) then
-    errors.raise("world:step: the first argument must be a liquid's state, but is %s", errors.describe(state))
-  end
-  action = world.action("world:step", action, self.actions)
-  errors.check(not tape.is_tracked(action), "world:step: a liquid has no gradient")
-  local now =
-    { time = state.time, substeps = 0, iterations = 0, residual = 0, _issued = state._issued, _key = state._key }
-  local offsets, list = state._offsets, self.lists[state.particles]
-  now._offsets = self.inflows[1]
-    and (offsets and #offsets == #self.inflows and offsets or tensor.zeros { #self.inflows, #self.size })
-  now.particles, now._action = adopt(self, "world:step", state.particles), action
+  options.expect_self("world:step", self, meta)
+  local now = supply.resume(self, state, action)
+  local list = self.lists[state.particles]
+  now.particles, now.iterations, now.residual = adopt(self, "world:step", state.particles), 0, 0
   if not list then
     now.particles, list = particles.sort(now.particles, self.domain.cells, self.domain.dx)
   end
   if self.splashes then
     self.splashes:resume(now, state)
   end
-  local step = { finish = state.time + self.dt, action = action, action_at = ramp(self, state, action) }
+  local step = { finish = state.time + self.dt, action = now._action, action_at = ramp(self, state, now._action) }
   repeat
     list = substep(self, now, list, step)
     tensor.release_temporaries()

@@ -9,6 +9,7 @@ local files = require "neap.files"
 local host = require "neap.native.host"
 local plot = require "neap.report.plot"
 local random = require "neap.native.random"
+local seeding = require "neap.seeding"
 local tensor = require "neap.native.tensor"
 local text = require "neap.text"
 local timing = require "neap.neuroanimator.timing"
@@ -62,7 +63,7 @@ end
 ---@return neap.Subject
 ---@return table results
 function stages.emulate(name, p, run)
-  random.seed(random.hash(p.seed, name))
+  seeding.restart(p.seed, name)
   local case, started = cases.named[name], host.clock()
   local world = case.world { forces = p.forces }
   local emulator, lesson =

@@ -21,9 +21,13 @@ local meta = { __name = "optimizer", __metatable = "optimizer", __index = Optimi
 ---@field lr (number|neap.Schedule)? the rate, or a function that gives it for each step
 ---@field weight_decay number?
 ---@field clip number? the longest that the whole gradient may be; a longer one is scaled down
----@field momentum number? SGD's
----@field betas number[]? Adam's
----@field epsilon number? Adam's
+
+---@class neap.SgdOptions: neap.OptimizerOptions
+---@field momentum number? 0, if absent
+
+---@class neap.AdamOptions: neap.OptimizerOptions
+---@field betas number[]? how much of the running means of the gradient and of its square a step keeps
+---@field epsilon number? 1e-8, if absent
 
 local SHARED = { lr = { default = 1e-3 }, weight_decay = { "nonnegative", default = 0 }, clip = { "positive" } }
 local SGD = tree.merge(SHARED, { momentum = { "fraction", default = 0 } })
@@ -75,7 +79,7 @@ end
 
 ---Stochastic gradient descent, with momentum if asked.
 ---@param parameters any a list of tensors, such as `layer:parameters()`, or nested tables of them
----@param settings neap.OptimizerOptions?
+---@param settings neap.SgdOptions?
 ---@return neap.Optimizer
 function optim.sgd(parameters, settings)
   local o = options.read("neap.optim.sgd", settings, SGD)
@@ -97,7 +101,7 @@ end
 
 ---Adam. Its weight decay is added to the gradient.
 ---@param parameters any
----@param settings neap.OptimizerOptions?
+---@param settings neap.AdamOptions?
 ---@return neap.Optimizer
 function optim.adam(parameters, settings)
   return adam("neap.optim.adam", parameters, options.read("neap.optim.adam", settings, ADAM), "weight_decay")
@@ -105,7 +109,7 @@ end
 
 ---Adam whose weight decay shrinks the parameters directly.
 ---@param parameters any
----@param settings neap.OptimizerOptions?
+---@param settings neap.AdamOptions?
 ---@return neap.Optimizer
 function optim.adamw(parameters, settings)
   return adam("neap.optim.adamw", parameters, options.read("neap.optim.adamw", settings, ADAMW), "shrink")
@@ -114,7 +118,7 @@ end
 ---Adam in the axes along which each weight's gradients are uncorrelated. A step costs a few products of matrices more,
 ---and a small network needs several times fewer. Its weight decay shrinks the parameters directly.
 ---@param parameters any
----@param settings neap.OptimizerOptions?
+---@param settings neap.AdamOptions?
 ---@return neap.Optimizer
 function optim.soap(parameters, settings)
   return adam("neap.optim.soap", parameters, options.read("neap.optim.soap", settings, SOAP), "shrink", soap)

@@ -13,7 +13,7 @@ local MAX_ENTRIES, MAX_DEPTH, MAX_BRIEF_ELEMENTS, WIDTH = 30, 3, 8, 100
 ---One line, for a value that stands inside another.
 ---@param value any
 ---@return string
-function display.brief(value)
+local function brief(value)
   if type(value) == "string" then
     return (("%q"):format(#value > WIDTH and value:sub(1, WIDTH - 3) .. "..." or value):gsub("\\\n", "\\n"))
   elseif tensor.is_tensor(value) and value:size() > MAX_BRIEF_ELEMENTS then
@@ -30,7 +30,7 @@ end
 
 local function label_of(key, place)
   local is_name = type(key) == "string" and key:find "^[%a_][%w_]*$" and not lexer.KEYWORDS[key]
-  return key == place and "" or is_name and key .. " = " or ("[%s] = "):format(display.brief(key))
+  return key == place and "" or is_name and key .. " = " or ("[%s] = "):format(brief(key))
 end
 
 local function enclose(title, parts, depth)
@@ -58,7 +58,7 @@ local function format(value, depth)
   end
   local meta, is_state = debug.getmetatable(value) or {}, states.is_state(value)
   if not is_state and (type(value) ~= "table" or meta.__tostring) then
-    return depth == 0 and type(value) ~= "function" and tostring(value) or display.brief(value)
+    return depth == 0 and type(value) ~= "function" and tostring(value) or brief(value)
   end
   local title, keys = meta.__name and meta.__name .. " " or "", is_state and states.names(value) or tree.keys(value)
   if depth >= MAX_DEPTH and #keys > 0 then

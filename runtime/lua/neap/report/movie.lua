@@ -12,7 +12,7 @@ local WHO = "report:movie"
 -- These keep a report light enough for a browser.
 local MAX_FRAMES, MIN_FRAMES, MAX_CELLS = 500, 25, 16e6
 
-movie.MAX_PANELS = 8
+local MAX_PANELS = 8
 
 ---@class neap.Panel
 ---@field frames neap.Tensor [frame, (z,) y, x]
@@ -37,7 +37,7 @@ function movie.project(frames)
 end
 
 local function read_panels(given)
-  errors.check(#given >= 1 and #given <= movie.MAX_PANELS, "%s: takes a list of 1 to %d panels", WHO, movie.MAX_PANELS)
+  errors.check(#given >= 1 and #given <= MAX_PANELS, "%s: takes a list of 1 to %d panels", WHO, MAX_PANELS)
   local panels, scales = {}, {}
   for i, entry in ipairs(given) do
     local panel = options.read(WHO, entry, PANEL)

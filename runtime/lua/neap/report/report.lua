@@ -36,16 +36,11 @@ local function section(title, body)
   return "<section>" .. (title == "" and "" or html.format("<h2>%s</h2>", title)) .. body .. "</section>\n"
 end
 
-local function check_self(self, method)
-  errors.check(getmetatable(self) == Report, "report:%s is a method: call it with a colon", method)
-  return "report:" .. method
-end
-
 ---Adds plain text, in which an empty line starts a paragraph.
 ---@param title string
 ---@param words string
 function Report:text(title, words)
-  local who = check_self(self, "text")
+  local who = options.expect_self("report:text", self, Report)
   local body = html.escape(options.expect(who, "the text", words, "string")):gsub("\n%s*\n", "</p><p>")
   table.insert(self._sections, section(options.expect(who, "the title", title, "string"), "<p>" .. body .. "</p>"))
 end
@@ -79,7 +74,7 @@ end
 ---@param header string[]
 ---@param rows any[][]
 function Report:table(title, header, rows)
-  local who = check_self(self, "table")
+  local who = options.expect_self("report:table", self, Report)
   options.expect(who, "the title", title, "string")
   local width = #options.expect(who, "the header", header, "table")
   for i, row in ipairs(options.expect(who, "the rows", rows, "table")) do
@@ -92,7 +87,7 @@ end
 ---Adds a plot of curves.
 ---@param description neap.Plot
 function Report:plot(description)
-  check_self(self, "plot")
+  options.expect_self("report:plot", self, Report)
   local drawing = plot.draw(description, 880, 360)
   table.insert(self._sections, section(description.title or "", drawing))
 end
@@ -109,7 +104,7 @@ local MOVIE = {
 ---`stride` says how many frames apart the given ones are, for their labels.
 ---@param description { panels: neap.Panel[], title: string?, caption: string?, file: string?, stride: integer? }
 function Report:movie(description)
-  local who = check_self(self, "movie")
+  local who = options.expect_self("report:movie", self, Report)
   local given, count = options.read(who, description, MOVIE), #tree.keys(self._files)
   local name = given.file or self._files["movie.png"] and ("movie-%d.png"):format(count + 1) or "movie.png"
   errors.check(disk.extension(name) == ".png", "%s: 'file' must end in .png, but is '%s'", who, name)
@@ -123,7 +118,7 @@ local IMAGE = { file = { "string", required = true }, title = MOVIE.title, capti
 ---Adds a PNG file that is in the run's folder, such as one from `neap.render`.
 ---@param description { file: string, title: string?, caption: string? }
 function Report:image(description)
-  local who = check_self(self, "image")
+  local who = options.expect_self("report:image", self, Report)
   local given = options.read(who, description, IMAGE)
   local bytes = disk.read(self._folder .. "/" .. given.file)
   errors.check(bytes:find "^\137PNG", "%s: %s is not a PNG file", who, given.file)

@@ -45,14 +45,8 @@ function run.new(path, script, p)
   return setmetatable(self, Run)
 end
 
-local function check_self(self, method)
-  if getmetatable(self) ~= Run then
-    errors.raise("run:%s is a method: call it with a colon", method)
-  end
-end
-
 local function check_repeatable(self, method)
-  check_self(self, method)
+  options.expect_self("run:" .. method, self, Run)
   errors.check(not self._remembering, "run:%s cannot be used inside run:remember, which a resumed run skips", method)
 end
 
@@ -60,7 +54,7 @@ end
 ---@param name string
 ---@return string
 function Run:path(name)
-  check_self(self, "path")
+  options.expect_self("run:path", self, Run)
   local path = self._folder .. "/" .. options.expect("run:path", "the name", name, "string")
   system.make_folder(disk.folder_of(path))
   return path
@@ -126,7 +120,7 @@ end
 ---@param label string?
 ---@return fun(): integer?
 function Run:progress(count, label)
-  check_self(self, "progress")
+  options.expect_self("run:progress", self, Run)
   check_count("run:progress", count)
   return progress.range(count, options.expect("run:progress", "the label", label or self._script.source.name, "string"))
 end
@@ -159,7 +153,7 @@ end
 ---@param name string
 ---@param value any
 function Run:set_param(name, value)
-  check_self(self, "set_param")
+  options.expect_self("run:set_param", self, Run)
   local param = self._script.params[name]
     or errors.raise("run:set_param: %s", params.unknown(self._script.params, name))
   local fault = param:fault(value)

@@ -15,7 +15,6 @@ local prescribed = require "neap.prescribed"
 local seeding = require "neap.seeding"
 local states = require "neap.state"
 local supply = require "neap.supply"
-local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 local world = require "neap.world"
@@ -77,12 +76,12 @@ end
 ---@param o table
 local function read_heat(self, o)
   self.air = world.varying(o.temperature, function(value)
-    return material.within("temperature", value, ZERO_KELVIN, 2000)
+    return world.within(WHO, "temperature", value, ZERO_KELVIN, 2000)
   end)
   local start = o.snow_temperature or math.min(self.air(0, tensor.zeros { self.actions }), 0)
-  self.snow_temperature = material.within("snow_temperature", start, ZERO_KELVIN, 0)
-  self.heat_transfer = material.within("heat_transfer", o.heat_transfer, 0, 1e6)
-  self.time_lapse = material.within("time_lapse", o.time_lapse, 0, 1e6)
+  self.snow_temperature = world.within(WHO, "snow_temperature", start, ZERO_KELVIN, 0)
+  self.heat_transfer = world.within(WHO, "heat_transfer", o.heat_transfer, 0, 1e6)
+  self.time_lapse = world.within(WHO, "time_lapse", o.time_lapse, 0, 1e6)
 end
 
 ---@param self neap.Snow
@@ -101,7 +100,7 @@ function snow.new(given)
   local o = options.read(WHO, given, SPEC)
   local self = setmetatable({ options = tree.merge(given), size = domain.read_size(WHO, o.size) }, meta)
   local dim, settings = #self.size, material.read(o)
-  self.spacing = material.within("spacing", o.spacing, 1e-4, 100)
+  self.spacing = world.within(WHO, "spacing", o.spacing, 1e-4, 100)
   self.diameter, self.density = native.diameter(dim, self.spacing), settings.density
   local is_roomy = math.min(unpack(self.size)) >= 2 * self.diameter
   errors.check(is_roomy, "%s: the box must be at least %.3g m across, for this 'spacing'", WHO, 2 * self.diameter)
@@ -109,16 +108,14 @@ function snow.new(given)
   self.dt = world.number(WHO, "dt", o.dt, "positive")
   self.actions = options.expect(WHO, "'actions'", o.actions, "nonnegative")
   read_heat(self, o)
-  settings.size, settings.spacing, settings.cfl = self.size, self.spacing, material.within("cfl", o.cfl, 0.01, 1)
-  settings.gravity = world.vector(WHO, "'gravity'", o.gravity or { 0, -9.81, dim == 3 and 0 or nil }, dim):totable()
+  settings.size, settings.spacing, settings.cfl = self.size, self.spacing, world.within(WHO, "cfl", o.cfl, 0.01, 1)
+  settings.gravity = world.gravity(WHO, o.gravity, dim)
   self.native, self.loaded = native.new(settings, device.read(WHO, o.device)), {}
   self.solids = obstacles.read(WHO, o.solids, self, self.spacing, 1.2 * self.diameter)
   -- What flows in is loose, with room to be jumbled.
   self.seeding =
     { who = WHO, spacing = 1.25 * self.diameter, jitter = 0.2, calm = 0, clearance = 0.625 * self.diameter }
-  for _, name in ipairs { "fill", "inflows", "drains" } do
-    self[name] = supply.read(WHO, name, o[name], dim)
-  end
+  supply.read(self, o)
   describe_states(self)
   return self
 end
@@ -127,8 +124,7 @@ end
 ---@param changes table
 ---@return neap.Snow
 function Snow:with(changes)
-  errors.check(getmetatable(self) == meta, "world:with: call it with a colon")
-  return snow.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
+  return snow.new(options.changed("world:with", self, meta, changes))
 end
 
 ---Checked particles, with the columns that this world's step needs.
@@ -221,9 +217,9 @@ end
 ---@param values { velocity: any, particles: table? }? in place of the options `velocity` and `fill`
 ---@return neap.State
 function Snow:initial(values)
-  errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
+  options.expect_self("world:initial", self, meta)
   local given = options.read("world:initial", values, { velocity = {}, particles = { "table" } })
-  local now = { time = 0, substeps = 0, searches = 0, meltwater = 0, _issued = 0, _key = seeding.key() }
+  local now = tree.merge(supply.begin(self, seeding.key()), { searches = 0, meltwater = 0 })
   local action_at = prescribed.ramp(self)
   now.particles = given.particles or particles.adopt(WHO, { position = tensor.zeros { 0, #self.size } }, #self.size)
   if not given.particles then
@@ -231,7 +227,6 @@ function Snow:initial(values)
   end
   now.particles = adopt(self, "world:initial", now.particles)
   now._issued = given.particles and particles.check_initial(now.particles, self.size) or now._issued
-  now._offsets = self.inflows[1] and tensor.zeros { #self.inflows, #self.size }
   exchange(self, now, action_at, 0)
   measure_radii(self, now)
   self.loaded = {}
@@ -260,26 +255,19 @@ end
 ---@param action (neap.Tensor|number[])?
 ---@return neap.State
 function Snow:step(state, action)
-  errors.check(getmetatable(self) == meta, "world:step: call it with a colon")
-  if not (states.is_state(state) and particles.is_set(state.particles) and state.meltwater) then
-    errors.raise("world:step: the first argument must be a state of snow, but is %s", errors.describe(state))
-  end
-  action = world.action("world:step", action, self.actions)
-  errors.check(not tape.is_tracked(action), "world:step: snow has no gradient")
-  local now = { time = state.time, substeps = 0, searches = 0, meltwater = state.meltwater, _action = action }
-  local offsets, action_at = state._offsets, prescribed.ramp(self, state, action)
-  local is_loaded = self.loaded[state.particles]
-  now._issued, now._key, self.loaded = state._issued, state._key, {}
+  options.expect_self("world:step", self, meta)
+  local now = supply.resume(self, state, action)
+  errors.check(state.meltwater, "world:step: the first argument must be a state of %s, but is another world's", WHO)
+  local action_at, is_loaded = prescribed.ramp(self, state, now._action), self.loaded[state.particles]
+  now.searches, now.meltwater, self.loaded = 0, state.meltwater, {}
   now.particles = is_loaded and state.particles or adopt(self, "world:step", state.particles)
-  now._offsets = self.inflows[1]
-    and (offsets and #offsets == #self.inflows and offsets or tensor.zeros { #self.inflows, #self.size })
   local count, is_supplied = count_spans(self, state.time, action_at), self.inflows[1] or self.drains[1]
   local span = { seconds = self.dt / count, heat_transfer = self.heat_transfer }
   for i = 1, count do
     if not is_loaded then
       self.native:load(now.particles)
     end
-    span.fastest, span.air = self.solids:place(now.time, action_at, span.seconds), self.air(now.time, action)
+    span.fastest, span.air = self.solids:place(now.time, action_at, span.seconds), self.air(now.time, now._action)
     local is_even = (span.heat_seconds or 0) == 0 and tensor.sum_of_squares(now.particles.temperature - span.air) == 0
     span.heat_seconds = is_even and 0 or span.seconds * self.time_lapse
     local substeps, searches = self.native:advance(self.solids.set, span)

@@ -61,25 +61,12 @@ local function friction_of(repose)
   return low[2] * (high[2] / low[2]) ^ ((repose - low[1]) / (high[1] - low[1]))
 end
 
----@param name string
----@param given any
----@param low number
----@param high number
----@return number
-local function within(name, given, low, high)
-  local value = world.number(WHO, name, given, "number")
-  errors.check(value >= low and value <= high, "%s: '%s' must be from %g to %g, but is %g", WHO, name, low, high, value)
-  return value
-end
-
-material.within = within
-
 ---One number for every density, or two, for the lightest snow and for ice.
 ---@return number[]
 local function ends(name, given, low)
   local pair = type(given) == "table" and given or { given, given }
   errors.check(#pair == 2, "%s: '%s' must be a number, or two: { of snow, of ice }", WHO, name)
-  return { within(name, pair[1], low, 1e10), within(name, pair[2], low, 1e10) }
+  return { world.within(WHO, name, pair[1], low, 1e10), world.within(WHO, name, pair[2], low, 1e10) }
 end
 
 ---The material's part of the options of modules/snow/snow.h.
@@ -92,17 +79,20 @@ function material.read(o)
     end
     return o[name]
   end
+  local function within(name, least, most)
+    return world.within(WHO, name, chosen(name), least, most)
+  end
   return {
-    density = tensor.tensor(within("density", chosen "density", material.LIGHTEST, material.ICE)):item(), -- as stored
+    density = tensor.tensor(within("density", material.LIGHTEST, material.ICE)):item(), -- as stored
     stiffness = ends("stiffness", chosen "stiffness", 100),
     strength = ends("strength", chosen "strength", 0),
-    hardness = within("hardness", chosen "hardness", 1, 1e10),
-    friction = friction_of(within("repose", chosen "repose", REPOSE[1][1], REPOSE[#REPOSE][1])),
-    box_friction = within("box_friction", chosen "box_friction", 0, 10),
-    solid_friction = within("solid_friction", chosen "solid_friction", 0, 10),
-    sintering = within("sintering", chosen "sintering", 0, 1),
-    adhesion = within("adhesion", chosen "adhesion", 0, 1),
-    bond_threshold = within("bond_threshold", chosen "bond_threshold", 0, 1),
+    hardness = within("hardness", 1, 1e10),
+    friction = friction_of(within("repose", REPOSE[1][1], REPOSE[#REPOSE][1])),
+    box_friction = within("box_friction", 0, 10),
+    solid_friction = within("solid_friction", 0, 10),
+    sintering = within("sintering", 0, 1),
+    adhesion = within("adhesion", 0, 1),
+    bond_threshold = within("bond_threshold", 0, 1),
   }
 end
 

@@ -16,7 +16,6 @@ local particles = require "neap.particles"
 local solids = require "neap.sph.solids"
 local states = require "neap.state"
 local supply = require "neap.supply"
-local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 local world = require "neap.world"
@@ -100,7 +99,7 @@ function sph.new(given)
   errors.check(is_weak or not o.regional_steps, "%s: 'regional_steps' needs method = \"wcsph\"", WHO)
   self.dt = world.number(WHO, "dt", o.dt, "positive")
   self.actions = options.expect(WHO, "'actions'", o.actions, "nonnegative")
-  self.gravity = world.vector(WHO, "'gravity'", o.gravity or { 0, -9.81, dim == 3 and 0 or nil }, dim):totable()
+  self.gravity = world.gravity(WHO, o.gravity, dim)
   self.density = world.number(WHO, "fluid_density", o.fluid_density, "positive")
   self.tension = world.number(WHO, "surface_tension", o.surface_tension, "nonnegative")
   self.sound_speed = o.sound_speed and world.number(WHO, "sound_speed", o.sound_speed, "positive")
@@ -125,9 +124,7 @@ function sph.new(given)
   self.columns = { unpack({ "pressure", "density", "_shift", "stride", "_softness", "_said" }, 1, o.regional_steps and 6 or is_weak and 3 or 2) }
   -- A particle that is nearer to a wall than this would be crowded by it.
   self.seeding = { who = WHO, spacing = self.spacing, jitter = 0, calm = 0, clearance = 0.3 * self.spacing }
-  for _, name in ipairs { "fill", "inflows", "drains" } do
-    self[name] = supply.read(WHO, name, o[name], dim)
-  end
+  supply.read(self, o)
   self.solids = solids.read(self, o.solids, o.contact)
   outline.describe(WHO, self, next(o.solids) and function(state)
     return self.solids:union(self, state)
@@ -139,8 +136,7 @@ end
 ---@param changes table
 ---@return neap.Sph
 function Sph:with(changes)
-  errors.check(getmetatable(self) == meta, "world:with: call it with a colon")
-  return sph.new(tree.merge(self.options, options.expect("world:with", "the changes", changes, "table")))
+  return sph.new(options.changed("world:with", self, meta, changes))
 end
 
 ---Checked particles, with the columns that this world's step needs.
@@ -214,9 +210,9 @@ end
 ---@param values { velocity: any, particles: table?, bodies: table? }? in place of the options `velocity` and `fill`
 ---@return neap.State
 function Sph:initial(values)
-  errors.check(getmetatable(self) == meta, "world:initial: call it with a colon")
+  options.expect_self("world:initial", self, meta)
   local given = options.read("world:initial", values, { velocity = {}, particles = { "table" }, bodies = { "table" } })
-  local now = { time = 0, substeps = 0, iterations = 0, _issued = 0, _key = 0 }
+  local now = tree.merge(supply.begin(self, 0), { iterations = 0 })
   local course = self.solids:course(self, nil, world.action(WHO, nil, self.actions), given.bodies)
   now.particles = particles.adopt("world:initial", given.particles or { position = tensor.zeros { 0, #self.size } }, #self.size)
   if given.particles then
@@ -224,7 +220,6 @@ function Sph:initial(values)
   else
     supply.fill(self, now, course:union(0), given.velocity or self.options.velocity)
   end
-  now._offsets = self.inflows[1] and tensor.zeros { #self.inflows, #self.size }
   supply.exchange(self, now, course:union(0), course.action, 0)
   now.sound_speed = self.method == "wcsph" and (self.sound_speed or sound_speed(self, now, course)) or nil
   course:place(0)
@@ -279,16 +274,9 @@ end
 ---@param action (neap.Tensor|number[])?
 ---@return neap.State
 function Sph:step(state, action)
-  errors.check(getmetatable(self) == meta, "world:step: call it with a colon")
-  if not (states.is_state(state) and particles.is_set(state.particles) and state._issued) then
-    errors.raise("world:step: the first argument must be a state of particles, but is %s", errors.describe(state))
-  end
-  action = world.action("world:step", action, self.actions)
-  errors.check(not tape.is_tracked(action), "world:step: %s has no gradient", WHO)
-  local now = { time = state.time, substeps = 0, iterations = 0, _issued = state._issued, _key = 0, _action = action }
-  local course, offsets = self.solids:course(self, state, action), state._offsets
-  now._offsets = self.inflows[1]
-    and (offsets and #offsets == #self.inflows and offsets or tensor.zeros { #self.inflows, #self.size })
+  options.expect_self("world:step", self, meta)
+  local now = tree.merge(supply.resume(self, state, action), { iterations = 0 })
+  local course = self.solids:course(self, state, now._action)
   now.particles, now._pace = adopt(self, "world:step", state.particles), state._pace
   now.sound_speed = self.method == "wcsph" and (self.sound_speed or sound_speed(self, now, course, state.sound_speed)) or nil
   if self.sleeps then

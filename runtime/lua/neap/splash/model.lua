@@ -29,7 +29,7 @@ local SETTINGS = { dim = "count", dx = "positive", interval = "positive", thresh
 
 ---@param dim integer
 ---@return integer
-function models.feature_count(dim)
+local function feature_count(dim)
   return 3 ^ dim * (dim + 1)
 end
 
@@ -55,7 +55,7 @@ function models.new(origin, settings, networks)
       local ok, values = errors.try(tensor.tensor, given[part], "float32")
       local width = ok and (network.hidden_bias or values):size()
       local shapes = {
-        hidden = { models.feature_count(self.dim), width },
+        hidden = { feature_count(self.dim), width },
         hidden_bias = { width },
         output = { width, outputs },
         output_bias = { outputs },

@@ -10,6 +10,7 @@ local particles = require "neap.particles"
 local random = require "neap.native.random"
 local record = require "neap.record"
 local script = require "neap.script"
+local seeding = require "neap.seeding"
 local system = require "neap.native.system"
 local tensor = require "neap.native.tensor"
 local training = require "neap.splash.training"
@@ -194,7 +195,7 @@ function study.run(runs, p, run)
   local trained, parts, fine, settings = runs.count - p.tests, {}, {}, nil
   errors.check(trained >= 1, "splash_model: %d runs leave none to train on, after %d for the test", runs.count, p.tests)
   for index in run:progress(runs.count, "fine runs") do
-    random.seed(random.hash(p.seed, index))
+    seeding.restart(p.seed, index)
     local found
     found, settings = gather(runs, index, p, run)
     parts[index], fine[index] = found.examples, found.census

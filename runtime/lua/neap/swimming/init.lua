@@ -7,6 +7,7 @@ local nn = require "neap.nn"
 local optim = require "neap.optim"
 local random = require "neap.native.random"
 local render = require "neap.render"
+local seeding = require "neap.seeding"
 local shape = require "neap.shape"
 local states = require "neap.state"
 local tensor = require "neap.native.tensor"
@@ -345,7 +346,7 @@ function swimming.examine(run, policy, p)
       viscosity = trial.thicker * p.viscosity,
       substeps = trial.finer,
     }
-    random.seed(random.hash(p.seed, "new targets"))
+    seeding.restart(p.seed, "new targets")
     local share, seconds = swimming.score(world, policy, p.targets, p.seconds)
     shares[trial.name], rows[i] = share, { trial.label, share, seconds or "" }
     if i == 1 then

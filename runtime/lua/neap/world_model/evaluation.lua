@@ -15,7 +15,7 @@ local tree = require "neap.tree"
 local evaluation = {}
 
 -- The frames that count as the start of a rollout.
-evaluation.EARLY = 50
+local EARLY = 50
 
 ---@class neap.EvaluationOptions
 ---@field context integer? how many frames of each sequence the model is shown; 1, if absent
@@ -75,7 +75,7 @@ function Evaluation:figures(guess, field)
   local score, has_mass = score_of(self, who, guess, field), (field or self.model.schema.parts[1].name) == "density"
   return {
     error = score:get "error",
-    ["error_" .. evaluation.EARLY] = score:get("error", 1, evaluation.EARLY),
+    ["error_" .. EARLY] = score:get("error", 1, EARLY),
     vrmse = score:get "vrmse",
     correlated_frames = score:correlated_frames(),
     energy = score:get "energy",
@@ -91,7 +91,7 @@ end
 function Evaluation:summary()
   local summary = self:figures "model"
   local function add(prefix, figures)
-    for _, name in ipairs { "error", "error_" .. evaluation.EARLY, "mass_error" } do
+    for _, name in ipairs { "error", "error_" .. EARLY, "mass_error" } do
       summary[prefix .. "_" .. name] = figures[name]
     end
   end
@@ -213,7 +213,7 @@ function evaluation.evaluate(model, data, settings)
 end
 
 local COLUMNS = {
-  { "error_" .. evaluation.EARLY, "error to " .. evaluation.EARLY },
+  { "error_" .. EARLY, "error to " .. EARLY },
   { "error", "error" },
   { "vrmse", "VRMSE" },
   { "correlated_frames", "correlated" },

@@ -10,6 +10,7 @@ local models = require "neap.world_model.model"
 local options = require "neap.options"
 local params = require "neap.params"
 local progress = require "neap.progress"
+local seeding = require "neap.seeding"
 local survey = require "neap.world_model.survey"
 local system = require "neap.native.system"
 local training = require "neap.world_model.training"
@@ -175,7 +176,7 @@ local function prepare(kind, data, o)
     architecture[name] = o[name]
   end
   local schema = donor and donor.schema or survey.take(data, o)
-  training.seed(o.seed, "weights")
+  seeding.restart(o.seed, "weights")
   local core = kind.new(schema, architecture)
   core.autoencoder = donor and donor.core.autoencoder or core.autoencoder
   return { kind = o.model, architecture = architecture, schema = schema, core = core }, corpora.new(schema, data, o)

@@ -12,6 +12,7 @@ local nn = require "neap.nn"
 local options = require "neap.options"
 local progress = require "neap.progress"
 local random = require "neap.native.random"
+local seeding = require "neap.seeding"
 local survey = require "neap.world_model.survey"
 local tensor = require "neap.native.tensor"
 local training = require "neap.world_model.training"
@@ -212,13 +213,13 @@ end
 ---@param self neap.CodeCore
 local function train(self, corpus, o, run)
   if self.autoencoder.encoder and not o.autoencoder then
-    training.seed(o.seed, "autoencoder")
+    seeding.restart(o.seed, "autoencoder")
     training.fit(self.autoencoder:plan(corpus, o), corpus, o.patience, run)
   end
   if o.window >= corpus.frames then
     progress.say("the window is cut from %d steps to the %d that a sequence has", o.window, corpus.frames - 1)
   end
-  training.seed(o.seed, "integrator")
+  seeding.restart(o.seed, "integrator")
   training.fit(plan(self, corpus, self.autoencoder:codes(corpus), o), corpus, o.patience, run)
 end
 

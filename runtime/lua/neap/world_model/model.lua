@@ -98,11 +98,6 @@ function model.load(path, given)
   return model.new(file.read(options.expect("neap.model", "the path", path, "string")))
 end
 
-local function check_self(self, method)
-  errors.check(getmetatable(self) == Model, "model:%s is a method: call it with a colon", method)
-  return "model:" .. method
-end
-
 ---@param self neap.Model
 ---@param who string
 ---@param part neap.Part
@@ -128,7 +123,7 @@ local INITIAL = { velocity = {}, density = {}, bodies = {}, action = {}, time = 
 ---@param values { velocity: (neap.Tensor|neap.Field)?, bodies: table?, action: any, time: number? }?
 ---@return neap.State
 function Model:initial(values)
-  local who, rules = check_self(self, "initial"), tree.merge(INITIAL)
+  local who, rules = options.expect_self("model:initial", self, Model), tree.merge(INITIAL)
   for _, part in ipairs(self.schema.parts) do
     rules[top_of(part)] = rules[top_of(part)] or {}
   end
@@ -169,7 +164,7 @@ end
 ---@param action (neap.Tensor|number[])?
 ---@return neap.State
 function Model:step(state, action)
-  local who = check_self(self, "step")
+  local who = options.expect_self("model:step", self, Model)
   errors.check(states.is_state(state), "%s: needs a state, but got %s", who, errors.describe(state))
   action = worlds.action(who, action, self.actions)
   local conditions = self.schema:condition(action:unsqueeze(1), self.params)
@@ -186,7 +181,7 @@ Model.step = worlds.checkpointed(Model.step)
 ---@param changes table<string, number|number[]|neap.Tensor>?
 ---@return neap.Model
 function Model:with(changes)
-  local who, rules, params = check_self(self, "with"), {}, tree.merge(self.params)
+  local who, rules, params = options.expect_self("model:with", self, Model), {}, tree.merge(self.params)
   for name in pairs(params) do
     rules[name] = {}
   end
@@ -200,7 +195,7 @@ end
 ---Writes all that `neap.model` needs to one file.
 ---@param path string
 function Model:save(path)
-  file.write(options.expect(check_self(self, "save"), "the path", path, "string"), self)
+  file.write(options.expect(options.expect_self("model:save", self, Model), "the path", path, "string"), self)
 end
 
 function Model:__tostring()

@@ -61,7 +61,7 @@ Schema.__index = Schema
 ---@param shape integer[]
 ---@param grid integer[]
 ---@return boolean
-function schema.is_on_grid(shape, grid)
+local function is_on_grid(shape, grid)
   return #grid > 0 and #shape >= #grid and table.concat(shape, "x", 1, #grid) == table.concat(grid, "x")
 end
 
@@ -72,7 +72,7 @@ function schema.new(facts)
   local self = { facts = facts, parts = {}, channels = 0, vector = 0, conditions = facts.actions }
   local scales = { mean = {}, scale = {}, first = {}, fingerprints = tensor.zeros { facts.seen } }
   for i, field in ipairs(facts.fields) do
-    local name, on_grid = field.name, schema.is_on_grid(field.shape, facts.grid)
+    local name, on_grid = field.name, is_on_grid(field.shape, facts.grid)
     local total, count = on_grid and "channels" or "vector", arrays.count(field.shape)
     local first = self[total] + 1
     self[total] = self[total] + (on_grid and count / arrays.count(facts.grid) or count)

@@ -3,7 +3,6 @@
 local host = require "neap.native.host"
 local optim = require "neap.optim"
 local progress = require "neap.progress"
-local random = require "neap.native.random"
 local seeding = require "neap.seeding"
 local tree = require "neap.tree"
 
@@ -105,7 +104,7 @@ end
 local function check(plan, corpus)
   local found = {}
   set_mode(plan, "eval")
-  training.seed(0, "validation")
+  seeding.restart(0, "validation")
   for _ = 1, plan.validate and 0 or CHECKED_BATCHES do
     local loss, parts = plan.loss(plan.steps, corpus.validation)
     for name, value in pairs(tree.merge(parts, { loss = loss })) do
@@ -195,13 +194,6 @@ function training.steps_within(plan, corpus, seconds)
     check(plan, corpus)
   end, 0) or 0
   return math.ceil(math.max(seconds / 4, seconds - trial - checking) / cost)
-end
-
----Restarts the random numbers for one stage, so that it does not depend on which others ran before it.
----@param seed integer
----@param stage string
-function training.seed(seed, stage)
-  random.seed(random.hash(seed, stage))
 end
 
 return training

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <omp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,11 +57,21 @@ static double tightest(const char *controller, double (*limit)(const char *folde
   return least;
 }
 
+// OpenMP counts the affinity mask as it was before OMP_PROC_BIND narrowed it to one place.
 int neap_machine_cores(void) {
+  return (int)fmax(1, fmin(omp_get_num_procs(), ceil(tightest("cpu", core_limit))));
+}
+
+void neap_machine_unbind(void) {
   cpu_set_t mask;
-  long cores =
-      sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : sysconf(_SC_NPROCESSORS_ONLN);
-  return (int)fmax(1, fmin((double)cores, ceil(tightest("cpu", core_limit))));
+  CPU_ZERO(&mask);
+  for (int place = 0; place < omp_get_num_places(); place++) {
+    int cores[CPU_SETSIZE], count = omp_get_place_num_procs(place);
+    if (count > CPU_SETSIZE) return;
+    omp_get_place_proc_ids(place, cores);
+    for (int i = 0; i < count; i++) CPU_SET(cores[i], &mask);
+  }
+  if (CPU_COUNT(&mask) > 0) sched_setaffinity(0, sizeof mask, &mask);
 }
 
 static double resource_limit(int resource) {

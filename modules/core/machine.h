@@ -5,3 +5,7 @@
 
 int neap_machine_cores(void);
 size_t neap_machine_memory(void);
+
+// Lets the calling thread run on all of OpenMP's places. One that was started by the main thread, or forked
+// from it, would otherwise share its place. It is safe between a fork and an exec.
+void neap_machine_unbind(void);

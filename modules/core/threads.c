@@ -24,8 +24,12 @@ int neap_threads(void) {
   return thread_count;
 }
 
+// OpenBLAS and oneDNN divide their work before they ask for a team. Given a smaller one, the first waits for
+// ever and the second leaves out the missing threads' sums. So OpenMP must be able to grant the count.
 void neap_set_threads(int count) {
-  thread_count = (int)neap_max(1, neap_min(count, NEAP_MAX_THREADS));
+  int most = omp_get_max_active_levels() > 0 ? (int)neap_min(omp_get_thread_limit(), NEAP_MAX_THREADS) : 1;
+  thread_count = (int)neap_max(1, neap_min(count, most));
+  omp_set_dynamic(false);
   omp_set_num_threads(thread_count);
 }
 

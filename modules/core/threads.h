@@ -24,5 +24,5 @@ double neap_parallel_max(int64_t count, int64_t block, double item_ns, NeapBlock
 // By default OMP_NUM_THREADS, or else the cores that the affinity mask and the cgroup quota allow.
 int neap_threads(void);
 
-// Sets the count for Neap, OpenBLAS and oneDNN together.
+// Sets the count for Neap, OpenBLAS and oneDNN together, up to OMP_THREAD_LIMIT. OMP_DYNAMIC is overruled.
 void neap_set_threads(int count);

@@ -94,6 +94,8 @@ bool hdf5_open_file(NeapHdf5 *file, const char *path, NeapHdf5Mode mode) {
   H5Pset_fapl_sec2(use);
   H5Pset_file_locking(use, false, true);
   H5Pset_cache(use, 0, CHUNK_CACHE_SLOTS, CHUNK_CACHE_BYTES, 0.75);
+  // A write that waited in the sieve would fail only as its array closes, which nobody is told of.
+  if (mode != NEAP_HDF5_READ) H5Pset_sieve_buf_size(use, 0);
   if (mode == NEAP_HDF5_CREATE) H5Pset_libver_bounds(use, H5F_LIBVER_V110, H5F_LIBVER_V110);
   hid_t id = creating ? H5Fcreate(path, H5F_ACC_TRUNC, creation, use)
                       : H5Fopen(path, mode == NEAP_HDF5_READ ? H5F_ACC_RDONLY : H5F_ACC_RDWR, use);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/machine.h"
 #include "core/threads.h"
 #include "io/files.h"
 #include "retime/vdb.h"
@@ -27,6 +28,11 @@ static void *save(void *unused) {
   return unused;
 }
 
+static void *save_aside(void *unused) {
+  neap_machine_unbind();
+  return save(unused);
+}
+
 void neap_vdb_wait(void) {
   if (saving.is_running) pthread_join(saving.thread, NULL);
   saving.is_running = false;
@@ -47,7 +53,7 @@ bool neap_vdb_start_saving(NeapVdb *file, const char *temporary, const char *pat
   saving.file = file;
   memcpy(saving.temporary, temporary, strlen(temporary) + 1);
   memcpy(saving.path, path, strlen(path) + 1);
-  saving.is_running = neap_threads() > 1 && pthread_create(&saving.thread, NULL, save, NULL) == 0;
+  saving.is_running = neap_threads() > 1 && pthread_create(&saving.thread, NULL, save_aside, NULL) == 0;
   if (!saving.is_running) save(NULL);
   return true;
 }

@@ -11,6 +11,7 @@
 
 #include "bind/bind.h"
 #include "bind/modules.h"
+#include "core/machine.h"
 
 enum { NOT_STARTED = 127 };
 
@@ -56,6 +57,7 @@ static const BindClass PROCESS = {"process", sizeof(Process), METHODS, destroy_p
 
 static _Noreturn void become(char *const *words, int log, pid_t parent) {
   setpgid(0, 0);
+  neap_machine_unbind();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
   if (getppid() == parent && dup2(nothing, STDIN_FILENO) >= 0 && dup2(log, STDOUT_FILENO) >= 0 &&

@@ -1,5 +1,6 @@
 // Sets up Lua, and hands the command line to neap/cli.lua.
 #include <lauxlib.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -33,6 +34,15 @@ static int run(lua_State *L) {
   return 0;
 }
 
+static void prepare_for_children(void) {
+  // A launcher may have left this ignored, and then no child's status could be read.
+  signal(SIGCHLD, SIG_DFL);
+  // OpenMP has read these. The trials of a sweep would each bind themselves to the same first core.
+  unsetenv("OMP_PROC_BIND");
+  unsetenv("OMP_PLACES");
+  unsetenv("GOMP_CPU_AFFINITY");
+}
+
 int main(int count, char **words) {
   const char *isa = getenv("NEAP_ISA");
   if (isa && *isa && !neap_choose_isa(isa)) {
@@ -40,6 +50,7 @@ int main(int count, char **words) {
     return EXIT_WRONG_CALL;
   }
   neap_set_threads(neap_threads());
+  prepare_for_children();
   lua_State *L = luaL_newstate();
   if (!L) {
     fputs("neap: there is not enough memory to start\n", stderr);

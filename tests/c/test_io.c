@@ -2,14 +2,17 @@
 #include "support.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "io/files.h"
 #include "io/frames.h"
 #include "io/half.h"
+#include "io/hdf5_array.h"
 
 static char path[] = "/tmp/neap-io-XXXXXX";
 
@@ -129,6 +132,26 @@ static void compressed_frames_come_back(void **state) {
   neap_release(&block);
 }
 
+// The disk is full only while the rows are written, so closing the file does not show the loss.
+static void rows_that_do_not_fit_are_refused(void **state) {
+  (void)state;
+  NeapHdf5 file = {0};
+  NeapHdf5Array array = {0};
+  NeapTensor rows = test_normal(NEAP_SHAPE(100), 1);
+  struct rlimit usual;
+  assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE) &&
+            neap_hdf5_array_create(&array, &file, "a", NEAP_FLOAT32, rows.shape));
+  getrlimit(RLIMIT_FSIZE, &usual);
+  signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max});
+  bool is_written = neap_hdf5_array_write(&array, 0, &rows);
+  neap_hdf5_array_close(&array);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  assert_fails_with(is_written && neap_hdf5_close(&file), "File too large");
+  neap_hdf5_close(&file);
+  neap_release(&rows);
+}
+
 static void a_lock_has_one_holder(void **state) {
   (void)state;
   NeapLock first = {0}, second = {0};
@@ -145,6 +168,7 @@ int main(void) {
       cmocka_unit_test(tensors_of_every_layout_come_back), cmocka_unit_test(an_attribute_can_be_overwritten),
       cmocka_unit_test(frames_are_checked_on_both_ways),   cmocka_unit_test(halves_round_to_the_nearest_even),
       cmocka_unit_test(compressed_frames_come_back),       cmocka_unit_test(a_lock_has_one_holder),
+      cmocka_unit_test(rows_that_do_not_fit_are_refused),
   };
   return cmocka_run_group_tests(tests, make_file, remove_file);
 }

@@ -34,6 +34,38 @@ describe("the program", function()
     assert.equal("1\n", (select(2, evaluate("print(neap.threads())", "env -u OMP_NUM_THREADS taskset -c " .. core))))
   end)
 
+  it("gets whole results from OpenBLAS and oneDNN, whatever team OpenMP is told to grant", function()
+    local code = [[neap.threads(4)
+      local square, x = neap.ones { 400, 400 }, neap.ones { 4, 32, 32, 16 }
+      local _, by_weight = neap.grad(function(weight)
+        return require("neap.native.nn").convolve(x, weight, nil, 1):sum()
+      end, neap.ones { 5, 5, 16, 16 })
+      print(square:matmul(square):sum():item(), by_weight:sum():item())]]
+    -- Along an axis of 32 cells, 5 taps meet 154 of them.
+    local expected = ("%d\t%d\n"):format(400 ^ 3, 4 * 154 ^ 2 * 16 ^ 2)
+    for _, setting in ipairs { "OMP_THREAD_LIMIT=2", "OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0" } do
+      assert.equal(expected, (select(2, evaluate(code, setting .. " timeout -s KILL 20"))), setting)
+    end
+  end)
+
+  it("has all its cores, and gives them to its children, when OpenMP binds it to one", function()
+    local log = support.folder() .. "/log"
+    local code = ([[local words = { %q, "-e", "io.write(neap.threads(), ' ') io.flush() os.execute 'nproc'" }
+      local child = require("neap.native.process").start(words, %q)
+      while not child:ending() do require("neap.native.host").sleep(0.002) end
+      print(neap.threads(), io.open(%q):read "*a")]]):format(support.program, log, log)
+    local _, unbound = evaluate(code, "env -u OMP_NUM_THREADS")
+    assert.truthy(unbound:find "^%d+\t%d+ %d+\n")
+    assert.equal(unbound, (select(2, evaluate(code, "env -u OMP_NUM_THREADS OMP_PROC_BIND=true"))))
+  end)
+
+  it("learns how a child ended, though its launcher ignored SIGCHLD", function()
+    local code = [[local child = require("neap.native.process").start({ "false" }, "/dev/null")
+      while not child:ending() do require("neap.native.host").sleep(0.002) end
+      print((child:ending()))]]
+    assert.equal("1\n", (select(2, evaluate(code, "env --ignore-signal=CHLD"))))
+  end)
+
   it("obeys NEAP_ISA, and refuses an unknown one", function()
     assert.equal("baseline\n", (select(2, evaluate("print(require('neap.native.host').isa)", "NEAP_ISA=baseline"))))
     local status, _, errors = evaluate("x = 1", "NEAP_ISA=sse9")

@@ -168,6 +168,24 @@ describe("neap sweep", function()
   end)
 end)
 
+describe("a Slurm job array", function()
+  it("may have more commands than fit in the 4 MB that Slurm allows a script", function()
+    local space = Workspace.new {
+      sbatch = [[#!/bin/sh
+        for script; do :; done
+        case $script in --wrap=*) script=${script#--wrap=} ;; *) script=$(cat "$script") ;; esac
+        [ ${#script} -le 4194304 ] || { echo "Pathname of a file, directory or other parameter too long"; exit 1; }
+        echo "Submitted batch job 1"
+        SLURM_ARRAY_TASK_ID=7 sh -c "$script" >task.log]],
+      ["many.lua"] = [[local commands = {}
+        for i = 1, 500 do commands[i] = { "-e", ("print(%d) --%s"):format(i, ("x"):rep(9000)) } end
+        assert(require("neap.jobs").slurm(commands, "it's here", {}))]],
+    }
+    space:run "chmod +x sbatch && PATH=$PWD:$PATH neap many.lua"
+    assert.equal("7\n", space:read "task.log")
+  end)
+end)
+
 describe("neap dataset --shard", function()
   it("makes parts that the whole command gathers, with the same bits", function()
     local neap, space = require "neap", Workspace.new()

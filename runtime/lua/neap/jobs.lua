@@ -158,7 +158,8 @@ function jobs.slurm(commands, folder, limits)
     "--output=" .. folder:gsub("%%", "%%%%") .. "/task-%a.log",
     ("--array=1-%d%s"):format(tasks, limits.jobs and "%" .. limits.jobs or ""),
     "--cpus-per-task=" .. (limits.threads or 1),
-    folder .. "/batch.sh",
+    -- Slurm refuses a script of over 4 MB, which some 20,000 trials make. So it is given only the path.
+    "--wrap=exec sh " .. text.shell_word(folder .. "/batch.sh"),
   }
   progress.say("waiting for %s on Slurm; logs in %s", text.count(tasks, "task"), folder)
   local was_deferred = host.defer_interrupts(true)

@@ -48,6 +48,10 @@ _Noreturn void bind_mismatch(lua_State *L, int index, const char *what, const ch
 // Pushes an absent tensor for an operation to fill. Collects garbage first if enough storage has piled up.
 NeapTensor *bind_push_tensor(lua_State *L);
 
+// The same, for a result about as large as `like`. Before a large one it collects, so that the result can
+// take the memory of a stage's temporaries.
+NeapTensor *bind_push_tensor_like(lua_State *L, const NeapTensor *like);
+
 // Such a collection alone, for before making a handle that owns storage.
 void bind_collect_storage(lua_State *L);
 

@@ -26,7 +26,7 @@ static int advect(lua_State *L) {
   NeapField field = bind_field(L, 1), velocity = bind_field(L, 2);
   double dt = bind_number(L, 3, "advect: the time step");
   NeapAdvection scheme = (NeapAdvection)luaL_checkoption(L, 4, NULL, SCHEMES);
-  return bind_return(L, neap_advect(bind_push_tensor(L), field, velocity, dt, scheme), 1);
+  return bind_return(L, neap_advect(bind_push_tensor_like(L, field.samples), field, velocity, dt, scheme), 1);
 }
 
 static int convect(lua_State *L) {
@@ -34,28 +34,33 @@ static int convect(lua_State *L) {
   double dt = bind_number(L, 4, "convect: the time step");
   NeapNumber viscosity = bind_parameter(L, 5, "convect: the viscosity");
   bool diffuses = lua_toboolean(L, 6);
-  return bind_return(L, neap_convect(bind_push_tensor(L), base, carried, velocity, dt, viscosity, diffuses),
-                     1);
+  return bind_return(
+      L,
+      neap_convect(bind_push_tensor_like(L, base.samples), base, carried, velocity, dt, viscosity, diffuses),
+      1);
 }
 
 static int emit(lua_State *L) {
   NeapField field = bind_field(L, 1);
   const NeapTensor *value = bind_tensor(L, 2, "emit: the value");
   const NeapGeometry *shape = bind_geometry(L, 3);
-  return bind_return(L, neap_emit(bind_push_tensor(L), field, shape, value), 1);
+  return bind_return(L, neap_emit(bind_push_tensor_like(L, field.samples), field, shape, value), 1);
 }
 
 static int add_buoyancy(lua_State *L) {
   NeapField velocity = bind_field(L, 1), scalar = bind_field(L, 2);
   const NeapTensor *acceleration = bind_tensor(L, 3, "buoyancy: the acceleration");
   double dt = bind_number(L, 4, "buoyancy: the time step");
-  return bind_return(L, neap_add_buoyancy(bind_push_tensor(L), velocity, scalar, acceleration, dt), 1);
+  return bind_return(
+      L, neap_add_buoyancy(bind_push_tensor_like(L, velocity.samples), velocity, scalar, acceleration, dt),
+      1);
 }
 
 static int add_gradient(lua_State *L) {
   NeapField velocity = bind_field(L, 1), scalar = bind_field(L, 2);
   double factor = bind_number(L, 3, "gradient: the factor");
-  return bind_return(L, neap_add_gradient(bind_push_tensor(L), velocity, scalar, factor), 1);
+  return bind_return(
+      L, neap_add_gradient(bind_push_tensor_like(L, velocity.samples), velocity, scalar, factor), 1);
 }
 
 static int divergence(lua_State *L) {
@@ -73,7 +78,7 @@ static int impose(lua_State *L) {
   const NeapTensor *values[6];
   for (int side = 0; side < 6; side++) values[side] = bind_test_tensor(L, 3 + side);
   double dt = bind_number(L, 2, "impose: the time step");
-  return bind_return(L, neap_impose(bind_push_tensor(L), velocity, values, dt), 1);
+  return bind_return(L, neap_impose(bind_push_tensor_like(L, velocity.samples), velocity, values, dt), 1);
 }
 
 static int diffuse(lua_State *L) {
@@ -81,7 +86,7 @@ static int diffuse(lua_State *L) {
   const NeapSolids *solids = bind_solids(L, 2);
   NeapNumber amount = bind_parameter(L, 3, "diffuse: diffusivity × dt");
   const NeapTensor *speeds = bind_test_tensor(L, 4);
-  NeapTensor *out = bind_push_tensor(L), *change = bind_push_tensor(L);
+  NeapTensor *out = bind_push_tensor_like(L, field.samples), *change = bind_push_tensor(L);
   return bind_return(L, neap_diffuse(out, change, field, solids, speeds, amount), 2);
 }
 
@@ -97,7 +102,7 @@ static int project(lua_State *L) {
     pressing.viscosity = bind_parameter(L, 6, "project: the viscosity");
   }
   if (pressing.mobility) pressing.centres = bind_tensor(L, 8, "project: the centres");
-  NeapProjection result = {.velocity = bind_push_tensor(L)};
+  NeapProjection result = {.velocity = bind_push_tensor_like(L, velocity.samples)};
   result.pressure = bind_push_tensor(L);
   result.push = bind_push_tensor(L);
   if (!neap_project(&result, velocity, solids, tolerance, pressing)) return bind_return(L, result.blew_up, 0);

@@ -57,7 +57,7 @@ static int blend(lua_State *L) {
   NeapField velocity = bind_field(L, 2);
   const NeapTensor *speeds = bind_test_tensor(L, 3);
   NeapBlend kind = (NeapBlend)luaL_checkoption(L, 4, NULL, BLENDS);
-  NeapTensor *out = bind_push_tensor(L), *change = bind_push_tensor(L);
+  NeapTensor *out = bind_push_tensor_like(L, velocity.samples), *change = bind_push_tensor(L);
   return bind_return(L, neap_blend_solids(out, change, velocity, solids, speeds, kind), 2);
 }
 

@@ -29,24 +29,26 @@ static int metatable_reference;
 // Live bytes after the last collection, and after the last one outside a gradient.
 static int64_t collected_level, settled_level;
 
-static void collect_past(lua_State *L, int64_t level, int64_t least_growth) {
+// `coming` bytes are about to be taken.
+static void collect_past(lua_State *L, int64_t level, int64_t least_growth, int64_t coming) {
   int64_t live = (int64_t)neap_memory_use().live;
   collected_level = neap_min(collected_level, live);
   settled_level = neap_min(settled_level, live);
-  if (live - level < least_growth) return;
+  int64_t growth = live + coming - level;
+  if (growth < least_growth) return;
   int64_t heap = (int64_t)lua_gc(L, LUA_GCCOUNT, 0) * 1024;
-  if (live - level < neap_min(8 * heap, heap + 128 * MEGABYTE)) return;
+  if (growth < neap_min(8 * heap, heap + 128 * MEGABYTE)) return;
   lua_gc(L, LUA_GCCOLLECT, 0);
-  collected_level = (int64_t)neap_memory_use().live;
-  if (!neap_is_recording()) settled_level = collected_level;
+  collected_level = (int64_t)neap_memory_use().live + coming;
+  if (!neap_is_recording()) settled_level = collected_level - coming;
 }
 
 void bind_release_temporaries(lua_State *L) {
-  if (!neap_is_recording()) collect_past(L, settled_level, 2 * MEGABYTE);
+  if (!neap_is_recording()) collect_past(L, settled_level, 2 * MEGABYTE, 0);
 }
 
 void bind_collect_storage(lua_State *L) {
-  collect_past(L, collected_level, 16 * MEGABYTE);
+  collect_past(L, collected_level, 16 * MEGABYTE, 0);
 }
 
 static int collect_box(lua_State *L) {
@@ -82,9 +84,17 @@ static Box *push_box(lua_State *L) {
 }
 
 // While recording, the tape holds most of what is made, so collecting often would find little.
-NeapTensor *bind_push_tensor(lua_State *L) {
-  collect_past(L, collected_level, (neap_is_recording() ? 64 : 4) * MEGABYTE);
+static NeapTensor *push_tensor(lua_State *L, int64_t coming) {
+  collect_past(L, collected_level, (neap_is_recording() ? 64 : 4) * MEGABYTE, coming);
   return &push_box(L)->tensor;
+}
+
+NeapTensor *bind_push_tensor(lua_State *L) {
+  return push_tensor(L, 0);
+}
+
+NeapTensor *bind_push_tensor_like(lua_State *L, const NeapTensor *like) {
+  return push_tensor(L, (int64_t)neap_bytes(like));
 }
 
 void bind_push_read_only(lua_State *L, const NeapTensor *tensor) {

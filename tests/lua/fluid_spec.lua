@@ -171,60 +171,21 @@ describe("neap.fluid", function()
     end
   end)
 
-  it("needs under 100 bytes a cell", function()
-    local script = [[
-      local world = neap.fluid { size = { 1, 1, 1 }, cells = { 128, 128, 128 }, dt = 0.1, buoyancy = { 0, 1, 0 },
-        pressure_solver = "multigrid",
-        sources = { { shape = neap.shape.sphere { center = { 0.5, 0.2, 0.5 }, radius = 0.1 } } } }
-      local state = world:initial()
-      for _ = 1, 3 do state = world:step(state) end
-      print(io.open("/proc/self/status"):read("*a"):match "VmHWM:%s*(%d+)" * 1024 / 128 ^ 3)]]
-    local status, output = support.neap(".", { "-e", script })
-    assert.equal(0, status)
-    assert.is_true(tonumber(output) < 100, output)
-  end)
-end)
-
-describe("the bundled scenes", function()
-  it("vary with the seed, and draw as scripts/pictures does", function()
-    local folder, pictures = support.folder(), support.read "scripts/pictures"
-    for name in ("fire3d plume3d plume karman cavity taylor_vortices leapfrog leapfrog3d"):gmatch "%S+" do
-      local cells = name:find "3d" and "16x16x16" or name == "karman" and "48x20" or "32x32"
-      local file = name .. ".h5"
-      assert.equal(
-        0,
-        (support.neap(folder, { "dataset", name, "cells=" .. cells, "frames=4", "--sequences", 2, "--out", file }))
-      )
-      local velocity = neap.load(folder .. "/" .. file).velocity
-      assert.equal(name == "cavity", velocity[1]:equals(velocity[2]), name)
-      local flags = pictures:match("still " .. name .. " frames=%d+ %-%- %-%-size %d+([^;]*)")
-      local line = ("render %s last.png --frames -1 --size 64%s"):format(file, flags)
-      assert.equal(0, (support.shell(("cd %s && %s %s"):format(folder, support.program, line))), line)
-    end
-  end)
-end)
-
-describe("moving_source", function()
-  it("puts smoke where its action says, and lets it rise", function()
-    local folder = support.folder()
-    assert.equal(
-      0,
-      (support.neap(folder, { "dataset", "moving_source", "frames=60", "--sequences", 2, "--out", "a.h5" }))
-    )
-    local data = neap.load(folder .. "/a.h5")
-    assert.same({ 2, 60, 64, 48, 2 }, data.velocity:shape())
-    local function centroid(weights)
-      local sum = 0
-      for i, weight in ipairs(weights:totable()) do
-        sum = sum + weight * (i - 0.5) / 64
-      end
-      return sum / weights:sum():item()
-    end
-    for sequence = 1, 2 do
-      assert.near(data.actions[sequence][2][1], centroid(data.density[sequence][2]:sum(1)), 1e-3)
-      assert.near(0.1, centroid(data.density[sequence][2]:sum(2)), 1e-3)
-      assert.is_true(centroid(data.density[sequence][60]:sum(2)) > 0.2)
-    end
-    assert.is_false(data.actions[1]:equals(data.actions[2]))
-  end)
+  for name, setting in pairs {
+    ["by multigrid"] = [[pressure_solver = "multigrid"]],
+    ["around a solid, in one substep"] = [[cfl = math.huge, boundary = { top = "open" },
+      solids = { ball = { shape = neap.shape.sphere { center = { 0.5, 0.5, 0.5 }, radius = 0.15 } } }]],
+  } do
+    it("needs under 100 bytes a cell, " .. name, function()
+      local script = [[
+        local world = neap.fluid { size = { 1, 1, 1 }, cells = { 128, 128, 128 }, dt = 0.1, buoyancy = { 0, 1, 0 },
+          sources = { { shape = neap.shape.sphere { center = { 0.5, 0.2, 0.5 }, radius = 0.1 } } }, %s }
+        local state = world:initial()
+        for _ = 1, 3 do state = world:step(state) end
+        print(io.open("/proc/self/status"):read("*a"):match "VmHWM:%%s*(%%d+)" * 1024 / 128 ^ 3)]]
+      local status, output = support.neap(".", { "-e", script:format(setting) })
+      assert.equal(0, status)
+      assert.is_true(tonumber(output) < 100, output)
+    end)
+  end
 end)

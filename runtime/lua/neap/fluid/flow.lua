@@ -322,11 +322,15 @@ end
 ---@return neap.Field
 function Flow:settle(velocity, dt, is_early)
   local guess = self:guess(dt)
-  velocity = self:diffuse(velocity, dt, guess)
-  local pressure
-  velocity, pressure = self:project(velocity, dt, guess, not is_early)
+  -- Each stage is left as the only holder of its velocity, so that the next can have the memory.
+  local function hand_over()
+    local taken = velocity
+    velocity = nil
+    return taken
+  end
+  local settled, pressure = self:project(self:diffuse(hand_over(), dt, guess), dt, guess, not is_early)
   self:keep(pressure)
-  return velocity
+  return settled
 end
 
 return flow

@@ -165,6 +165,22 @@ describe("neap retime", function()
     assert.is_true(tonumber(flow) < 0.03)
   end)
 
+  it("keeps the files' names in a folder, and brings Blender's noise along", function()
+    workspace:run "neap retime in named --speed 2"
+    assert.same({ "smoke.0009.vdb", "smoke.0010.vdb" }, workspace:list "named")
+    caches.write(workspace:path "bake/data/fluid_data_%04d.vdb", 1, 2)
+    caches.write(workspace:path "bake/noise/fluid_noise_%04d.vdb", 1, 2, function(time)
+      return { { name = "density", volume = caches.volume(2 * caches.drifting(time)) } }
+    end)
+    support.contains(workspace:run "neap retime bake slow --speed 0.5", "6 frames written")
+    for name, amount in pairs { data = 1, noise = 2 } do
+      local found = caches.dense(workspace:path(("slow/%s/fluid_%s_0002.vdb"):format(name, name)))
+      assert.is_true(caches.error(found, amount * caches.drifting(0.5)) < 0.05, name)
+    end
+    support.contains(select(2, workspace:run "neap retime bake 'one/s.#.vdb' --speed 1"), "also has noise")
+    workspace:fails("neap retime bake bake/ --speed 1", 2, "would overwrite the input")
+  end)
+
   it("says what is wrong with a call", function()
     local calls = {
       ["in 'o.#.vdb'"] = "the new timing is missing: give --speed",

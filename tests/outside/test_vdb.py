@@ -31,7 +31,7 @@ class VdbTest(unittest.TestCase):
         cls.folder = pathlib.Path(folder.name)
         cls.call(ROOT / "scripts/bench/peers/mantaflow.py", "bake", "bake", "--res", "32", "--frames", "12",
                  "--adaptive", "--noise")
-        cls.call(NEAP, "retime", "bake", "slow/data/fluid_data_####.vdb", "--speed", "0.5")
+        cls.call(NEAP, "retime", "bake", "slow", "--speed", "0.5")
 
     @classmethod
     def call(cls, *words):
@@ -105,6 +105,27 @@ print("GRIDS", json.dumps({grid.name: grid.load() for grid in volume.grids}))
         log = self.call("blender", "-b", "--factory-startup", "--python-expr", code)
         grids = json.loads(log.split("GRIDS ")[1].splitlines()[0])
         self.assertEqual(grids, dict.fromkeys(["density", "flame", "shadow", "temperature", "velocity"], True))
+
+    def test_blenders_domain_plays_the_output_with_its_noise(self):
+        code = """
+import bpy, os
+bpy.ops.object.quick_smoke()
+box = bpy.context.object
+domain = box.modifiers["Fluid"].domain_settings
+domain.resolution_max, domain.cache_type, domain.use_noise, domain.use_adaptive_domain = 32, "ALL", True, True
+bpy.context.view_layer.update()
+for folder, frames in ("bake", (6, 7)), ("slow", (11, 12, 13)):
+    domain.cache_directory = os.path.abspath(folder)
+    for frame in frames:
+        bpy.context.scene.frame_set(frame)
+        played = box.evaluated_get(bpy.context.evaluated_depsgraph_get()).modifiers["Fluid"].domain_settings
+        print("MASS", sum(played.density_grid), flush=True)
+os._exit(0)
+"""
+        log = self.call("blender", "-b", "--factory-startup", "--python-expr", code)
+        first, last, *slow = (float(part.split()[0]) for part in log.split("MASS ")[1:])
+        self.assertEqual((first, last), (slow[0], slow[2]))
+        self.assertAlmostEqual((slow[1] - first) / (last - first), 0.5, delta=0.1)
 
     def test_a_level_set_keeps_its_inside(self):
         self.python("""

@@ -83,7 +83,7 @@ local function main(call)
     failure.refuse "--slurm needs OUT, and cannot go with --check"
   end
   if call.flags.slurm and not require("neap.sequence").pattern(out) then
-    failure.refuse "--slurm is for VDB sequences: a dataset is one file"
+    failure.refuse "--slurm is for VDB sequences, and needs a pattern as OUT, such as slow/smoke.####.vdb"
   end
   farm.check_jobs(call)
   local function refuse(format, ...)

@@ -1,11 +1,14 @@
 -- `neap.retime`: checks what was asked for, opens the input, and hands it to the output of its kind.
 
+local blender = require "neap.retime.blender"
 local caches = require "neap.retime.cache"
 local disk = require "neap.disk"
 local errors = require "neap.errors"
 local options = require "neap.options"
+local progress = require "neap.progress"
 local sequence = require "neap.sequence"
 local system = require "neap.native.system"
+local text = require "neap.text"
 local timing = require "neap.retime.timing"
 
 local retime = {}
@@ -135,14 +138,43 @@ local function open(input, o, refuse)
   return source
 end
 
+---@return neap.RetimeResult
+---@return string? noise the folder of it, if this is Blender's simulation and has any
+local function write_sequence(input, out, o, refuse, announce)
+  local pattern, cache = pattern_of(out, "output", refuse), open(input, o, refuse)
+  local moments, whole = timing.moments(cache.range, o, refuse)
+  if announce then
+    announce(#moments)
+  end
+  local noise = blender.noise_path(cache.sequence.files[cache.range.first], cache.range.first)
+  return require("neap.retime.output").write(cache, pattern, moments, whole, o, refuse), noise and disk.folder_of(noise)
+end
+
+---The files keep their names. Blender's keep their subfolders too, and the noise comes along.
+local function write_folder(input, out, o, refuse, announce)
+  local is_filed = blender.is_filed(pattern_of(input, "input", refuse):path(1))
+  local name = input:match(is_filed and "[^/]*/[^/]*$" or "[^/]*$")
+  local result, noise = write_sequence(input, out:gsub("/*$", "/", 1) .. name, o, refuse, announce)
+  if noise and is_filed then
+    local more = write_folder(resolved(noise, refuse), out, o, refuse)
+    result.written, result.skipped = result.written + more.written, result.skipped + more.skipped
+  end
+  return result
+end
+
+local function is_folder(path)
+  return system.kind(path) == "folder" or disk.extension(path) == "" and not sequence.pattern(path)
+end
+
 local function write(input, out, o, refuse, announce)
-  if not is_dataset(input) then
-    local pattern, cache = pattern_of(out, "output", refuse), open(input, o, refuse)
-    local moments, whole = timing.moments(cache.range, o, refuse)
-    if announce then
-      announce(#moments)
+  if not is_dataset(input) and is_folder(out) then
+    return write_folder(input, out, o, refuse, announce)
+  elseif not is_dataset(input) then
+    local result, noise = write_sequence(input, out, o, refuse, announce)
+    if noise then
+      progress.say("this cache also has noise, in %s; a folder as the output gets both", text.printable(noise))
     end
-    return require("neap.retime.output").write(cache, pattern, moments, whole, o, refuse)
+    return result
   elseif not is_dataset(out) then
     refuse("the output of a dataset must end in .h5, but is '%s'; neap convert makes VDB files of one", out)
   elseif o.shard then

@@ -220,10 +220,6 @@ end
 function output.write(cache, pattern, moments, whole, o, refuse)
   system.make_folder(pattern.folder)
   check_apart(cache, pattern, moments, refuse)
-  local noise = blender.noise_path(cache.sequence.files[cache.range.first], cache.range.first)
-  if noise then
-    cache:note("noise", "this cache also has noise, which is retimed on its own: %s", disk.folder_of(noise))
-  end
   remove_temporaries(pattern, moments)
   local counts, known, lost = { written = 0, skipped = 0 }, {}, {}
   local problem = failure.catch(make_all, cache, pattern, moments, o, { counts = counts, known = known, lost = lost })

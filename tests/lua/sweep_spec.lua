@@ -54,7 +54,9 @@ describe("neap sweep", function()
     )
     assert.same({ 0.1, 2, 0.02 }, { rows("a")[4].lr, rows("a")[4].seed, rows("a")[4].error })
     support.contains(space:read "calls", "0.01 2 2\n")
-    assert.equal(3, select(2, space:read("a/report.html"):gsub("<polygon", "")))
+    local responses, curves = space:read("a/report.html"):match ">Results<(.*)>Curves<(.*)"
+    assert.equal(3, select(2, curves:gsub("<polygon", "")))
+    assert.truthy(responses:find "error by lr.*<polygon.*sum by lr.*<polygon")
   end)
 
   it("makes one failed row of an error, a NaN, a crash and a time-out, and retries when asked", function()

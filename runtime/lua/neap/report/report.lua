@@ -163,15 +163,17 @@ report.section, report.table = section, table_of
 
 ---@param plots neap.Plot[]
 ---@param note string?
+---@param title string?
 ---@return string html
-function report.curves(plots, note)
+function report.curves(plots, note, title)
   local figures = {}
   for i = 1, math.min(#plots, MAX_CURVES) do
     figures[i] = html.format("<figure><h3>%s</h3>", plots[i].title) .. plot.draw(plots[i], 428, 250) .. "</figure>"
   end
   local rest = #plots > MAX_CURVES and ("<p>%d more are in metrics.csv.</p>"):format(#plots - MAX_CURVES) or ""
   local body = '<div class="curves">' .. table.concat(figures, "\n") .. "</div>" .. rest
-  return #plots > 0 and section("Curves", body .. (note and html.format('<p class="faint">%s</p>', note) or "")) or ""
+  body = body .. (note and html.format('<p class="faint">%s</p>', note) or "")
+  return #plots > 0 and section(title or "Curves", body) or ""
 end
 
 local function params_section(declared, p)

@@ -1,4 +1,4 @@
--- A sweep's report.html: the best setting, the best curves with their spread over seeds, and a sortable table.
+-- A sweep's report.html: the best setting, results by parameter, the best curves, and a sortable table.
 
 local csv = require "neap.csv"
 local curves = require "neap.report.curves"
@@ -7,13 +7,14 @@ local html = require "neap.report.html"
 local metrics = require "neap.run.metrics"
 local params = require "neap.params"
 local report = require "neap.report.report"
+local results = require "neap.sweep.results"
 local system = require "neap.native.system"
 local text = require "neap.text"
 local tree = require "neap.tree"
 
 local page = {}
 
-local MOST_SETTINGS, MOST_ROWS = 8, 5000
+local MOST_SETTINGS, MOST_RESPONSES, MOST_ROWS = 8, 8, 5000
 
 local SORTING = [[
 for (const heading of document.querySelectorAll("#trials th")) {
@@ -107,6 +108,68 @@ local function overlay(groups, varied)
   return plots
 end
 
+---The mean of a result over a setting's seeds, and its range, as a curve of one point. Nil unless both are numbers.
+---@param group neap.Group
+---@return neap.Series?
+local function point_of(group, param, result)
+  local x, seeds = group.trials[1].p[param], {}
+  for _, trial in ipairs(group.trials) do
+    local y = (trial.results or {})[result]
+    seeds[#seeds + 1] = type(y) == "number" and { x = { x }, y = { y } } or nil
+  end
+  return #seeds > 0 and type(x) == "number" and math.abs(x) < math.huge and page.summarise(seeds, "") or nil
+end
+
+---A result against a parameter, with a line for each of the best settings of the others. Nil if no line has two points.
+---@param ranked neap.Group[]
+---@param varied string[]
+---@param param string
+---@param result string
+---@return neap.Plot?
+local function response(ranked, varied, param, result)
+  local others, labels, lines = {}, {}, {}
+  for _, name in ipairs(varied) do
+    others[#others + 1] = name ~= param and name or nil
+  end
+  for _, group in ipairs(ranked) do
+    local label = page.label(group, others)
+    if not lines[label] then
+      labels[#labels + 1], lines[label] = label, {}
+    end
+    lines[label][#lines[label] + 1] = point_of(group, param, result)
+  end
+  local plot = { title = ("%s by %s"):format(result, param), x_label = param, series = {} }
+  for _, label in ipairs(labels) do
+    local points, series = lines[label], { name = #others > 0 and label or nil, x = {}, y = {}, low = {}, high = {} }
+    table.sort(points, function(a, b)
+      return a.x[1] < b.x[1]
+    end)
+    for i, point in ipairs(points) do
+      series.x[i], series.y[i], series.low[i], series.high[i] = point.x[1], point.y[1], point.low[1], point.high[1]
+    end
+    plot.series[#plot.series + 1] = #points > 1 and #plot.series < MOST_SETTINGS and series or nil
+  end
+  return #plot.series > 0 and plot or nil
+end
+
+---The goal against each parameter, and the other results too if there are only a few.
+---@param ranked neap.Group[]
+---@param varied string[]
+---@param goal neap.Goal
+---@return neap.Plot[]
+local function responses(ranked, varied, goal)
+  local names, plots = { goal.name }, {}
+  for _, name in ipairs(results.measures(ranked[1].trials)) do
+    names[#names + 1] = name ~= goal.name and name or nil
+  end
+  for _, name in ipairs(#names * #varied <= MOST_RESPONSES and names or { goal.name }) do
+    for _, param in ipairs(varied) do
+      plots[#plots + 1] = #plots < MOST_RESPONSES and response(ranked, varied, param, name) or nil
+    end
+  end
+  return plots
+end
+
 ---@param best neap.Group
 ---@param varied string[]
 ---@param goal neap.Goal
@@ -165,6 +228,7 @@ function page.draw(source, found)
   local shown = leaders(found.ranked)
   local note = "The best %s. A line is the mean over seeds, and its band their range."
   local body = (goal and best.score and best_section(best, found.varied, goal) or "")
+    .. report.curves(goal and responses(found.ranked, found.varied, goal) or {}, nil, "Results")
     .. report.curves(overlay(shown, found.varied), note:format(text.count(#shown, "setting")))
     .. trials_section(found.columns, found.rows)
   return report.document("Sweep of " .. source.name, source, body, SORTING)

@@ -37,6 +37,17 @@ local function result_names(trials)
   return tree.keys(kinds), numeric
 end
 
+---The names of the results that are numbers, and can tell one trial from another.
+---@param trials neap.Trial[]
+---@return string[]
+function results.measures(trials)
+  local names = {}
+  for _, name in ipairs((select(2, result_names(trials)))) do
+    names[#names + 1] = not CLOCKS[name] and name or nil
+  end
+  return names
+end
+
 ---What to rank by: as asked, or else a result called `error` or `loss`, or else the first number.
 ---@param trials neap.Trial[]
 ---@param o neap.SweepOptions
@@ -51,10 +62,7 @@ function results.goal(trials, o)
   if asked and not known[asked] then
     return nil, ("no trial has a number '%s' among its results %s"):format(asked, errors.suggestion(asked, numeric))
   end
-  local name = asked or known.error or known.loss
-  for _, other in ipairs(numeric) do
-    name = name or not CLOCKS[other] and other or nil
-  end
+  local name = asked or known.error or known.loss or results.measures(trials)[1]
   return name and { name = name, sign = o.maximize and -1 or 1 }
 end
 

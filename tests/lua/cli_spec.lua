@@ -104,6 +104,11 @@ describe("the command line", function()
     assert.truthy(space:run("neap info d.h5"):find "dataset of 1 sequence of 2 frames.*4x3")
     space:fails("head -c 300 d.h5 > cut.h5 && neap info cut.h5", 1, "cut.h5: the file is truncated")
     space:fails("neap predict a.h5 d.h5 --out new/../d.h5", 2, "would overwrite the input d.h5")
+    space:fails(
+      "mkdir r && cp d.h5 r/frames.h5 && neap predict a.h5 r --out r/frames.h5",
+      2,
+      "would overwrite the input r"
+    )
     space:fails("ln -s a.h5 link.h5 && neap predict link.h5 d.h5 --out a.h5", 2, "would overwrite")
   end)
 end)

@@ -19,7 +19,7 @@ function output.prepare(path, inputs, extensions)
   -- First, since a path such as new/../data.h5 leads nowhere until then.
   system.make_folder(disk.folder_of(path))
   for _, input in ipairs(inputs) do
-    if system.same_file(path, input) then
+    if system.same_file(path, input) or system.same_file(path, input .. "/frames.h5") then
       failure.refuse("--out %s would overwrite the input %s", path, input)
     end
   end

@@ -98,6 +98,31 @@ describe("neap convert", function()
     space:fails("rm set/sim_9/vel_9.npy && neap convert set b.h5", 1, "vel_####.npy: the file of frame 9 is missing")
   end)
 
+  it("gathers a vector, parameters and actions from arrays that are named and ordered otherwise", function()
+    local function turned(values)
+      return values:transpose(3, 4):clone()
+    end
+    local fields = { u = turned(velocity:select(5, 1)), v = turned(velocity:select(5, 2)), dye = turned(density) }
+    local push, nu = neap.randn { 3, 4 }, neap.tensor { 1, 2, 4 }
+    neap.save(space:path "b.h5", { fields = fields, meta = { nu = nu, x = neap.ones { 8 } }, push = push })
+    local line = "neap convert b.h5 c.h5 --axes s,t,x,y --array "
+    space:run(line .. "fields/u,/fields/v --params meta/nu --actions push")
+    local found = neap.load(space:path "c.h5")
+    assert.is_true(found.velocity:equals(velocity) and found.dye:equals(density))
+    assert.same({ nu:totable(), push:unsqueeze(3):totable() }, { found.params.nu:totable(), found.actions:totable() })
+    for words, message in pairs {
+      ["fields/u,fields/vv"] = "has no array 'fields/vv' (did you mean 'fields/v'?)",
+      ["fields/u,fields/u"] = "'fields/u' is named twice",
+      ["fields/u,push"] = "'push' has shape 3x4, but 'fields/u' has 3x4x8x6",
+      ["fields/u,fields/v,fields/dye"] = "has 2 components, but 3 are named",
+      ["fields/u --params meta/x"] = "'meta/x' must have an entry for each of the 3 sequences",
+      ["fields/u --actions meta/nu"] = "'meta/nu' must have an entry for each of the 3 sequences and 4 frames",
+    } do
+      space:fails(line .. words, 1, message)
+    end
+    space:fails("neap world_model data=b.h5", 1, "neap convert makes one")
+  end)
+
   it("names a wrong call, and leaves no file after a failure", function()
     for words, message in pairs {
       ["b.txt"] = "OUT must end in",
@@ -173,6 +198,20 @@ describe("neap info", function()
     end
     output = space:run "neap info a.h5 --location face"
     assert.truthy(output:find "on low faces.*SI.*0%.25 m.*0%.5 s" and not output:find "warnings")
+  end)
+
+  it("warns of a flow that was stored x first, and of no other", function()
+    local stream = neap.randn { 1, 9, 11 }
+    local u = (stream:slice(2, 2, 9) - stream:slice(2, 1, 8)):slice(3, 1, 10)
+    local v = (stream:slice(3, 1, 10) - stream:slice(3, 2, 11)):slice(2, 1, 8)
+    neap.save(space:path "b.npz", { u = u:transpose(2, 3):clone(), v = v:transpose(2, 3):clone() })
+    support.contains(space:run "neap info b.npz --array u,v --axes t,y,x", "with its axes in the other order")
+    assert.falsy(space:run("neap info b.npz --array u,v --axes t,x,y && neap info a.h5"):find "warnings")
+  end)
+
+  it("gives a mesh's bounds", function()
+    space:write("b.obj", "v -10 0 0\nv 40 0 0\nv 0 20 0\nv 0 0 30\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")
+    assert.truthy(space:run("neap info b.obj"):find "x +%-10 +40 +50\n +y +0 +20 +20\n +z +0 +30 +30\n")
   end)
 end)
 

@@ -209,7 +209,9 @@ describe("a solid", function()
       ["must name each solid"] = { solids = { { shape = wall } } },
       ["solid 'wall' must be { shape = ... }"] = { solids = { wall = wall } },
       ["the shape has 3 axes, but the world has 2"] = { solids = disc({ 0, 0, 0 }, 1) },
-      ["'disc' lies outside the box, or is thinner than a cell"] = { solids = disc({ 0.53, 0.53 }, 0.01) },
+      ["'disc' spans 0.52 to 0.54 by 0.52 to 0.54, in a box of 1 by 1 m with cells of 0.0625 m"] = {
+        solids = disc({ 0.53, 0.53 }, 0.01),
+      },
       ["the direct solver takes no solids"] = { solids = { wall = { shape = wall } }, pressure_solver = "direct" },
     } do
       local text = support.raises(message, function()

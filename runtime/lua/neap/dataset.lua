@@ -267,8 +267,10 @@ end
 ---What a file does not say, or says wrongly.
 ---@class neap.DatasetOptions
 ---@field axes string? an array's axes, as in "t,y,x,c": s is the sequence, t the frame, c the component, - none
----@field array string? which of the file's arrays is the field
----@field name string? what to call that field
+---@field array string? which of the file's arrays is the field; or a vector's components, as in "u,v"
+---@field params string? arrays with an entry for each sequence, as in "nu,re"
+---@field actions string? the array of actions, with an entry for each sequence and frame
+---@field name string? what to call the field
 ---@field dx number? the size of a cell
 ---@field dt number? the time between frames
 ---@field location "face"|"cell"|nil where the velocity's samples lie
@@ -276,6 +278,8 @@ end
 local OPTIONS = {
   axes = { "string" },
   array = { "string" },
+  params = { "string" },
+  actions = { "string" },
   name = { "string" },
   dx = { "positive" },
   dt = { "positive" },

@@ -2,16 +2,19 @@
 
 local arrays = require "neap.data.arrays"
 local dataset = require "neap.dataset"
+local disk = require "neap.disk"
 local faults = require "neap.data.faults"
 local formats = require "neap.formats"
 local grids = require "neap.data.grid"
 local reading = require "neap.commands.reading"
 local sequence = require "neap.sequence"
 local stores = require "neap.data.store"
+local system = require "neap.native.system"
 local text = require "neap.text"
 local tree = require "neap.tree"
 
 local MAX_VALUE_BYTES = 400
+local MESHES = { [".obj"] = true, [".stl"] = true }
 
 local printable = text.printable
 
@@ -138,6 +141,16 @@ local function describe_arrays(store, all)
   print_section("warnings", faults.of_arrays(store, all))
 end
 
+local function describe_mesh(path)
+  local low, high = require("neap.shape").public.mesh(path):bounds()
+  local rows = { { "", "from", "to", "size" } }
+  for axis, name in ipairs { "x", "y", "z" } do
+    rows[axis + 1] = { name, text.rounded(low[axis]), text.rounded(high[axis]), text.rounded(high[axis] - low[axis]) }
+  end
+  print(("%s: triangle mesh, %s"):format(path, text.bytes((select(2, system.kind(path))))))
+  print_section("bounds, in the file's units", rows)
+end
+
 ---@param call neap.Call
 local function main(call)
   local path, given = call.operands[1], reading.options(call)
@@ -146,6 +159,8 @@ local function main(call)
     local rows, metadata = require("neap.commands.info_vdb").describe(cache)
     print_section("grids", rows)
     return print_attributes("metadata", metadata)
+  elseif MESHES[disk.extension(path)] then
+    return describe_mesh(path)
   end
   local source, store = formats.find(path, given)
   stores.using(source or assert(store), function()
@@ -160,7 +175,7 @@ end
 
 return {
   usage = "neap info FILE [--all] [--axes AXES] ...",
-  summary = "describes a dataset, a model, a file of arrays or VDB files, and looks for bad frames",
+  summary = "describes a dataset, a model, a file of arrays, a mesh or VDB files, and looks for bad frames",
   operands = { "FILE" },
   flags = reading.flags { { "--all", help = "look at every frame, even if there are gigabytes of them" } },
   main = main,

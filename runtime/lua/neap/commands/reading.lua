@@ -9,8 +9,10 @@ local reading = {}
 ---@type neap.Flag[]
 local FLAGS = {
   { "--axes", value = "AXES", help = "an array's axes, as in t,y,x,c: s sequence, t frame, c component, - none" },
-  { "--array", value = "NAME", help = "which of the file's arrays is the field" },
-  { "--name", value = "NAME", help = "what to call that field" },
+  { "--array", value = "NAME", help = "which of the file's arrays is the field; or a vector's components, as in u,v" },
+  { "--params", value = "NAMES", help = "arrays with an entry for each sequence, as in nu,re" },
+  { "--actions", value = "NAME", help = "the array of actions, with an entry for each sequence and frame" },
+  { "--name", value = "NAME", help = "what to call the field" },
   { "--dx", value = "X", help = "the size of a cell" },
   { "--dt", value = "X", help = "the time between frames" },
   { "--location", value = "face|cell", help = "where the velocity's samples lie" },
@@ -30,7 +32,10 @@ end
 ---@return neap.DatasetOptions
 function reading.options(call)
   local flags = call.flags
-  local given = { axes = flags.axes, array = flags.array, name = flags.name, location = flags.location }
+  local given = {}
+  for _, name in ipairs { "axes", "array", "params", "actions", "name", "location" } do
+    given[name] = flags[name]
+  end
   for _, name in ipairs { "dx", "dt" } do
     given[name] = tonumber(flags[name])
     if flags[name] and options.mismatch(given[name], "positive") then

@@ -1,7 +1,6 @@
 -- Arrays whose files do not say what their axes are. The user says, or else the shape decides.
 
 local arrays = require "neap.data.arrays"
-local errors = require "neap.errors"
 local named = require "neap.data.named"
 local sources = require "neap.data.source"
 local tree = require "neap.tree"
@@ -9,6 +8,9 @@ local tree = require "neap.tree"
 local bare = {}
 
 local LETTERS = { s = "sequence", t = "frame", z = "z", y = "y", x = "x", c = "component", ["-"] = "-" }
+
+-- Names that mean something else than a scalar field.
+local RESERVED = { velocity = true, actions = true, time = true, params = true }
 
 -- By rank. Scalars with a last axis of one are mantaflow's, which has a z even in 2D.
 local GUESSES = {
@@ -72,19 +74,44 @@ local function only_field(store)
   return store.arrays.velocity and "velocity" or #found == 1 and found[1] or nil
 end
 
----Other arrays that have the velocity's axes, less its components, are scalars on its grid.
-local function add_scalars(source, store, leader, axes)
-  local scalar_axes, shape = {}, {}
+---An array's name without its groups, unless something else has that.
+local function short_name(source, store, name)
+  local short = name:match "[^/]*$"
+  return (store.arrays[short] or source.tracks[short] or RESERVED[short]) and name or short
+end
+
+---Other arrays that have the velocity's axes, less its components, are scalars on its grid. They join `names`.
+local function add_scalars(source, store, names, axes)
+  local scalar_axes, shape, is_taken = {}, {}, arrays.inverse(names)
   for i, axis in ipairs(axes) do
     if axis ~= "component" then
-      scalar_axes[#scalar_axes + 1], shape[#shape + 1] = axis, store.arrays[leader].shape[i]
+      scalar_axes[#scalar_axes + 1], shape[#shape + 1] = axis, store.arrays[names[1]].shape[i]
     end
   end
-  for name, array in pairs(store.arrays) do
-    if name ~= leader and not source.tracks[name] and arrays.shape_text(array.shape) == arrays.shape_text(shape) then
-      source.tracks[name] = bare.view(store, name, scalar_axes)
+  for _, name in ipairs(tree.keys(store.arrays)) do
+    local fits = arrays.shape_text(store.arrays[name].shape) == arrays.shape_text(shape)
+    if fits and not (is_taken[name] or source.tracks[name]) then
+      source.tracks[short_name(source, store, name)], names[#names + 1] = bare.view(store, name, scalar_axes), name
     end
   end
+end
+
+---A vector field whose components are an array each.
+---@param store neap.Store
+---@param names string[]
+---@param axes neap.AxisName[] of each
+---@return neap.Track
+local function stack_components(store, names, axes)
+  store:check(not arrays.inverse(axes).component, "the axes of a component, such as '%s', cannot include c", names[1])
+  local tracks, needs = {}, arrays.shape_text(store.arrays[names[1]].shape)
+  for i, name in ipairs(names) do
+    local has = arrays.shape_text(store.arrays[name].shape)
+    store:check(has == needs, "'%s' has shape %s, but '%s' has %s", name, has, names[1], needs)
+    tracks[i] = bare.view(store, name, axes)
+  end
+  local dim = #tracks[1].shape
+  store:check(#names == dim, "a vector on a grid in %dD has %d components, but %d are named", dim, dim, #names)
+  return sources.stacked(tracks)
 end
 
 ---Nil if there is no telling.
@@ -92,13 +119,11 @@ end
 ---@param given { axes: string?, array: string?, name: string? }
 ---@return neap.DataSource?
 function bare.interpret(store, given)
-  local name = given.array or only_field(store)
-  if given.array and not store.arrays[name] then
-    store:check(false, "has no array '%s' %s", name, errors.suggestion(name, tree.keys(store.arrays)))
-  end
+  local names = given.array and store:listed(given.array) or { only_field(store) }
+  local name = names[1]
   store:check(name or not given.axes, "has several arrays; say which with the option 'array'")
   local shape = name and store.arrays[name].shape or {}
-  local telling = GUESSES[shape[#shape]] and GUESSES[shape[#shape]][#shape]
+  local telling = #names == 1 and GUESSES[shape[#shape]] and GUESSES[shape[#shape]][#shape]
   local letters = given.axes or telling or GUESSES.other[#shape]
   store:check(letters or not given.array, "'%s' has shape %s; give its axes", name, arrays.shape_text(shape))
   if not (name and letters) or arrays.count(shape) == 0 and not given.axes then
@@ -107,24 +132,26 @@ function bare.interpret(store, given)
   local axes = assert(bare.parse_axes(letters))
   local track, sequences, frames = bare.view(store, name, axes)
   local source = sources.over(store, { sequences = sequences, frames = frames })
+  track = #names > 1 and stack_components(store, names, axes) or track
   local is_nameless = name == "data" or name == "arr_0"
   local role = given.name
-    or is_vector(track, axes) and "velocity"
+    or (#names > 1 or is_vector(track, axes)) and "velocity"
     or is_nameless and telling and not given.axes and "density"
-    or name
+    or short_name(source, store, name)
   source.tracks[role] = track
   source.is_doubtful = not (given.axes or given.array or given.name or telling and (is_nameless or name == "velocity"))
   if not given.axes then
     source:assume("the axes are [%s], by the shape; --axes says otherwise", table.concat(axes, ", "))
   end
   if role ~= name and not given.name then
-    source:assume("'%s' is the %s; --name says otherwise", name, role)
+    source:assume("'%s' is the %s; --name says otherwise", table.concat(names, ","), role)
   end
   source:assume "row 0 is the bottom"
-  add_scalars(source, store, name, axes)
+  add_scalars(source, store, names, axes)
+  named.read_inputs(source, store)
   named.read_scales(source, store)
   source:set_time(store.arrays.time)
-  source:note_unused(store, name)
+  source:note_unused(store, unpack(names))
   return source
 end
 

@@ -2,6 +2,7 @@
 
 local arrays = require "neap.data.arrays"
 local grids = require "neap.data.grid"
+local incompressible = require "neap.world_model.incompressible"
 local progress = require "neap.progress"
 local tensor = require "neap.native.tensor"
 local text = require "neap.text"
@@ -12,6 +13,9 @@ local faults = {}
 -- Unless all are asked for, no more than about this many numbers, or frames, are looked at.
 local MOST_NUMBERS, MOST_FRAMES = 2 ^ 28, 2 ^ 16
 local PLACES_SHOWN = 4
+
+-- A squared divergence above this share of its terms' is no incompressible flow's.
+local DIVERGENT = 0.1
 
 local KINDS = { "holds NaN or infinity", "is constant in space", "is the same as in the frame before" }
 
@@ -70,6 +74,31 @@ local function each_stretch(data, all, visit)
   return seen
 end
 
+---The squared divergence over that of its terms, wherever the samples lie. It is 0 for a flow that has no such terms.
+---@param velocity neap.Tensor [1, (z,) y, x, dim]
+local function divergent_share(velocity)
+  local least = math.huge
+  for _, location in ipairs { "face", "cell" } do
+    local found, terms = incompressible.divergence_squares(velocity, location)
+    least = math.min(least, terms > 0 and found / terms or 0)
+  end
+  return least
+end
+
+---Whether a frame is nearly free of divergence only with its components reversed, as it is if it was stored x first.
+---@param data neap.Dataset
+---@param grid integer[]?
+local function is_transposed(data, grid)
+  local track = data.source.tracks.velocity
+  if not (track and grid and #grid > 1 and grids.order_of(track.shape, grid) == 1) then
+    return false
+  end
+  local velocity = track.read(1, data.frames, data.frames):to "float32"
+  local share = velocity:is_finite() and divergent_share(velocity) or 0
+  return share > DIVERGENT
+    and divergent_share(velocity:take(-1, { unpack({ 3, 2, 1 }, 4 - #grid) })) < DIVERGENT * share
+end
+
 ---@param data neap.Dataset
 ---@param all boolean? look at every frame, however long that takes
 ---@return string[] warnings
@@ -101,6 +130,10 @@ function faults.of_dataset(data, all)
       warnings[#warnings + 1] = places.count
         and ("'%s' %s in %s: %s"):format(name, words, text.count(places.count, "frame"), places_text(places))
     end
+  end
+  if is_transposed(data, grid) then
+    warnings[#warnings + 1] =
+      "'velocity' would be nearly free of divergence with its axes in the other order; see --axes"
   end
   return warnings, seen
 end

@@ -12,6 +12,8 @@ local named = {}
 
 local shape_text = arrays.shape_text
 
+local REMEDY = "; neap convert makes one, given the field's --array and --axes, as in --array u,v --axes s,t,y,x"
+
 local function is_param(name)
   return name:find "^params/"
 end
@@ -44,11 +46,12 @@ local function leader_of(store, has_particles)
   end
   if not velocity then
     local hint = errors.suggestion("velocity", { unpack(names, 1, math.min(#names, 8)) })
-    store:check(false, "not a dataset, since it has no array 'velocity' %s", hint)
+    store:check(false, "not a dataset, since it has no array 'velocity' %s%s", hint, REMEDY)
   end
   local shape = velocity.shape
-  local format = "'velocity' has shape %s, but must be [sequence, frame, y, x, 2] or [sequence, frame, z, y, x, 3]"
-  store:check(is_own and #shape >= 2 or is_velocity(shape), format, shape_text(shape))
+  local format = "'velocity' has shape %s, but must be [sequence, frame, y, x, 2] or [sequence, frame, z, y, x, 3]%s"
+  local remedy = "; neap convert reorders it, given its --axes, as in s,t,c,y,x"
+  store:check(is_own and #shape >= 2 or is_velocity(shape), format, shape_text(shape), remedy)
   store:check(math.min(unpack(shape)) > 0, "'velocity' is empty (shape %s)", shape_text(shape))
   return "velocity"
 end
@@ -106,6 +109,20 @@ local function find_tracks(source, store, leader)
       source.params[name:sub(#"params/" + 1)] = array
     elseif array.shape[1] == source.sequences and array.shape[2] == source.frames then
       source.tracks[name] = track_of(name, array, #grid > 1 and grid or {})
+    end
+  end
+end
+
+---Takes the actions and the parameters of a file whose fields are laid out otherwise, where their shapes fit.
+---@param source neap.DataSource
+---@param store neap.Store
+function named.read_inputs(source, store)
+  for name, array in pairs(store.arrays) do
+    local fits = array.shape[1] == source.sequences
+    if fits and is_param(name) then
+      source.params[name:sub(#"params/" + 1)] = array
+    elseif fits and name == "actions" and array.shape[2] == source.frames and #array.shape <= 3 then
+      source.tracks.actions = source.tracks.actions or track_of(name, array, {})
     end
   end
 end

@@ -67,9 +67,9 @@ end
 
 ---Says so, if a file has arrays that are no part of the dataset.
 ---@param store neap.Store
----@param leader string? an array that became a track of another name
-function Source:note_unused(store, leader)
-  local unused, used = {}, { dx = self.dx, dt = self.dt, time = self.time, [leader or 1] = true }
+---@param ... string arrays that became a track of another name
+function Source:note_unused(store, ...)
+  local unused, used = {}, tree.merge(arrays.inverse { ... }, { dx = self.dx, dt = self.dt, time = self.time })
   for _, name in ipairs(tree.keys(store.arrays)) do
     local is_used = used[name] or self.tracks[name] or self.params[name:match "^params/(.*)"]
     unused[#unused + 1] = not is_used and ("%s [%s]"):format(name, table.concat(store.arrays[name].shape, ", ")) or nil

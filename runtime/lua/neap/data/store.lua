@@ -87,6 +87,21 @@ function Store:array(name)
   return (self:check(self.arrays[name], "has no array of numbers named '%s'", name))
 end
 
+---The arrays that a user lists, as in "u,v", which must be there. A name with a comma of its own stands alone.
+---@param list string
+---@return string[]
+function Store:listed(list)
+  local names, seen = {}, {}
+  for name in (list .. ","):gmatch(self.arrays[list] and "(.+)," or "/?([^,]*),") do
+    if not self.arrays[name] then
+      self:check(false, "has no array '%s' %s", name, errors.suggestion(name, tree.keys(self.arrays)))
+    end
+    self:check(not seen[name], "the array '%s' is named twice", name)
+    names[#names + 1], seen[name] = name, true
+  end
+  return names
+end
+
 ---@param extent neap.Extent
 ---@return neap.ByteStream
 function Store:stream(extent)

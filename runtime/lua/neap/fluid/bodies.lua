@@ -7,6 +7,7 @@
 --   force = ρ (V Δvelocity - J) / dt - ρ V gravity
 
 local errors = require "neap.errors"
+local geometry = require "neap.native.geometry"
 local mechanism = require "neap.bodies.mechanism"
 local native = require "neap.native.solids"
 local options = require "neap.options"
@@ -245,11 +246,21 @@ end
 ---@param self neap.Bodies
 ---@param placement neap.Placement
 function bodies.check_resolved(self, placement)
-  errors.check(
-    self.moves or native.are_resolved(placement.solids),
-    "neap.fluid: the solids cover no cell: '%s' lies outside the box, or is thinner than a cell of %g m",
-    self.names[1] or self.mechanics.links[1].name,
-    self.domain.dx
+  if self.moves or native.are_resolved(placement.solids) then
+    return
+  end
+  local low, high = geometry.bounds(placement.shapes[2])
+  local dx, spans, sides = self.domain.dx, {}, {}
+  for axis, cells in ipairs(self.domain.cells) do
+    spans[axis], sides[axis] = ("%.4g to %.4g"):format(low[axis], high[axis]), ("%.4g"):format(cells * dx)
+  end
+  errors.raise(
+    "neap.fluid: the solids cover no cell: '%s' spans %s, in a box of %s m with cells of %.4g m; "
+      .. "it must reach into the box, and be thicker than a cell",
+    self.links > 0 and self.mechanics.links[1].name or self.names[1],
+    table.concat(spans, " by "),
+    table.concat(sides, " by "),
+    dx
   )
 end
 

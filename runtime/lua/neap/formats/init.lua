@@ -99,7 +99,7 @@ local function first_to_take(part, ...)
   end
 end
 
-local function interpret(store, given)
+local function interpret_layout(store, given)
   local named, bare = require "neap.data.named", require "neap.data.bare"
   if given.axes or given.array then
     return bare.interpret(store, given)
@@ -113,9 +113,37 @@ local function interpret(store, given)
   return not store.file and bare.interpret(store, given) or nil
 end
 
+---Files an array under the name that Neap's layout has for it.
+local function rename(store, from, to)
+  store:check(from == to or not store.arrays[to], "'%s' cannot become '%s', which the file has already", from, to)
+  store.arrays[from], store.arrays[to] = nil, store.arrays[from]
+end
+
+local function interpret(store, given)
+  local params = given.params and store:listed(given.params) or {}
+  for _, name in ipairs(params) do
+    rename(store, name, "params/" .. name:match "[^/]*$")
+  end
+  if given.actions then
+    local names = store:listed(given.actions)
+    store:check(#names == 1, "the actions must be one array, but '%s' names %d", given.actions, #names)
+    rename(store, names[1], "actions")
+  end
+  local source = interpret_layout(store, given)
+  if source then
+    for _, name in ipairs(params) do
+      local format = "the parameter '%s' must have an entry for each of the %d sequences"
+      store:check(source.params[name:match "[^/]*$"], format, name, source.sequences)
+    end
+    local format = "the actions '%s' must have an entry for each of the %d sequences and %d frames"
+    store:check(not given.actions or source.tracks.actions, format, given.actions, source.sequences, source.frames)
+  end
+  return source
+end
+
 ---The dataset at a path, and the file's arrays if it is one file. Closing either closes both.
 ---@param path string a file, a folder, a run's folder, or a pattern of numbered files
----@param given { axes: string?, array: string?, name: string? }
+---@param given neap.DatasetOptions
 ---@return neap.DataSource? source nil if the file is no dataset
 ---@return neap.Store?
 function formats.find(path, given)
@@ -129,6 +157,8 @@ function formats.find(path, given)
     local format = "%s: the folder holds no run, no dataset of The Well or Deep Fluids, and no numbered files"
     errors.check(source or not kind, format, path)
     if source then
+      local fault = "%s: 'params' and 'actions' name arrays of a dataset that is one file"
+      stores.guard(source, errors.check, not (given.params or given.actions), fault, path)
       return source
     end
   end

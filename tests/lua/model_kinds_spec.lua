@@ -304,12 +304,34 @@ describe("the kinds of model", function()
     local velocity = smoke:read("velocity", 1, 10, 30)
     local layers, projection = incompressible.layers(velocity, "face"), incompressible.projection { 15, 12 }
     assert.same({ 1, 0, 1, 1 }, { layers[1][1], layers[1][15], layers[2][1], layers[2][12] })
-    incompressible.fit(projection, velocity, "face", layers)
+    incompressible.fit(projection, velocity, "face", layers, {})
     local pressure = neap.concatenate({ neap.randn { 21, 14, 12 }, neap.zeros { 21, 1, 12 } }, 2)
     local function slope(axis, size)
       return axes.along(pressure, axis, axes.diagonal(size, 0) - axes.diagonal(size, 1))
     end
     close(incompressible.project(projection, velocity + neap.stack({ slope(2, 12), slope(1, 15) }, 4)), velocity, 1e-4)
+  end)
+
+  it("join periodic sides: a shifted flow has the shifted future, with no divergence across them", function()
+    local function rolled(x, axis, by)
+      local size = x:size(axis)
+      return neap.concatenate({ x:slice(axis, by + 1, size), x:slice(axis, 1, by) }, axis)
+    end
+    local stream = neap.randn { 3, 5, 8, 12 }
+    local velocity = neap.stack({ rolled(stream, 3, 1) - stream, stream - rolled(stream, 4, 1) }, 5)
+    local model = stages.train(dataset("torus.h5", { velocity = velocity }), options("grid", { periodic = "x+y" }))
+    local maps = model.core.networks.from_maps.weight
+    maps:copy(neap.zeros(maps:shape())) -- all that knows a cell's place
+    local function future(frame)
+      return model:step(model:step(model:initial { velocity = frame })).velocity:tensor()
+    end
+    local found = future(velocity[3][1])
+    close(future(rolled(rolled(velocity[3][1], 1, 2), 2, 4)), rolled(rolled(found, 1, 2), 2, 4), 1e-3)
+    local u, v = found:select(3, 1), found:select(3, 2)
+    close(rolled(u, 2, 1) - u, v - rolled(v, 1, 1), 1e-3)
+    model:save(space:path "torus_model.h5")
+    model = neap.model(space:path "torus_model.h5")
+    assert.is_true(future(velocity[3][1]):equals(found))
   end)
 
   it("name what is wrong with their options", function()
@@ -325,6 +347,8 @@ describe("the kinds of model", function()
     fails("mirroring needs 'mirror_actions'", { mirror = "x" })
     fails("there is no axis z", { mirror = "z", inputs = "none" })
     fails("'channels' must be more than the fields' 2", { model = "grid", channels = 2 })
+    fails("'periodic' must join axes of a 2D grid by +", { model = "grid", periodic = "x+z" })
+    fails("the periodic axis y has 15 cells", { model = "grid", periodic = "y" })
     fails("'coarsen' is 99", { model = "grid", coarsen = 99 })
     local said = select(2, space:run "neap world_model data=smoke.h5 model=linear window=3 --out linear")
     support.contains(said, "model=linear has no use for window")

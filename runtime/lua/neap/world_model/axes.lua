@@ -106,6 +106,30 @@ function axes.crop(x, grid)
   return x
 end
 
+---Applies a function of grids as if opposite sides were joined: its arguments get a halo, which its result loses.
+---@param periodic table<integer, boolean> by axis
+---@param halo integer how many cells away the function looks
+---@param apply fun(...: neap.Tensor): neap.Tensor
+---@param ... neap.Tensor
+---@return neap.Tensor
+function axes.wrapped(periodic, halo, apply, ...)
+  local grids, shape = { ... }, (...):shape()
+  for axis = 1, #shape - 2 do
+    local size, indices = shape[axis + 1], {}
+    for i = 1, periodic[axis] and size + 2 * halo or 0 do
+      indices[i] = (i - halo - 1) % size + 1
+    end
+    for i, x in ipairs(periodic[axis] and grids or {}) do
+      grids[i] = x:take(axis + 1, indices)
+    end
+  end
+  local result = apply(unpack(grids))
+  for axis = 1, #shape - 2 do
+    result = periodic[axis] and result:slice(axis + 1, halo + 1, halo + shape[axis + 1]) or result
+  end
+  return result
+end
+
 ---Makes each block of factor × factor (× factor) cells one cell, whose channels are [(z,) y, x, channel]. Zeros fill
 ---the blocks that overhang.
 ---@param x neap.Tensor [batch, (z,) y, x, channel]

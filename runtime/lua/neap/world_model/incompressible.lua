@@ -24,9 +24,13 @@ local APART = 10
 
 ---@alias neap.Location "face"|"cell"
 
----The difference along an axis, [cell, sample], with zeros past the ends.
-local function difference(size, location)
-  return axes.diagonal(size, 1) - axes.diagonal(size, location == "face" and 0 or -1)
+---The difference along an axis, [cell, sample], with zeros past the ends unless they are joined.
+local function difference(size, location, is_periodic)
+  local function shift(offset)
+    local inside = axes.diagonal(size, offset)
+    return is_periodic and offset ~= 0 and inside + axes.diagonal(size, offset * (1 - size)) or inside
+  end
+  return shift(1) - shift(location == "face" and 0 or -1)
 end
 
 local function border(size)
@@ -124,13 +128,14 @@ end
 ---@param velocity neap.Tensor frames from all over the data, on the projection's grid
 ---@param location neap.Location
 ---@param layers number[][]
-function incompressible.fit(self, velocity, location, layers)
+---@param periodic table<integer, boolean> by axis
+function incompressible.fit(self, velocity, location, layers, periodic)
   local dimensions, eigenvalues = #layers, tensor.tensor(0)
   self.moving = (velocity ^ 2):sum(1):greater(0)
   for axis, flags in ipairs(layers) do
-    local kept = tensor.tensor(flags):unsqueeze(2)
+    local kept = periodic[axis] and tensor.ones { #flags, 1 } or tensor.tensor(flags):unsqueeze(2)
     local free = axes.layer_sums(self.moving:select(-1, dimensions + 1 - axis):unsqueeze(1), axis):greater(0)
-    local matrix = kept * difference(#flags, location) * free
+    local matrix = kept * difference(#flags, location, periodic[axis]) * free
     local basis, values = (matrix:matmul(matrix:transpose()) + axes.diagonal(#flags, 0) * (1 - kept) * APART):svd()
     self.differences[axis], self.bases[axis] = matrix, basis * kept
     eigenvalues = eigenvalues + axes.lying(values, axis, dimensions)

@@ -21,7 +21,7 @@ local tensor = require "neap.native.tensor"
 local training = require "neap.world_model.training"
 local tree = require "neap.tree"
 
-local kind = { ARCHITECTURE = { "coarsen", "channels", "filters", "depth" } }
+local kind = { ARCHITECTURE = { "coarsen", "channels", "filters", "depth", "periodic" } }
 
 kind.OPTIONS = tree.merge(
   training.options { steps = 3000, batch = 4, lr = 6e-3, window = 12, pushforward = 24, noise = 0, curriculum = 0.5 },
@@ -30,6 +30,7 @@ kind.OPTIONS = tree.merge(
     channels = { "count", default = 16, help = "of the latent grid, with the fields' own" },
     filters = { "count", default = 32, help = "channels of the convolutions" },
     depth = { "count", default = 1, help = "residual convolutions in a step" },
+    periodic = { "string", help = "the axes whose opposite sides are joined, as in x+y" },
   }
 )
 
@@ -44,11 +45,16 @@ local POOLED, FROM_THE_START, SCORED_EVERY = 8, 0.75, 4
 
 local VALIDATED_FRAMES = 50
 
+-- Cubic interpolation reaches two cells, so a flow of three in a step crosses a periodic side exactly.
+local CARRY_HALO = 5
+
 ---@class neap.GridCore: neap.ModelCore
 ---@field schema neap.Schema
 ---@field factor integer
 ---@field cells integer[] the latent grid's sizes
 ---@field channels integer
+---@field depth integer
+---@field periodic table<integer, boolean> by axis of the grid
 ---@field restriction neap.Tensor [folded channels, channels]
 ---@field prolongation neap.Tensor [channels, folded channels]: gives each cell its coarse cell's fields
 ---@field networks table<string, neap.Layer>
@@ -68,6 +74,22 @@ local function flow_network(schema, convolution, channels)
   end
   layer.weight:copy(taps:reshape(layer.weight:shape()))
   return layer
+end
+
+---@param list string? as in "x+y"
+---@param grid integer[]
+---@param factor integer
+---@return table<integer, boolean>
+local function periodic_axes(list, grid, factor)
+  local periodic, known = {}, { x = #grid, y = #grid - 1, z = #grid == 3 and 1 or nil }
+  for name in (list and list .. "+" or ""):gmatch "(.-)%+" do
+    local format = "model=grid: 'periodic' must join axes of a %dD grid by +, as in x+y, but is '%s'"
+    local axis = errors.check(known[name], format, #grid, list)
+    format = "model=grid: the periodic axis %s has %d cells, which is no multiple of coarsen=%d"
+    errors.check(grid[axis] % factor == 0, format, name, grid[axis], factor)
+    periodic[axis] = true
+  end
+  return periodic
 end
 
 function kind.new(schema, architecture)
@@ -117,7 +139,8 @@ function kind.new(schema, architecture)
   if schema.facts.curl then
     measured.coarse, measured.fine = incompressible.projection(cells), incompressible.projection(grid)
   end
-  local self = { schema = schema, factor = factor, cells = cells, channels = channels }
+  local self = { schema = schema, factor = factor, cells = cells, channels = channels, depth = architecture.depth }
+  self.periodic = periodic_axes(architecture.periodic, grid, factor)
   self.networks, self.measured, self.restriction = networks, measured, axes.restriction(schema, factor, channels)
   self.prolongation = axes.diagonal(channels, 0):slice(2, 1, schema.channels):unsqueeze(2)
   self.prolongation = self.prolongation:expand({ channels, factor ^ #grid, schema.channels }):reshape { channels, -1 }
@@ -140,17 +163,18 @@ local function project(projection, x)
 end
 
 local function carry(self, cells)
-  local displacement = self.networks.flow(cells) * (self.measured.pace * GENTLE)
-  return nn.warp(cells, displacement)
+  return axes.wrapped(self.periodic, CARRY_HALO, function(x)
+    return nn.warp(x, self.networks.flow(x) * (self.measured.pace * GENTLE))
+  end, cells)
 end
 
 local function folded_fields(self, cells)
-  return cells:matmul(self.prolongation) + self.networks.decoder(cells)
+  return cells:matmul(self.prolongation) + axes.wrapped(self.periodic, 2, self.networks.decoder, cells)
 end
 
 ---What to add to the latent grid, where the folded fields are off by this much.
 local function correction(self, miss)
-  return miss:matmul(self.restriction) + self.networks.encoder(miss)
+  return miss:matmul(self.restriction) + axes.wrapped(self.periodic, 2, self.networks.encoder, miss)
 end
 
 function Grid:encode(seen)
@@ -164,7 +188,9 @@ function Grid:step(latent, conditions)
   local given = tensor.concatenate({ conditions, vector }, 2)
   local maps = networks.maps(networks.waves(given:size(2) > 0 and given or tensor.zeros { #given, 1 }):sin())
   local carried = carry(self, latent.cells)
-  local change = networks.change((networks.from_state(carried) + networks.from_maps(maps)):leaky_relu(SLOPE))
+  local change = axes.wrapped(self.periodic, self.depth + 2, function(x, drawn)
+    return networks.change((networks.from_state(x) + networks.from_maps(drawn)):leaky_relu(SLOPE))
+  end, carried, maps)
   local cells = project(self.measured.coarse, (carried + change * GENTLE):minimum(limit):maximum(-limit))
   if networks.vector then
     -- The maps follow the vector, so they also say where it feels the grid.
@@ -212,12 +238,13 @@ local function measure(self, corpus)
         coarse_layers[axis][place] = math.min(flag, coarse_layers[axis][place] or 1)
       end
     end
-    incompressible.fit(measured.fine, velocity, curl, layers)
+    incompressible.fit(measured.fine, velocity, curl, layers, self.periodic)
     incompressible.fit(
       measured.coarse,
       tensor.concatenate { before, after }:slice(-1, 1, dimensions),
       curl,
-      coarse_layers
+      coarse_layers,
+      self.periodic
     )
   end
   local best, least = 1, math.huge

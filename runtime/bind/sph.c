@@ -70,9 +70,11 @@ static int solver_advance(lua_State *L) {
   double dt = bind_number(L, DT, "dt");
   NeapSphBodies bodies = {0};
   if (!lua_isnoneornil(L, GAIN)) {
-    const NeapTensor *gain = bind_tensor(L, GAIN, "the gain"), *mobility = bind_tensor(L, MOBILITY, "the mobility");
+    const NeapTensor *gain = bind_tensor(L, GAIN, "the gain"),
+                     *mobility = bind_tensor(L, MOBILITY, "the mobility");
     int64_t count = neap_count(gain);
-    if (gain->type != NEAP_FLOAT32 || mobility->type != NEAP_FLOAT32 || count % 6 || neap_count(mobility) != count * count)
+    if (gain->type != NEAP_FLOAT32 || mobility->type != NEAP_FLOAT32 || count % 6 ||
+        neap_count(mobility) != count * count)
       bind_mismatch(L, MOBILITY, "the mobility", "a square of six numbers for each body");
     bodies = (NeapSphBodies){(int)(count / 6), gain->floats, mobility->floats, NULL};
   }
@@ -107,8 +109,13 @@ static void destroy(void *solver) {
   neap_sph_free(((Solver *)solver)->sph);
 }
 
-static const luaL_Reg METHODS[] = {{"load", solver_load},     {"settle", solver_settle}, {"limit", solver_limit},
-                                   {"advance", solver_advance}, {"finish", solver_finish}, {"wake", solver_wake}, {0}};
+static const luaL_Reg METHODS[] = {{"load", solver_load},
+                                   {"settle", solver_settle},
+                                   {"limit", solver_limit},
+                                   {"advance", solver_advance},
+                                   {"finish", solver_finish},
+                                   {"wake", solver_wake},
+                                   {0}};
 static const BindClass SOLVER = {"SPH solver", sizeof(Solver), METHODS, destroy};
 
 int bind_open_sph(lua_State *L) {

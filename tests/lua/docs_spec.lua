@@ -22,6 +22,14 @@ local function run_block(workspace, language, text, number)
   return workspace:run "bash example.sh"
 end
 
+local function has_heading(text, anchor)
+  for heading in text:gmatch "\n#+ ([^\n]*)" do
+    if heading:lower():gsub("[^%w_ -]", ""):gsub(" ", "-") == anchor then
+      return true
+    end
+  end
+end
+
 describe("the docs", function()
   it("show each of their pictures, which scripts/pictures draws, in under 10 MB", function()
     local script, bytes = support.read "scripts/pictures", 0
@@ -47,8 +55,9 @@ describe("the docs", function()
           run_block(workspace, language, block, number)
         end
       end
-      for target in text:gmatch "%]%(([^):#]+)[^):]*%)" do
-        support.read((page:match "(.*/)" or "") .. target)
+      for target, anchor in text:gmatch "%]%(([^):#]*)#?([^):]*)%)" do
+        local linked = target == "" and text or support.read((page:match "(.*/)" or "") .. target)
+        assert(anchor == "" or has_heading(linked, anchor), ("there is no %s#%s"):format(target, anchor))
       end
     end)
   end

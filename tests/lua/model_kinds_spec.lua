@@ -273,7 +273,7 @@ describe("the kinds of model", function()
     local corpus = require("neap.world_model.corpus").new(model.schema, noise, {})
     local plan, total = kinds.get("the test", "generator").plan(model.core, corpus, { batch = 8 }), 0
     assert.same({ { 1, 2 }, { 3 } }, { corpus.training, corpus.validation })
-    require("neap.world_model.training").seed(0, "validation")
+    require("neap.seeding").restart(0, "validation")
     for _ = 1, 8 do
       total = total + plan.loss(1, corpus.validation):item() / 8
     end

@@ -103,9 +103,15 @@ function sph.new(given)
   self.density = world.number(WHO, "fluid_density", o.fluid_density, "positive")
   self.tension = world.number(WHO, "surface_tension", o.surface_tension, "nonnegative")
   self.sound_speed = o.sound_speed and world.number(WHO, "sound_speed", o.sound_speed, "positive")
-  local cfl, tolerance = world.number(WHO, "cfl", o.cfl, "positive"), world.number(WHO, "tolerance", o.tolerance, "positive")
+  local cfl, tolerance =
+    world.number(WHO, "cfl", o.cfl, "positive"), world.number(WHO, "tolerance", o.tolerance, "positive")
   errors.check(cfl <= 1, "%s: 'cfl' must be at most 1, but is %g", WHO, cfl)
-  errors.check(tolerance >= 1e-6 and tolerance <= 0.1, "%s: 'tolerance' must be from 1e-6 to 0.1, but is %g", WHO, tolerance)
+  errors.check(
+    tolerance >= 1e-6 and tolerance <= 0.1,
+    "%s: 'tolerance' must be from 1e-6 to 0.1, but is %g",
+    WHO,
+    tolerance
+  )
   self.solver = native.new {
     size = self.size,
     spacing = self.spacing,
@@ -121,7 +127,13 @@ function sph.new(given)
     sleeps = self.sleeps,
     on_device = device.read(WHO, o.device),
   }
-  self.columns = { unpack({ "pressure", "density", "_shift", "stride", "_softness", "_said" }, 1, o.regional_steps and 6 or is_weak and 3 or 2) }
+  self.columns = {
+    unpack(
+      { "pressure", "density", "_shift", "stride", "_softness", "_said" },
+      1,
+      o.regional_steps and 6 or is_weak and 3 or 2
+    ),
+  }
   -- A particle that is nearer to a wall than this would be crowded by it.
   self.seeding = { who = WHO, spacing = self.spacing, jitter = 0, calm = 0, clearance = 0.3 * self.spacing }
   supply.read(self, o)
@@ -214,7 +226,8 @@ function Sph:initial(values)
   local given = options.read("world:initial", values, { velocity = {}, particles = { "table" }, bodies = { "table" } })
   local now = tree.merge(supply.begin(self, 0), { iterations = 0 })
   local course = self.solids:course(self, nil, world.action(WHO, nil, self.actions), given.bodies)
-  now.particles = particles.adopt("world:initial", given.particles or { position = tensor.zeros { 0, #self.size } }, #self.size)
+  now.particles =
+    particles.adopt("world:initial", given.particles or { position = tensor.zeros { 0, #self.size } }, #self.size)
   if given.particles then
     now._issued = particles.check_initial(now.particles, self.size)
   else
@@ -254,7 +267,12 @@ local function stretch(self, now, course, last)
         break
       end
     end
-    errors.check(now.substeps + needed <= MAX_SUBSTEPS, "world:step: at %g m/s, 'dt' needs over %d substeps", signal, MAX_SUBSTEPS)
+    errors.check(
+      now.substeps + needed <= MAX_SUBSTEPS,
+      "world:step: at %g m/s, 'dt' needs over %d substeps",
+      signal,
+      MAX_SUBSTEPS
+    )
     local is_whole = course:advance(self.solver, now.time, left / needed)
     now.time, now.substeps = needed == 1 and last or now.time + left / needed, now.substeps + 1
   until needed == 1 or is_whole and (now.time + limit - began) * math.max(signal, fastest, inflow) > reach
@@ -278,7 +296,8 @@ function Sph:step(state, action)
   local now = tree.merge(supply.resume(self, state, action), { iterations = 0 })
   local course = self.solids:course(self, state, now._action)
   now.particles, now._pace = adopt(self, "world:step", state.particles), state._pace
-  now.sound_speed = self.method == "wcsph" and (self.sound_speed or sound_speed(self, now, course, state.sound_speed)) or nil
+  now.sound_speed = self.method == "wcsph" and (self.sound_speed or sound_speed(self, now, course, state.sound_speed))
+    or nil
   if self.sleeps then
     detail.resume(self, now, state)
   end

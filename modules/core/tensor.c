@@ -7,6 +7,7 @@
 
 #include "core/memory.h"
 #include "core/tape.h"
+#include "core/threads.h"
 
 static const struct {
   const char *name;
@@ -67,9 +68,35 @@ bool neap_empty(NeapTensor *out, NeapShape shape) {
   return neap_empty_as(out, NEAP_FLOAT32, shape);
 }
 
+typedef struct {
+  char *to;
+  const char *from; // NULL for zeros
+} Filling;
+
+static void fill_bytes(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const Filling *filling = context;
+  if (filling->from)
+    memcpy(filling->to + begin, filling->from + begin, (size_t)(end - begin));
+  else
+    memset(filling->to + begin, 0, (size_t)(end - begin));
+}
+
+// One core does not draw all of the memory's bandwidth. What is small enough to be in its cache stays with
+// it.
+static void fill(NeapTensor *out, const void *from) {
+  enum { LARGE = 2 << 20 };
+  Filling filling = {out->data, from};
+  int64_t bytes = (int64_t)neap_bytes(out);
+  if (bytes < LARGE)
+    fill_bytes(&filling, 0, bytes, 0);
+  else
+    neap_parallel_for(bytes, 0.05, fill_bytes, &filling);
+}
+
 bool neap_zeros_as(NeapTensor *out, NeapType type, NeapShape shape) {
   if (!neap_empty_as(out, type, shape)) return false;
-  memset(out->data, 0, neap_bytes(out));
+  fill(out, NULL);
   return true;
 }
 
@@ -85,7 +112,7 @@ bool neap_full(NeapTensor *out, NeapShape shape, float value) {
 
 bool neap_from_floats(NeapTensor *out, NeapShape shape, const float *values) {
   if (!neap_empty(out, shape)) return false;
-  memcpy(out->data, values, neap_bytes(out));
+  fill(out, values);
   return true;
 }
 
@@ -109,7 +136,7 @@ bool neap_make_writable(NeapTensor *tensor) {
   if (!neap_is_shared(tensor->storage)) return true;
   NeapTensor copy;
   if (!neap_empty_as(&copy, tensor->type, tensor->shape)) return false;
-  memcpy(copy.data, tensor->data, neap_bytes(tensor));
+  fill(&copy, tensor->data);
   neap_free(tensor->storage);
   tensor->storage = tensor->data = copy.storage;
   return true;

@@ -24,6 +24,48 @@ static bool is_rising(const int32_t *keys, int64_t count) {
   return !falls;
 }
 
+// Each thread owns a range of cells, and goes through those blocks of particles that have a key in it. The
+// order is therefore that of one thread.
+enum { BLOCK = 2048 };
+
+typedef struct {
+  const int32_t *keys;
+  int64_t count;
+  int32_t (*spans)[2];                  // the least and the greatest key of each block
+  int32_t bounds[NEAP_MAX_THREADS + 1]; // of the ranges
+  int32_t *ends, *order;                // with no order, the cells are only counted
+} Tally;
+
+static void find_spans(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const Tally *tally = context;
+  for (int64_t block = begin; block < end; block++) {
+    int32_t least = INT32_MAX, most = 0;
+    for (int64_t i = block * BLOCK, last = neap_min(i + BLOCK, tally->count); i < last; i++) {
+      int32_t key = tally->keys[i];
+      least = key < least ? key : least, most = key > most ? key : most;
+    }
+    tally->spans[block][0] = least, tally->spans[block][1] = most;
+  }
+}
+
+static void tally_ranges(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const Tally *tally = context;
+  const int32_t *keys = tally->keys, low = tally->bounds[begin], high = tally->bounds[end];
+  int32_t *ends = tally->ends, *order = tally->order;
+  for (int64_t block = 0; block * BLOCK < tally->count; block++) {
+    if (tally->spans[block][1] < low || tally->spans[block][0] >= high) continue;
+    for (int64_t i = block * BLOCK, last = neap_min(i + BLOCK, tally->count); i < last; i++) {
+      if (keys[i] < low || keys[i] >= high) continue;
+      if (order)
+        order[ends[keys[i]]++] = (int32_t)i;
+      else
+        ends[keys[i] + 1]++;
+    }
+  }
+}
+
 // `ends` has each cell's count one place late, so that the scatter leaves it holding the starts.
 static bool count_and_scatter(NeapCellList *list, const int32_t *keys, int64_t cells) {
   bool is_sorted = is_rising(keys, list->count);
@@ -34,11 +76,23 @@ static bool count_and_scatter(NeapCellList *list, const int32_t *keys, int64_t c
     for (int64_t cell = 0; cell < cells; cell++) ends[cell] = total = (int32_t)neap_max(total, ends[cell]);
     return true;
   }
-  for (int64_t i = 0; i < list->count; i++) ends[keys[i] + 1]++;
-  for (int64_t cell = 0; cell < cells; cell++) ends[cell] = total += ends[cell];
+  int64_t blocks = neap_divide_up(list->count, BLOCK), ranges = neap_threads();
+  Tally tally = {keys, list->count, neap_allocate((size_t)blocks * sizeof *tally.spans), .ends = ends};
   list->order = neap_allocate((size_t)list->count * sizeof *list->order);
-  for (int64_t i = 0; list->order && i < list->count; i++) list->order[ends[keys[i]]++] = (int32_t)i;
-  return list->order != NULL;
+  bool ok = tally.spans && list->order;
+  if (ok) {
+    for (int64_t i = 1; i <= ranges; i++)
+      tally.bounds[i] =
+          (int32_t)neap_max(tally.bounds[i - 1], i < ranges ? keys[list->count * i / ranges] : cells);
+    double range_ns = 2 * (double)list->count / (double)ranges;
+    neap_parallel_for(blocks, 0.5 * BLOCK, find_spans, &tally);
+    neap_parallel_for(ranges, range_ns, tally_ranges, &tally);
+    for (int64_t cell = 0; cell < cells; cell++) ends[cell] = total += ends[cell];
+    tally.order = list->order;
+    neap_parallel_for(ranges, range_ns, tally_ranges, &tally);
+  }
+  neap_free(tally.spans);
+  return ok;
 }
 
 bool neap_cell_list_of(NeapCellList *list, NeapBins bins, const float *position, int64_t count, int width) {

@@ -29,6 +29,9 @@ static int metatable_reference;
 // Live bytes after the last collection, and after the last one outside a gradient.
 static int64_t collected_level, settled_level;
 
+// What had been handed out at the last collection that made room for a result.
+static size_t handed_before_result;
+
 // `coming` bytes are about to be taken.
 static void collect_past(lua_State *L, int64_t level, int64_t least_growth, int64_t coming) {
   int64_t live = (int64_t)neap_memory_use().live;
@@ -40,6 +43,7 @@ static void collect_past(lua_State *L, int64_t level, int64_t least_growth, int6
   if (growth < neap_min(8 * heap, heap + 128 * MEGABYTE)) return;
   lua_gc(L, LUA_GCCOLLECT, 0);
   collected_level = (int64_t)neap_memory_use().live + coming;
+  if (coming) handed_before_result = neap_memory_use().handed;
   if (!neap_is_recording()) settled_level = collected_level - coming;
 }
 
@@ -85,7 +89,8 @@ static Box *push_box(lua_State *L) {
 
 // While recording, the tape holds most of what is made, so collecting often would find little.
 static NeapTensor *push_tensor(lua_State *L, int64_t coming) {
-  collect_past(L, collected_level, (neap_is_recording() ? 64 : 4) * MEGABYTE, coming);
+  bool is_room_made = neap_memory_use().handed == handed_before_result;
+  if (!is_room_made) collect_past(L, collected_level, (neap_is_recording() ? 64 : 4) * MEGABYTE, coming);
   return &push_box(L)->tensor;
 }
 

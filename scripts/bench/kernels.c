@@ -6,10 +6,10 @@
 #include "grid/solver_kernels.h"
 
 // Each does its work once, and returns how much that was. The first call sets it up.
-double bench_arithmetic(void);     // operations
-double bench_triad(void);          // elements
-double bench_smoother(int cells);  // cells
-double bench_direct(int cells);    // cells
+double bench_arithmetic(void);    // operations
+double bench_triad(void);         // elements
+double bench_smoother(int cells); // cells
+double bench_direct(int cells);   // cells
 
 enum { CHAINS = 12, ROUNDS = 1 << 20, PIECES = 16, STREAMED = 1 << 25 };
 
@@ -70,8 +70,9 @@ double bench_smoother(int cells) {
             neap_empty_as(&sums, NEAP_FLOAT64, NEAP_SHAPE(cells)));
     for (int i = 0; i < 2; i++) {
       const NeapGrid *grid = &levels[i].grid;
-      legs[i] = (NeapLeg){&levels[i], WEIGHTS, new_cells(grid), new_cells(grid), new_cells(grid),
-                          &legs[1], rings.floats, sums.doubles, 1};
+      legs[i] = (NeapLeg){&levels[i],      WEIGHTS,         new_cells(grid),
+                          new_cells(grid), new_cells(grid), &legs[1],
+                          rings.floats,    sums.doubles,    1};
     }
   }
   require(neap_threads() <= 2);

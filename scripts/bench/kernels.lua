@@ -75,7 +75,10 @@ end
 
 local function dam()
   local fill = neap.shape.box { min = { 0, 0, 0 }, max = { 0.4, 0.6, 1 } }
-  return stepper(neap.liquid { size = { 1, 1, 1 }, cells = { 80, 80, 80 }, dt = 0.005, cfl = math.huge, fill = { fill } }, 8)
+  return stepper(
+    neap.liquid { size = { 1, 1, 1 }, cells = { 80, 80, 80 }, dt = 0.005, cfl = math.huge, fill = { fill } },
+    8
+  )
 end
 
 ---A step, of which only one method of a binding's class counts.
@@ -98,7 +101,10 @@ end
 
 local function tank(tolerance)
   local fill = neap.shape.box { min = { 0, 0, 0 }, max = { 0.4, 0.6, 0.4 } }
-  return stepper(neap.sph { size = { 1, 0.8, 0.4 }, spacing = 0.01, dt = 0.002, tolerance = tolerance, fill = { fill } }, 1)
+  return stepper(
+    neap.sph { size = { 1, 0.8, 0.4 }, spacing = 0.01, dt = 0.002, tolerance = tolerance, fill = { fill } },
+    1
+  )
 end
 
 local function whole(step)
@@ -113,7 +119,14 @@ local CASES = {}
 
 local function case(name, operations, bytes, prepare, ...)
   local arguments = { ... }
-  CASES[#CASES + 1] = { name, operations, bytes, function() return prepare(unpack(arguments)) end }
+  CASES[#CASES + 1] = {
+    name,
+    operations,
+    bytes,
+    function()
+      return prepare(unpack(arguments))
+    end,
+  }
 end
 
 for _, layer in ipairs { { "2D", 2.25, { 16, 128, 96, 32 } }, { "3D", 6.75, { 2, 32, 64, 48, 32 } } } do

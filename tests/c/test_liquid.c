@@ -42,6 +42,31 @@ static void near_ranges_hold_every_neighbour(void **state) {
   }
 }
 
+// The particles are all over the box, or rise through it and only now and then change places.
+static void the_sort_is_stable_on_any_threads(void **state) {
+  (void)state;
+  enum { COUNT = 100001 };
+  int usual = neap_threads();
+  for (int kind = 0; kind < 6; kind++) {
+    NeapTensor position = scattered(COUNT, 2, 1);
+    for (int64_t i = 0; kind % 2 && i < COUNT; i++)
+      position.floats[2 * i + 1] = 0.03F * position.floats[2 * i + 1] + 0.97F * (float)i / COUNT;
+    NeapCellList list = {0};
+    neap_set_threads((int[]){1, 2, 5}[kind / 2]);
+    assert_ok(neap_cell_list_init(&list, (NeapBins){2, {64, 64}, 1.0 / 64}, &position));
+    assert_true(list.starts[0] == 0 && list.starts[64L * 64] == COUNT);
+    for (int cell = 0; cell < 64 * 64; cell++)
+      for (int32_t i = list.starts[cell]; i < list.starts[cell + 1]; i++) {
+        const float *at = position.floats + 2L * list.order[i];
+        assert_int_equal((int)(at[0] * 64) + 64 * (int)(at[1] * 64), cell);
+        assert_true(i == list.starts[cell] || list.order[i - 1] < list.order[i]);
+      }
+    neap_cell_list_release(&list);
+    neap_release(&position);
+  }
+  neap_set_threads(usual);
+}
+
 // A dense random cloud in a box's corner, beside a ball. Gives the new velocity.
 static NeapTensor substep(int dim, bool is_affine) {
   enum { COUNT = 6000 };
@@ -133,6 +158,7 @@ static void a_contour_is_closed_and_holds_the_volume(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(near_ranges_hold_every_neighbour),
+                                     cmocka_unit_test(the_sort_is_stable_on_any_threads),
                                      cmocka_unit_test(a_substep_agrees_across_instruction_sets_and_frees_all),
                                      cmocka_unit_test(a_contour_is_closed_and_holds_the_volume)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,8 @@
 
 #include "core/layout.h"
 #include "core/memory.h"
+#include "core/reduce.h"
+#include "core/threads.h"
 
 static void blocks_are_aligned_whole_and_reused(void **state) {
   (void)state;
@@ -40,6 +42,21 @@ static void impossible_sizes_are_refused(void **state) {
   assert_fails_with(neap_empty(&tensor, NEAP_SHAPE(2, -1)), "negative");
 }
 
+static void large_copies_and_zeros_are_whole(void **state) {
+  (void)state;
+  NeapTensor values = test_normal(NEAP_SHAPE(1000003), 1), copy = {0};
+  neap_set_threads(3);
+  for (int turn = 0; turn < 2; turn++) {
+    assert_ok(neap_from_floats(&copy, values.shape, values.floats));
+    assert_same_bits(&copy, &values);
+    neap_release(&copy);
+    assert_ok(neap_zeros(&copy, values.shape));
+    assert_true(neap_largest_magnitude(&copy) == 0);
+    neap_release(&copy);
+  }
+  neap_release(&values);
+}
+
 static void a_view_shares_until_it_is_written(void **state) {
   (void)state;
   NeapTensor whole = {0}, row = {0};
@@ -62,6 +79,7 @@ int main(void) {
       cmocka_unit_test(blocks_are_aligned_whole_and_reused),
       cmocka_unit_test(a_pool_of_changing_sizes_stays_near_the_peak),
       cmocka_unit_test(impossible_sizes_are_refused),
+      cmocka_unit_test(large_copies_and_zeros_are_whole),
       cmocka_unit_test(a_view_shares_until_it_is_written),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -25,7 +25,13 @@ local function walking(z, lag)
 end
 
 return neap.scene {
-  params = { preset = "powder", spacing = 0.014, dt = 1 / 30, frames = 84, device = "cpu" },
+  params = {
+    preset = neap.param { "powder", choices = { "powder", "packing", "ice" } },
+    spacing = neap.param { 0.014, min = 1e-3, help = "of the particles, in metres" },
+    dt = 1 / 30,
+    frames = 84,
+    device = neap.param { "cpu", choices = { "cpu", "gpu" } },
+  },
   world = function(p)
     return neap.snow {
       size = { 1.36, 0.52, 0.6 },

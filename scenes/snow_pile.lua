@@ -3,7 +3,14 @@ local heap = require "neap.snow.heap"
 local neap = require "neap"
 
 return neap.scene {
-  params = { repose = 38, pour = 11, spacing = 0.02, dt = 0.1, frames = 126, device = "cpu" },
+  params = {
+    repose = neap.param { 38, min = 15, max = 42, help = "the slope to aim for, in degrees" },
+    pour = neap.param { 11, min = 0.1, help = "seconds" },
+    spacing = neap.param { 0.02, min = 1e-3, help = "of the particles, in metres; finer ones lie flatter" },
+    dt = 0.1,
+    frames = 126,
+    device = neap.param { "cpu", choices = { "cpu", "gpu" } },
+  },
   world = function(p)
     local function spout(height) -- it rises, to stay just over the heap
       return function(t)

@@ -2,7 +2,14 @@
 local neap = require "neap"
 
 return neap.scene {
-  params = { speed = 2, preset = "packing", spacing = 0.025, dt = 1 / 30, frames = 54, device = "cpu" },
+  params = {
+    speed = neap.param { 2, min = 0, help = "m/s" },
+    preset = neap.param { "packing", choices = { "powder", "packing", "ice" } },
+    spacing = neap.param { 0.025, min = 1e-3, help = "of the particles, in metres" },
+    dt = 1 / 30,
+    frames = 54,
+    device = neap.param { "cpu", choices = { "cpu", "gpu" } },
+  },
   world = function(p)
     local shape = neap.shape
     local blade = shape

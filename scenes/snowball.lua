@@ -2,7 +2,14 @@
 local neap = require "neap"
 
 return neap.scene {
-  params = { speed = 5, preset = "packing", spacing = 0.012, dt = 1 / 60, frames = 60, device = "cpu" },
+  params = {
+    speed = neap.param { 5, min = 0, help = "m/s" },
+    preset = neap.param { "packing", choices = { "powder", "packing", "ice" } },
+    spacing = neap.param { 0.012, min = 1e-3, help = "of the particles, in metres" },
+    dt = 1 / 60,
+    frames = 60,
+    device = neap.param { "cpu", choices = { "cpu", "gpu" } },
+  },
   world = function(p)
     local reach = math.min(p.speed, 7) -- a slow ball starts near the wall and the ground
     local ball =

@@ -162,7 +162,7 @@ describe("neap.clouds", function()
     end
     local world = neap.clouds()
     local state = world:initial()
-    support.raises("must be a state of clouds", world.step, world, {})
+    support.raises("must be a state of neap.clouds", world.step, world, {})
     support.raises("over the ground", from, world, { { 0, -1, 0 } })
     support.raises("impossible mass", world.step, world, state:with { particles = { mass = state.particles.mass * 0 } })
     support.raises("the most is", world.volumes, world, start { spin_up = 1500, parcels = 8 }, 0.1)
@@ -200,6 +200,10 @@ describe("a sounding", function()
       support.close(levels(text), levels(PLAIN), 1e-3)
     end)
   end
+
+  it("takes a humidity whose cells say that they are percentages", function()
+    support.close(levels "z;T;rh\n0;20;1 %\n900;12;0,5%\n", levels "z,T,rh\n0,20,0.01\n900,12,0.005\n", 1e-6)
+  end)
 
   it("names what is wrong with it", function()
     for message, text in pairs {

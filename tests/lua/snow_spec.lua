@@ -182,7 +182,9 @@ describe("snow", function()
     local world = snow()
     support.raises("holds no particle", world.initial, snow { fill = sphere { center = { 2, 2, 2 }, radius = 0.1 } })
     support.raises("must be a state of neap.snow", world.step, world, {})
+    support.raises("but is another world's", world.step, world, neap.clouds():initial())
     local state = world:initial()
+    support.raises("'dt' must be at most 333.333 s", world.step, snow { dt = 1e6 }, state)
     support.raises(
       "one density each",
       world.step,

@@ -7,7 +7,6 @@ local options = require "neap.options"
 local particles = require "neap.particles"
 local random = require "neap.native.random"
 local shape = require "neap.shape"
-local states = require "neap.state"
 local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 local world = require "neap.world"
@@ -90,9 +89,8 @@ end
 ---@return table now with the checked action as `_action`
 function supply.resume(host, state, action)
   local who = host.seeding.who
-  if not (states.is_state(state) and particles.is_set(state.particles) and state._issued) then
-    errors.raise("world:step: the first argument must be a state of %s, but is %s", who, errors.describe(state))
-  end
+  world.expect_state("world:step", who, state, "_issued")
+  errors.check(particles.is_set(state.particles), "world:step: the state's particles need a position and an id")
   action = world.action("world:step", action, host.actions)
   errors.check(not tape.is_tracked(action), "world:step: %s has no gradient", who)
   local now, offsets = supply.begin(host, state._key), state._offsets

@@ -2,6 +2,7 @@
 
 local errors = require "neap.errors"
 local options = require "neap.options"
+local states = require "neap.state"
 local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
 
@@ -108,6 +109,18 @@ function world.parameter(who, name, given, kind)
     end
     local value = world.number(who, name, given:detach(), kind)
     return tape.is_tracked(given) and given:reshape {} or value, value
+  end
+end
+
+---Raises unless the value is a state, and has an entry that tells a world's own from those of other kinds.
+---@param who string
+---@param maker string the world's constructor
+---@param state any
+---@param entry string
+function world.expect_state(who, maker, state, entry)
+  if not (states.is_state(state) and state[entry]) then
+    local found = states.is_state(state) and "another world's" or errors.describe(state)
+    errors.raise("%s: the first argument must be a state of %s, but is %s", who, maker, found)
   end
 end
 

@@ -68,6 +68,11 @@ local Clouds = {}
 
 local meta = { __index = Clouds, __name = "clouds" }
 
+function meta:__tostring()
+  local o = self.settings
+  return ("clouds of %d parcels%s, dt %g s"):format(o.parcels, o.form == "map" and " and a map" or "", self.dt)
+end
+
 local function read_options(given)
   local o = options.read(WHO, given, SPEC)
   for _, name in ipairs(tree.keys(NUMBERS)) do
@@ -180,9 +185,8 @@ end
 
 local function check_call(who, self, state)
   options.expect_self(who, self, meta)
-  if not (states.is_state(state) and particles.is_set(state.particles) and state.sky and state._key) then
-    errors.raise("%s: the first argument must be a state of clouds, but is %s", who, errors.describe(state))
-  end
+  worlds.expect_state(who, WHO, state, "_bases")
+  errors.check(particles.is_set(state.particles) and state.sky, "%s: the state has lost its parcels or its sky", who)
 end
 
 ---The state `dt` seconds later.

@@ -58,6 +58,9 @@ local function read_columns(sheet)
       local values, largest = {}, 0
       errors.check(not columns[quantity[1]], "%s: two columns give the %s", sheet.path, quantity[1]:gsub("_", " "))
       for row, cells in ipairs(sheet.rows) do
+        if quantity[3].percent and (cells[column] or ""):find "%%$" then -- as a spreadsheet formats a share
+          cells[column], unit = cells[column]:match "^(.-)%s*%%$", "percent"
+        end
         local value = not GAPS[(cells[column] or ""):lower()] and sheet:number(row, column)
         values[row] = value and value > -999 and value or nil
         largest = math.max(largest, values[row] or 0)

@@ -22,7 +22,7 @@ local world = require "neap.world"
 local snow = {}
 
 local WHO = "neap.snow"
-local ZERO_KELVIN, MAX_SPANS = -273.15, 10000
+local ZERO_KELVIN, MAX_SPANS, LONGEST_SPAN = -273.15, 10000, 1 / 30
 
 local SPEC = tree.merge(material.SPEC, {
   size = { required = true },
@@ -245,8 +245,9 @@ local function count_spans(self, time, action_at)
   for part = 0, self.solids.moves and 1 or -1 do
     speed = math.max(speed, self.solids:place(time + part * self.dt * 15 / 16, action_at))
   end
-  local count = math.max(math.ceil(speed * self.dt / self.diameter), math.ceil(self.dt * 30 - 1e-6), 1)
-  errors.check(count <= MAX_SPANS, "world:step: 'dt' is too long, with a solid or an inflow at %g m/s", speed)
+  local count = math.max(math.ceil(speed * self.dt / self.diameter), math.ceil(self.dt / LONGEST_SPAN - 1e-6), 1)
+  local format = "world:step: 'dt' must be at most %g s here, but is %g"
+  errors.check(count <= MAX_SPANS, format, MAX_SPANS * math.min(self.diameter / speed, LONGEST_SPAN), self.dt)
   return count
 end
 
@@ -256,8 +257,8 @@ end
 ---@return neap.State
 function Snow:step(state, action)
   options.expect_self("world:step", self, meta)
+  world.expect_state("world:step", WHO, state, "meltwater")
   local now = supply.resume(self, state, action)
-  errors.check(state.meltwater, "world:step: the first argument must be a state of %s, but is another world's", WHO)
   local action_at, is_loaded = prescribed.ramp(self, state, now._action), self.loaded[state.particles]
   now.searches, now.meltwater, self.loaded = 0, state.meltwater, {}
   now.particles = is_loaded and state.particles or adopt(self, "world:step", state.particles)

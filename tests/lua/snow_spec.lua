@@ -7,19 +7,11 @@ local support = require "support"
 local tree = require "neap.tree"
 local validation = require "neap.validation"
 
-local box, sphere, run = neap.shape.box, neap.shape.sphere, support.run
+local box, sphere, run, by_id = neap.shape.box, neap.shape.sphere, support.run, support.by_id
 
 local function snow(changes)
   local fill = { sphere { center = { 0.25, 0.12, 0.25 }, radius = 0.09 } }
   return neap.snow(tree.merge({ size = { 0.5, 0.4, 0.5 }, spacing = 0.02, dt = 0.02, fill = fill }, changes))
-end
-
-local function by_id(state, column)
-  local set = state.particles
-  return set[column]:take(
-    1,
-    (select(2, particles.pair({ id = require("neap.native.particles").count_from(1, #set.id) }, set)))
-  )
 end
 
 local PADDLE = {

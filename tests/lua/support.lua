@@ -58,6 +58,12 @@ function support.run(world, steps, state)
   return state
 end
 
+-- A column of a state's particles, in the order of their ids, which must count from 1.
+function support.by_id(state, column)
+  local ids = { id = require("neap.native.particles").count_from(1, #state.particles.id) }
+  return state.particles[column]:take(1, (select(2, require("neap.particles").pair(ids, state.particles))))
+end
+
 function support.largest(values)
   return values:abs():max():item()
 end

@@ -1,0 +1,57 @@
+-- The runs of sph.bench. Times are the clock's, and leave out `world:initial`.
+
+local host = require "neap.native.host"
+local neap = require "neap"
+local script = require "neap.script"
+
+local bench = {}
+
+---@return { pace: number, particles: integer, mean: number, worst: number, substeps: integer, iterations: integer, active: number, state: neap.State }
+local function time(world, seconds)
+  local state, frames = world:initial(), math.floor(seconds / world.dt + 0.5)
+  local run = { pace = 0, particles = #state.particles.id, mean = 0, worst = 0, substeps = 0, iterations = 0, active = 0 }
+  for _ = 1, frames do
+    local start = host.clock()
+    state = world:step(state)
+    run.pace = run.pace + (host.clock() - start) / (frames * world.dt)
+    run.mean, run.worst = run.mean + state.density_error / frames, math.max(run.worst, state.density_error)
+    run.substeps, run.iterations = run.substeps + state.substeps, run.iterations + state.iterations
+    run.active = run.active + (state.active or 1) / frames
+  end
+  run.state = state
+  return run
+end
+
+local function dam(across, tolerance)
+  local width = across * 0.01
+  return script.load("sph_dam"):world { particles = 2 * across ^ 3, width = width, tolerance = tolerance }
+end
+
+---Prints what peers/splishsplash_dam.py does.
+function bench.dam(across, seconds, tolerance)
+  local run = time(dam(across, tolerance), seconds)
+  print(run.pace, run.particles, run.mean, run.worst, run.iterations, run.substeps)
+end
+
+function bench.scaling()
+  for _, across in ipairs { 37, 80 } do
+    local seconds = across < 50 and 0.2 or 0.05
+    local run = time(dam(across, 1e-3), seconds)
+    local each = 1e9 * run.pace * seconds / run.iterations / run.particles
+    print(("%7d particles: %.1f ns for each in an iteration, with %.1f iterations a substep"):format(run.particles, each, run.iterations / run.substeps))
+  end
+end
+
+---A scene without and with a way of saving work. The plain run has its own `cfl`, which should be its largest stable one.
+function bench.saving(scene, particles, method, saving, seconds, cfl)
+  local world = script.load(scene):world { particles = particles, method = method }
+  local quick, plain = time(world:with { [saving] = true }, seconds), time(world:with { cfl = cfl }, seconds)
+  local heights = {}
+  for i, run in ipairs { quick, plain } do
+    heights[i] = run.state.particles.position:select(2, 2):mean():item()
+  end
+  local line = "%s, %d particles, %s, %d threads: a second takes %.1f s, and %.1f with %s: %.2f times as fast; %.0f%% awake, mean height %+.2f%%"
+  print(line:format(scene, plain.particles, method, neap.threads(), plain.pace, quick.pace, saving, plain.pace / quick.pace, 100 * quick.active, 100 * (heights[1] / heights[2] - 1)))
+end
+
+return bench

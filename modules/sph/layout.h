@@ -67,7 +67,7 @@ typedef struct {
   float stiffness; // Pa for a density of 2, at the full speed of sound
   float softest; // the compression up to which a stride may be 3
   float longest_stride; // that viscosity allows
-  float fading;    // per second, of a shifted density at rest
+  float fading, rebounding;    // per second, of a density at rest that is shifted down, and up
   int phase;       // the steps of the cycle that have been taken, from 1; 0 before the first
   int is_whole;    // whether all particles are due
   int is_regional;

@@ -19,6 +19,10 @@ static const double SKIN = 0.2;
 // The compression that long strides may cause. Twice this is faster, but lowers a deep tank's surface by 3%.
 static const float SOFTEST = 0.015F;
 
+// In spacings that sound crosses: how long a shift of the density at rest lasts. That of the start goes slowly, so
+// that nothing rings. That of a blow goes fast, or the liquid would stay dented; but at 5 a still tank boils.
+static const double FADING = 500, REBOUNDING = 16;
+
 static const NeapPass *passes(void) {
   return NEAP_DISPATCH(neap_sph_kernels)->passes;
 }
@@ -89,7 +93,8 @@ void neap_sph_begin(NeapSph *sph, NeapSphPace pace) {
   k->damping = (float)(setting->damping * setting->spacing * fmax(0.003 * sound, 0.02 * neap_sph_ripple_speed(setting)));
   k->stiffness = (float)(setting->density * sound * sound);
   k->softest = SOFTEST;
-  k->fading = (float)(sound / ((setting->is_regional ? 100 : 500) * setting->spacing));
+  k->fading = (float)(sound / (FADING * setting->spacing));
+  k->rebounding = setting->is_regional ? (float)(sound / (REBOUNDING * setting->spacing)) : k->fading;
   k->calm_speed = (float)neap_sph_calm_speed(setting);
 }
 

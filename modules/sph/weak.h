@@ -98,7 +98,8 @@ NEAP_PASS(preload, SphConstants) {
 
 NEAP_PASS(fade, SphConstants) {
   Real shift = OWN_QUAD(MEMORY).w;
-  SET_FOURTH(MEMORY, neap_blend(OWN_REAL(ACTIVITY) == (float)ACTIVE, shift / (1 + CYCLE * k->fading * k->dt), shift));
+  Real rate = neap_blend(shift > 0, neap_splat(k->rebounding), neap_splat(k->fading));
+  SET_FOURTH(MEMORY, neap_blend(OWN_REAL(ACTIVITY) == (float)ACTIVE, shift / (1 + CYCLE * k->dt * rate), shift));
 }
 
 NEAP_PASS(drift, SphConstants) {

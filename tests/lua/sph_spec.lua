@@ -140,7 +140,7 @@ describe("SPH", function()
 
   it("wakes what a script has set moving, and all under another gravity", function()
     local world = tank { level_of_detail = true }
-    local asleep = run(world, 15)
+    local asleep = run(world, 30)
     assert.equal(0, asleep.active)
     assert.equal(1, world:with({ gravity = { 3, -9 } }):step(asleep).active)
     assert.equal(1, world:step(asleep:with { particles = { velocity = asleep.particles.velocity + 0.2 } }).active)

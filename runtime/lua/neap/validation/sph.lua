@@ -129,7 +129,7 @@ local function floating(make, coarse)
     { "wcsph", 2, 0.5, 16 },
     not coarse and { "iisph", 2, 0.25, 24 } or nil,
     not coarse and { "iisph", 2, 0.8, 16 } or nil,
-    not coarse and { "iisph", 3, 0.5, 12 } or nil,
+    not coarse and { "iisph", 3, 0.5, 16 } or nil,
   } do
     local method, dim, density, n = unpack(run)
     local name = ("%s in %dD, %d particles high"):format(method, dim, n)

@@ -31,6 +31,10 @@ return neap.scene {
   end,
   measure = function(state)
     local bodies = state.bodies
-    return { box_height = bodies.box.position[2], buoyancy = bodies.box.force[2], stone_height = bodies.stone.position[2] }
+    return {
+      box_height = bodies.box.position[2],
+      buoyancy = bodies.box.force[2],
+      stone_height = bodies.stone.position[2],
+    }
   end,
 }

@@ -15,7 +15,8 @@ return neap.scene {
     radius = neap.param { 0.04, min = 0.01, max = 0.15, help = "of the drop, in metres" },
   },
   world = function(p)
-    local spacing = 0.125 / math.max(math.floor(0.125 * (p.particles / 0.125 / p.width ^ (p.dim - 1)) ^ (1 / p.dim) + 0.5), 2)
+    local spacing = 0.125
+      / math.max(math.floor(0.125 * (p.particles / 0.125 / p.width ^ (p.dim - 1)) ^ (1 / p.dim) + 0.5), 2)
     local width = spacing * math.floor(p.width / spacing + 0.5)
     local function point(across, y)
       return { across * width, y, p.dim == 3 and across * width or nil }

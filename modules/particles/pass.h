@@ -30,8 +30,8 @@
 #define NEAP_PASS(name, Constants)                                                                           \
   NEAP_INLINE void name##_lanes(const NeapSwarmView *s, const Constants *k, int row);                        \
   __kernel void name(EACH_SLOT(SLOT_PARAMETER) __global const int *links, __global const int *lengths,       \
-                     __global float *pairs, int capacity, int count, Constants constants) {                                         \
-    const NeapSwarmView view = {{EACH_SLOT(SLOT_VALUE)}, links, lengths, pairs, capacity};                          \
+                     __global float *pairs, int capacity, int count, Constants constants) {                  \
+    const NeapSwarmView view = {{EACH_SLOT(SLOT_VALUE)}, links, lengths, pairs, capacity};                   \
     if (get_global_id(0) < count) name##_lanes(&view, &constants, get_global_id(0));                         \
   }                                                                                                          \
   NEAP_INLINE void name##_lanes(const NeapSwarmView *s, const Constants *k, int row)
@@ -62,8 +62,8 @@
 #define SET_REAL(column, real) neap_store(s->slots[column] + row, real)
 #define OWN_QUAD(column) quads_load(s->slots[column] + 4 * row)
 #define SET_QUAD(column, value) quads_store(s->slots[column] + 4 * row, value)
-#define PAIR_REAL(j) neap_load(s->pairs + ((j) - s->links))
-#define SET_PAIR(j, real) neap_store(s->pairs + ((j) - s->links), real)
+#define PAIR_REAL(j) neap_load(s->pairs + ((j)-s->links))
+#define SET_PAIR(j, real) neap_store(s->pairs + ((j)-s->links), real)
 #define OTHER_QUAD(column, j) quads_gather(s->slots[column], j)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): j is declared

@@ -157,7 +157,8 @@ bool neap_swarm_share(NeapSwarm *swarm, int slot, const void *table, size_t byte
 }
 
 bool neap_swarm_blank(NeapSwarm *swarm, int slot, size_t bytes) {
-  return neap_swarm_reserve(swarm, &swarm->slots[slot], bytes) && swarm->home->write(swarm->slots[slot].block, 0, NULL, bytes);
+  return neap_swarm_reserve(swarm, &swarm->slots[slot], bytes) &&
+         swarm->home->write(swarm->slots[slot].block, 0, NULL, bytes);
 }
 
 bool neap_swarm_meet(NeapSwarm *swarm, int slot, const NeapObstacles *obstacles) {
@@ -200,7 +201,9 @@ bool neap_swarm_search(NeapSwarm *swarm) {
     swarm->is_listed = ok && longest <= swarm->capacity;
     if (ok && !swarm->is_listed) swarm->capacity = (longest + 15) / 8 * 8;
   }
-  ok = ok && (!swarm->kind->has_pairs || neap_swarm_reserve(swarm, &swarm->pairs, (size_t)swarm->rows * (size_t)swarm->capacity * sizeof(float)));
+  ok = ok && (!swarm->kind->has_pairs ||
+              neap_swarm_reserve(swarm, &swarm->pairs,
+                                 (size_t)swarm->rows * (size_t)swarm->capacity * sizeof(float)));
   if (!ok) swarm->count = swarm->rows = 0;
   return ok;
 }

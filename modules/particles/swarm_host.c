@@ -110,7 +110,8 @@ static void run_rows(void *context, int begin, int end) {
 
 static bool run(NeapSwarm *swarm, int count, const NeapPass *pass, const void *constants, size_t bytes) {
   (void)bytes;
-  Running running = {pass, {{0}, swarm->links.block, swarm->lengths.block, swarm->pairs.block, swarm->capacity}, constants};
+  Running running = {
+      pass, {{0}, swarm->links.block, swarm->lengths.block, swarm->pairs.block, swarm->capacity}, constants};
   for (int slot = 0; slot < NEAP_SWARM_SLOTS; slot++)
     running.view.slots[slot] = swarm->tables[slot] ? (float *)swarm->tables[slot] : swarm->slots[slot].block;
   for_chunks(count, pass->nanoseconds, run_rows, &running);

@@ -20,6 +20,6 @@ typedef struct {
   NEAP_GLOBAL float *slots[NEAP_SWARM_SLOTS];
   NEAP_GLOBAL const int *links;
   NEAP_GLOBAL const int *lengths; // by row; on the processor only a bundle's first counts, for all its rows
-  NEAP_GLOBAL float *pairs; // a number beside each link, if the kind has them
+  NEAP_GLOBAL float *pairs;       // a number beside each link, if the kind has them
   int capacity;
 } NeapSwarmView;

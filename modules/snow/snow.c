@@ -59,7 +59,7 @@ static const NeapSwarmKind KIND = {"neap.snow",
                                    FIELDS,
                                    passes,
                                    SOURCES,
-false};
+                                   false};
 
 double neap_snow_diameter(int dim, double spacing) {
   return spacing * (dim == 3 ? pow(2, 1.0 / 6) : pow(4.0 / 3, 0.25));

@@ -16,8 +16,8 @@ bool neap_sph_pull_surface(NeapSph *sph, int steps) {
   int64_t cells = (int64_t)k->line * k->cells[1] * k->cells[2];
   NEAP_REQUIRE(cells < INT32_MAX / 2, "neap.sph: the box is too large for surface tension at this spacing");
   size_t bytes = (size_t)(cells + 2 * PADDING) * sizeof(float);
-  return neap_swarm_blank(sph->swarm, FULLNESS, bytes) && neap_swarm_blank(sph->swarm, POTENTIAL, bytes) && sph_run(sph, "spread") &&
-         neap_swarm_run_over(sph->swarm, (int)cells, "weigh_cells", k, sizeof *k) &&
+  return neap_swarm_blank(sph->swarm, FULLNESS, bytes) && neap_swarm_blank(sph->swarm, POTENTIAL, bytes) &&
+         sph_run(sph, "spread") && neap_swarm_run_over(sph->swarm, (int)cells, "weigh_cells", k, sizeof *k) &&
          neap_swarm_run_over(sph->swarm, (int)cells, "smooth_cells", k, sizeof *k) && sph_run(sph, "pull");
 }
 
@@ -27,7 +27,8 @@ static double particle_mass(const NeapSph *sph) {
 
 bool neap_sph_push_bodies(NeapSph *sph, const NeapSphBodies *bodies) {
   double sums[2][3 * NEAP_SPH_MAX_BODIES];
-  if (!sph_run(sph, "push_bodies") || !neap_swarm_total_groups(sums[0], sph->swarm, TALLY, sph->k.obstacles) ||
+  if (!sph_run(sph, "push_bodies") ||
+      !neap_swarm_total_groups(sums[0], sph->swarm, TALLY, sph->k.obstacles) ||
       !neap_swarm_total_groups(sums[1], sph->swarm, TORQUE, sph->k.obstacles))
     return false;
   for (int i = 0; i < 6 * sph->k.obstacles; i++)
@@ -40,10 +41,12 @@ bool neap_sph_share_twists(NeapSph *sph, const NeapSphBodies *bodies) {
   memset(sph->twists, 0, (size_t)(first + 1) * sizeof *sph->twists);
   for (int i = 0; i < count; i++) {
     double twist = bodies->gain[i];
-    for (int j = 0; j < count; j++) twist += (double)bodies->mobility[i * count + j] * bodies->impulse[6 * first + j];
+    for (int j = 0; j < count; j++)
+      twist += (double)bodies->mobility[i * count + j] * bodies->impulse[6 * first + j];
     sph->twists[1 + first + i / 6][i / 3 % 2][i % 3] = (float)twist;
   }
-  return neap_swarm_share(sph->swarm, TWISTS, sph->twists, (size_t)(sph->k.obstacles + 1) * sizeof *sph->twists);
+  return neap_swarm_share(sph->swarm, TWISTS, sph->twists,
+                          (size_t)(sph->k.obstacles + 1) * sizeof *sph->twists);
 }
 
 // A light body gives way to all the particles that touch it at once. This bounds how much, by the faces of a

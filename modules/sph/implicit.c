@@ -1,15 +1,17 @@
 // IISPH's solves. implicit.h has their passes.
 //
 // A solve stops long before the slowest modes have converged, so the liquid is left slightly compressed, like
-// a spring whose stiffness is the square of the iterations a second. What follows keeps that spring from ringing.
+// a spring whose stiffness is the square of the iterations a second. What follows keeps that spring from
+// ringing.
 #include <math.h>
 
 #include "sph/solver.h"
 
 enum { MIN_ITERATIONS = 2, MAX_ITERATIONS = 1000, PATIENCE = 16, MAX_ATTEMPTS = 3, MAX_NUDGES = 40 };
 
-// A solve starts from WARMTH of the last pressure, and mends MENDING of the error in density. The slowest modes
-// grow unless WARMTH / (1 - WARMTH) < 1 / MENDING, and with a MENDING of 1 the fastest flip in every step.
+// A solve starts from WARMTH of the last pressure, and mends MENDING of the error in density. The slowest
+// modes grow unless WARMTH / (1 - WARMTH) < 1 / MENDING, and with a MENDING of 1 the fastest flip in every
+// step.
 static const double WARMTH = 0.45, MENDING = 0.75;
 
 // GAIN is the inverse of the largest eigenvalue in a packed liquid, with a margin of a fifth.
@@ -22,7 +24,7 @@ typedef struct {
   const char *start; // the pass that sets it up
   double warmth;
   double tolerance; // of the mean error in density
-  double wildest; // an error at one particle that shows it to be diverging
+  double wildest;   // an error at one particle that shows it to be diverging
   int fewest;       // iterations
   double easing;    // the share by which they are weakened
   const NeapSphBodies *bodies;
@@ -32,8 +34,8 @@ typedef struct {
   bool is_met, is_wild;
 } Solve;
 
-// Jacobi's iteration, with the weights of Chebyshev polynomials of the fourth kind, which need no bound on the
-// slowest mode. MOTION and SYSTEM have the result.
+// Jacobi's iteration, with the weights of Chebyshev polynomials of the fourth kind, which need no bound on
+// the slowest mode. MOTION and SYSTEM have the result.
 static bool iterate(NeapSph *sph, Solve *solve, double gain) {
   double earlier = INFINITY;
   for (solve->iterations = 1;; solve->iterations++) {
@@ -41,7 +43,8 @@ static bool iterate(NeapSph *sph, Solve *solve, double gain) {
     sph->k.gain = (float)(2 * gain * (1 + momentum)), sph->k.momentum = (float)fmax(momentum, 0);
     sph->report.iterations++;
     if (!neap_proceed() || !sph_run(sph, "press") ||
-        (solve->bodies && !(neap_sph_push_bodies(sph, solve->bodies) && neap_sph_share_twists(sph, solve->bodies))) ||
+        (solve->bodies &&
+         !(neap_sph_push_bodies(sph, solve->bodies) && neap_sph_share_twists(sph, solve->bodies))) ||
         !sph_run(sph, "compress"))
       return false;
     if (solve->iterations < solve->fewest) continue;
@@ -62,13 +65,15 @@ static bool find_pressure(NeapSph *sph, Solve *solve) {
   solve->is_wild = true;
   for (int attempt = 0; solve->is_wild && attempt < MAX_ATTEMPTS; attempt++) {
     sph->k.momentum = (float)solve->warmth;
-    if (!sph_run(sph, solve->start) || !iterate(sph, solve, GAIN * (1 - solve->easing) / (1 << attempt))) return false;
+    if (!sph_run(sph, solve->start) || !iterate(sph, solve, GAIN * (1 - solve->easing) / (1 << attempt)))
+      return false;
   }
   return true;
 }
 
 static bool survey(NeapSph *sph, NeapTotals *compression) {
-  if (!neap_swarm_search(sph->swarm) || !sph_run(sph, "prepare") || !neap_swarm_total(compression, sph->swarm, RESIDUAL))
+  if (!neap_swarm_search(sph->swarm) || !sph_run(sph, "prepare") ||
+      !neap_swarm_total(compression, sph->swarm, RESIDUAL))
     return false;
   sph->report.compression = compression->sum[0] / sph->active;
   return true;
@@ -91,15 +96,18 @@ bool neap_sph_advance_implicit(NeapSph *sph, const NeapObstacles *obstacles, con
   // An error is mended at a speed that a shorter step does not raise.
   k->mending = (float)(MENDING * fmin(2 * k->dt / sph->limit, 1)), k->most_mended = 0.03F * k->mending;
   // A fraction of an iteration is made by weakening them all.
-  double planned = fmin(fmax(sph->report.pace.effort * k->dt, MIN_ITERATIONS), MAX_ITERATIONS), whole = ceil(planned - 1e-3);
+  double planned = fmin(fmax(sph->report.pace.effort * k->dt, MIN_ITERATIONS), MAX_ITERATIONS),
+         whole = ceil(planned - 1e-3);
   Solve solve = {.start = "predict",
                  .warmth = WARMTH,
                  .tolerance = AIM * sph->setting.tolerance * k->mending,
-                 .wildest = 0.5, .fewest = (int)whole,
+                 .wildest = 0.5,
+                 .fewest = (int)whole,
                  .easing = 1 - planned * (planned + 1) / (whole * (whole + 1)),
                  .bodies = is_coupled ? bodies : NULL};
   NeapTotals compression;
-  if (!survey(sph, &compression) || !neap_sph_pull_surface(sph, 1) || !find_pressure(sph, &solve)) return false;
+  if (!survey(sph, &compression) || !neap_sph_pull_surface(sph, 1) || !find_pressure(sph, &solve))
+    return false;
   NEAP_REQUIRE(solve.is_met || has_sleepers,
                "neap.sph: the pressure does not converge: is the liquid squeezed, with no way out?");
   sph->is_stuck |= !solve.is_met;
@@ -113,8 +121,10 @@ bool neap_sph_nudge(NeapSph *sph, double mean, double worst) {
   bool ok = survey(sph, &compression);
   memset(k->gravity, 0, sizeof k->gravity);
   k->dt = 1, k->mending = 1, k->most_mended = 0.1F;
-  for (int i = 0; ok && i < MAX_NUDGES && (sph->report.compression > mean || compression.most[0] > worst); i++) {
-    Solve solve = {"hold", .tolerance = 0.5 * fmin(mean, sph->report.compression), .wildest = 0.5, .fewest = 4};
+  for (int i = 0; ok && i < MAX_NUDGES && (sph->report.compression > mean || compression.most[0] > worst);
+       i++) {
+    Solve solve = {"hold", .tolerance = 0.5 * fmin(mean, sph->report.compression), .wildest = 0.5,
+                   .fewest = 4};
     ok = find_pressure(sph, &solve);
     if (!ok || solve.is_wild) break;
     ok = sph_run(sph, "nudge") && survey(sph, &compression);
@@ -127,6 +137,6 @@ bool neap_sph_nudge(NeapSph *sph, double mean, double worst) {
 bool neap_sph_hold(NeapSph *sph) {
   double speed = neap_sph_ripple_speed(&sph->setting);
   sph->k.dt = (float)(speed > 0 ? sph->setting.spacing / speed : 1), sph->k.mending = sph->k.most_mended = 0;
-  return find_pressure(sph, &(Solve){"hold", .tolerance = 3e-4, .wildest = 10, .fewest = 4}) && sph_run(sph, "settle") &&
-(sph->k.stiffness == 0 || sph_run(sph, "preload"));
+  return find_pressure(sph, &(Solve){"hold", .tolerance = 3e-4, .wildest = 10, .fewest = 4}) &&
+         sph_run(sph, "settle") && (sph->k.stiffness == 0 || sph_run(sph, "preload"));
 }

@@ -1,8 +1,8 @@
 // The passes of IISPH (Ihmsen et al. 2014). This is both C and OpenCL.
 //
 // Pressures p ≥ 0 must leave no particle compressed after the step, and be zero where one is not at rest
-// density. `press` gives the velocities that some pressures would cause, and `compress` the density that those
-// would leave, from which it improves the pressures.
+// density. `press` gives the velocities that some pressures would cause, and `compress` the density that
+// those would leave, from which it improves the pressures.
 #pragma once
 
 #include "sph/pairs.h"
@@ -43,7 +43,8 @@ NEAP_PASS(hold, SphConstants) {
 
 // About the middle of the box, where rounding is least.
 NEAP_INLINE Real moment(const SphConstants *k, Triple at, Triple velocity) {
-  return triple_dot(triple_subtract(at, triple_splat(k->size[0] / 2, k->size[1] / 2, k->size[2] / 2)), velocity);
+  return triple_dot(triple_subtract(at, triple_splat(k->size[0] / 2, k->size[1] / 2, k->size[2] / 2)),
+                    velocity);
 }
 
 NEAP_PASS(press, SphConstants) {
@@ -51,7 +52,7 @@ NEAP_PASS(press, SphConstants) {
   Mask is_active = free.w == (float)ACTIVE;
   if (lanes_any(is_active)) {
     Triple sum = triple_splat(0, 0, 0);
-    EACH_NEIGHBOUR(j) {
+    EACH_NEIGHBOUR (j) {
       Quad other = OTHER_QUAD(POSITION, j);
       sum = triple_step(sum, other.w * PAIR_REAL(j), triple_subtract(own.v, other.v));
     }
@@ -61,16 +62,17 @@ NEAP_PASS(press, SphConstants) {
   SET_QUAD(MOTION, quad(free.v, moment(k, own.v, free.v)));
 }
 
-// With m = x·u, (uᵢ - uⱼ)·(xᵢ - xⱼ) = uᵢ·(xᵢ - xⱼ) + (mⱼ - mᵢ) - xᵢ·(uⱼ - uᵢ). The first term sums to uᵢ·GRADIENT,
-// so one quad of each neighbour is enough.
+// With m = x·u, (uᵢ - uⱼ)·(xᵢ - xⱼ) = uᵢ·(xᵢ - xⱼ) + (mⱼ - mᵢ) - xᵢ·(uⱼ - uᵢ). The first term sums to
+// uᵢ·GRADIENT, so one quad of each neighbour is enough.
 NEAP_PASS(compress, SphConstants) {
   Real activity = OWN_REAL(ACTIVITY);
   if (!lanes_any(activity != (float)PASSIVE)) return;
   Quad motion = OWN_QUAD(MOTION), sum = quad(triple_splat(0, 0, 0), neap_splat(0));
-  EACH_NEIGHBOUR(j) {
+  EACH_NEIGHBOUR (j) {
     Quad other = OTHER_QUAD(MOTION, j);
     Real steepness = PAIR_REAL(j);
-    sum = quad(triple_step(sum.v, steepness, triple_subtract(other.v, motion.v)), sum.w + steepness * (other.w - motion.w));
+    sum = quad(triple_step(sum.v, steepness, triple_subtract(other.v, motion.v)),
+               sum.w + steepness * (other.w - motion.w));
   }
   Quad own = OWN_QUAD(POSITION), gradient = OWN_QUAD(GRADIENT), system = OWN_QUAD(SYSTEM);
   Real rate = k->slope * (sum.w - moment(k, own.v, sum.v)) + triple_dot(gradient.v, motion.v);
@@ -86,7 +88,8 @@ NEAP_PASS(compress, SphConstants) {
 
 NEAP_PASS(move, SphConstants) {
   Quad motion = OWN_QUAD(MOTION);
-  arrive(s, k, row, quad(triple_step(OWN_QUAD(POSITION).v, neap_splat(k->dt), motion.v), OWN_QUAD(SYSTEM).v.y),
+  arrive(s, k, row,
+         quad(triple_step(OWN_QUAD(POSITION).v, neap_splat(k->dt), motion.v), OWN_QUAD(SYSTEM).v.y),
          quad(motion.v, OWN_QUAD(VELOCITY).w));
 }
 

@@ -1,7 +1,7 @@
 // The physics of SPH between two particles, and between a particle and the solids. This is both C and OpenCL.
 //
-// The kernel is the cubic spline, over two spacings. Below, W stands for it times a particle's volume, and its
-// gradient is k->slope × `steepness` × `apart`.
+// The kernel is the cubic spline, over two spacings. Below, W stands for it times a particle's volume, and
+// its gradient is k->slope × `steepness` × `apart`.
 #pragma once
 
 #include "particles/touch.h"
@@ -15,7 +15,8 @@ typedef struct {
 NEAP_INLINE Pair pair_of(const SphConstants *k, Triple own, Triple other) {
   Pair pair;
   pair.apart = triple_subtract(own, other);
-  Real square = 1e-30F + pair.apart.x * pair.apart.x + pair.apart.y * pair.apart.y + pair.apart.z * pair.apart.z;
+  Real square =
+      1e-30F + pair.apart.x * pair.apart.x + pair.apart.y * pair.apart.y + pair.apart.z * pair.apart.z;
   Real inverse = lanes_inverse_sqrt(square), distance = square * inverse;
   pair.outer = lanes_positive(k->radius - distance);
   pair.inner = lanes_positive(k->radius - 2 * distance);
@@ -28,8 +29,8 @@ NEAP_INLINE Real pair_weight(Pair pair) {
   return 2 * pair.outer * pair.outer * pair.outer - pair.inner * pair.inner * pair.inner;
 }
 
-// The numerical viscosity acts along the line between the two, so it keeps angular momentum (Monaghan 2005). This is its
-// acceleration, over 2 (dim + 2) × the gradient of W.
+// The numerical viscosity acts along the line between the two, so it keeps angular momentum (Monaghan 2005).
+// This is its acceleration, over 2 (dim + 2) × the gradient of W.
 NEAP_INLINE Real pair_damping(const SphConstants *k, Triple apart, Triple relative) {
   Real square = 0.01F * k->spacing * k->spacing + apart.x * apart.x + apart.y * apart.y + apart.z * apart.z;
   Real strain = triple_dot(relative, apart) * lanes_inverse(square);
@@ -37,8 +38,9 @@ NEAP_INLINE Real pair_damping(const SphConstants *k, Triple apart, Triple relati
 }
 
 // A wall adds to density as the mirror image of a particle's layer would, so that fluid on its lattice is at
-// rest beside it, at any pressure. With t = 2 - 2 × distance / spacing, that is a t³ + b t⁴, which goes on as a
-// line where it would get too steep for the step. `v.x` is the density, and `w` how fast it rises towards the wall.
+// rest beside it, at any pressure. With t = 2 - 2 × distance / spacing, that is a t³ + b t⁴, which goes on as
+// a line where it would get too steep for the step. `v.x` is the density, and `w` how fast it rises towards
+// the wall.
 NEAP_INLINE Quad wall_term(const SphConstants *k, Real distance) {
   Real depth = lanes_positive(2 - distance * (2 / k->spacing)), t = lanes_min(depth, neap_splat(1.1F));
   Real rise = t * t * (3 * k->wall_cube + 4 * k->wall_fourth * t);
@@ -66,8 +68,9 @@ NEAP_INLINE void feel_sides(const SphConstants *k, Solids *solids, Triple at) {
   Triple own = triple(lanes_min(x.v.x, most), lanes_min(y.v.x, most), lanes_min(z.v.x, most));
   Triple others = triple_scale(neap_splat(k->overlap), triple(own.y + own.z, own.x + own.z, own.x + own.y));
   solids->density = x.v.x + y.v.x + z.v.x - 0.5F * triple_dot(own, others);
-  solids->wall.v = triple(x.w * (1 - lanes_keep(own.x < most, others.x)), y.w * (1 - lanes_keep(own.y < most, others.y)),
-                          z.w * (1 - lanes_keep(own.z < most, others.z)));
+  solids->wall.v =
+      triple(x.w * (1 - lanes_keep(own.x < most, others.x)), y.w * (1 - lanes_keep(own.y < most, others.y)),
+             z.w * (1 - lanes_keep(own.z < most, others.z)));
 }
 
 static inline void feel_obstacles(const NeapSwarmView *s, const SphConstants *k, Solids *solids, Triple at) {
@@ -79,8 +82,10 @@ static inline void feel_obstacles(const NeapSwarmView *s, const SphConstants *k,
     Quad term = wall_term(k, touch.distance);
     Triple gradient = triple_scale(-term.w, touch.normal);
     solids->density += term.v.x;
-    solids->wall = quad(triple_add(solids->wall.v, gradient), solids->wall.w - triple_dot(gradient, touch.velocity));
-    solids->friction = quad(triple_step(solids->friction.v, term.w, touch.velocity), solids->friction.w + term.w);
+    solids->wall =
+        quad(triple_add(solids->wall.v, gradient), solids->wall.w - triple_dot(gradient, touch.velocity));
+    solids->friction =
+        quad(triple_step(solids->friction.v, term.w, touch.velocity), solids->friction.w + term.w);
     solids->arm.w = lanes_min(solids->arm.w, touch.distance);
     if (i >= k->first_free) strongest = lanes_keep(solids->body.w > (float)k->first_free, strongest);
     Mask is_nearest = term.w > strongest;
@@ -98,7 +103,8 @@ NEAP_INLINE Solids feel_solids(const NeapSwarmView *s, const SphConstants *k, Tr
   Solids solids = {neap_splat(0), none, none, none, quad(none.v, neap_splat(k->radius))};
   feel_sides(k, &solids, at);
   if (k->obstacles > 0) feel_obstacles(s, k, &solids, at);
-  solids.friction.w = lanes_min(solids.friction.w * (2 / k->spacing), neap_splat(6 / (k->spacing * k->spacing)));
+  solids.friction.w =
+      lanes_min(solids.friction.w * (2 / k->spacing), neap_splat(6 / (k->spacing * k->spacing)));
   return solids;
 }
 
@@ -120,10 +126,12 @@ NEAP_INLINE void stop_at_side(Real *place, Real *speed, float margin, float size
   *place = neap_blend(*place > size - margin, neap_splat(size - margin), *place);
 }
 
-static inline void stop_at_obstacles(const NeapSwarmView *s, const SphConstants *k, Triple *at, Triple *velocity) {
+static inline void stop_at_obstacles(const NeapSwarmView *s, const SphConstants *k, Triple *at,
+                                     Triple *velocity) {
   for (int i = 0; i < k->obstacles; i++) {
     Touches touch;
-    if (!touch_lanes(&touch, obstacle_at(s, OBSTACLES, i), s->slots[SAMPLES], *at, k->is_still ? 0 : k->dt)) continue;
+    if (!touch_lanes(&touch, obstacle_at(s, OBSTACLES, i), s->slots[SAMPLES], *at, k->is_still ? 0 : k->dt))
+      continue;
     Real depth = lanes_positive(0.1F * k->spacing - touch.distance);
     Real closing = lanes_positive(triple_dot(triple_subtract(touch.velocity, *velocity), touch.normal));
     *at = triple_step(*at, depth, touch.normal);
@@ -132,9 +140,11 @@ static inline void stop_at_obstacles(const NeapSwarmView *s, const SphConstants 
 }
 
 // Stores where a particle has got to, and its velocity. Only an active one goes there.
-NEAP_INLINE void arrive(const NeapSwarmView *s, const SphConstants *k, int row, Quad position, Quad velocity) {
+NEAP_INLINE void arrive(const NeapSwarmView *s, const SphConstants *k, int row, Quad position,
+                        Quad velocity) {
   Mask is_active = OWN_REAL(ACTIVITY) == (float)ACTIVE;
-  if (k->obstacles > 0 && lanes_any(OWN_QUAD(ARM).w < k->radius)) stop_at_obstacles(s, k, &position.v, &velocity.v);
+  if (k->obstacles > 0 && lanes_any(OWN_QUAD(ARM).w < k->radius))
+    stop_at_obstacles(s, k, &position.v, &velocity.v);
   float margin = 0.05F * k->spacing;
   stop_at_side(&position.v.x, &velocity.v.x, margin, k->size[0]);
   stop_at_side(&position.v.y, &velocity.v.y, margin, k->size[1]);
@@ -149,13 +159,13 @@ NEAP_INLINE void arrive(const NeapSwarmView *s, const SphConstants *k, int row, 
 
 // Sums over a particle's neighbours, for either method.
 
-// Stores the density, each pair's steepness, and what else follows from positions alone. Returns the diagonal of the pressure
-// equation, over dt² / ρ.
+// Stores the density, each pair's steepness, and what else follows from positions alone. Returns the diagonal
+// of the pressure equation, over dt² / ρ.
 NEAP_INLINE Real weigh(const NeapSwarmView *s, const SphConstants *k, int row, Triple at) {
   Real mass = neap_splat(k->radius * k->radius * k->radius);
   Real squares = neap_splat(0);
   Triple gradient = triple_splat(0, 0, 0);
-  EACH_NEIGHBOUR(j) {
+  EACH_NEIGHBOUR (j) {
     Pair pair = pair_of(k, at, OTHER_QUAD(POSITION, j).v);
     Real length = pair.inner * pair.inner - pair.outer * pair.outer;
     mass += pair_weight(pair), squares += length * length;
@@ -170,15 +180,17 @@ NEAP_INLINE Real weigh(const NeapSwarmView *s, const SphConstants *k, int row, T
   gradient = triple_add(gradient, solids.wall.v);
   SET_QUAD(GRADIENT, quad(gradient, solids.wall.w));
   return triple_dot(gradient, gradient) + k->slope * k->slope * squares +
-         lanes_keep(solids.body.w > (float)k->first_free, k->stiffening * triple_dot(solids.body.v, solids.body.v));
+         lanes_keep(solids.body.w > (float)k->first_free,
+                    k->stiffening * triple_dot(solids.body.v, solids.body.v));
 }
 
 // The acceleration by gravity, viscosity and surface tension, and by pressure if that is asked for.
 NEAP_INLINE Triple accelerate(const NeapSwarmView *s, const SphConstants *k, int row, bool with_pressure) {
   Quad own = OWN_QUAD(POSITION);
-  Triple velocity = OWN_QUAD(VELOCITY).v, sum = triple_splat(0, 0, 0), shear = sum, gradient = OWN_QUAD(GRADIENT).v;
+  Triple velocity = OWN_QUAD(VELOCITY).v, sum = triple_splat(0, 0, 0), shear = sum,
+         gradient = OWN_QUAD(GRADIENT).v;
   float viscous = (float)(2 * k->dim + 4), per_density = 1 / k->density;
-  EACH_NEIGHBOUR(j) {
+  EACH_NEIGHBOUR (j) {
     Quad other = OTHER_QUAD(POSITION, j);
     Triple apart = triple_subtract(own.v, other.v);
     Triple relative = triple_subtract(velocity, OTHER_QUAD(VELOCITY, j).v);
@@ -186,7 +198,8 @@ NEAP_INLINE Triple accelerate(const NeapSwarmView *s, const SphConstants *k, int
     if (with_pressure) push -= per_density * other.w;
     sum = triple_step(sum, push * steepness, apart), shear = triple_step(shear, steepness, relative);
   }
-  Triple total = triple_step(triple_splat(k->gravity[0], k->gravity[1], k->gravity[2]), neap_splat(k->slope), sum);
+  Triple total =
+      triple_step(triple_splat(k->gravity[0], k->gravity[1], k->gravity[2]), neap_splat(k->slope), sum);
   if (with_pressure) total = triple_step(total, -per_density * own.w, gradient);
   if (k->tension > 0) total = triple_add(total, OWN_QUAD(SURFACE).v);
   if (k->viscosity > 0) {
@@ -223,16 +236,19 @@ NEAP_PASS(gauge, SphConstants) {
   Real head = OWN_QUAD(POSITION).w / k->density;
   Triple gauges = triple(triple_dot(velocity, velocity), head, head * head);
   SET_REAL(RESIDUAL, lanes_keep(is_active, lanes_positive(OWN_REAL(DENSITY) - 1)));
-  SET_QUAD(TALLY, quad(triple_blend(is_active, gauges, triple_splat(0, 0, 0)), lanes_keep(is_active, neap_splat(1))));
+  SET_QUAD(TALLY, quad(triple_blend(is_active, gauges, triple_splat(0, 0, 0)),
+                       lanes_keep(is_active, neap_splat(1))));
 }
 
-// Whether the mean of a column of velocities about a particle is slow. Particles that only jostle cancel in it.
+// Whether the mean of a column of velocities about a particle is slow. Particles that only jostle cancel in
+// it.
 static inline Mask is_calm(const NeapSwarmView *s, const SphConstants *k, int row, int column) {
   Triple sum = OWN_QUAD(column).v;
   Real count = neap_splat(1);
-  EACH_NEIGHBOUR(j) {
+  EACH_NEIGHBOUR (j) {
     Quad other = OTHER_QUAD(column, j);
-    sum = triple_add(sum, other.v), count += lanes_keep(OTHER_QUAD(POSITION, j).v.x > 0.5F * NEAP_FAR, neap_splat(1));
+    sum = triple_add(sum, other.v),
+    count += lanes_keep(OTHER_QUAD(POSITION, j).v.x > 0.5F * NEAP_FAR, neap_splat(1));
   }
   return triple_dot(sum, sum) <= (k->calm_speed * k->calm_speed) * count * count;
 }

@@ -3,13 +3,15 @@
 
 #include "sph/solver.h"
 
-// Fits the kernel and the walls to the lattice, on which the density is then 1 and uniform pressure is at rest.
+// Fits the kernel and the walls to the lattice, on which the density is then 1 and uniform pressure is at
+// rest.
 static void calibrate(SphConstants *k) {
   double whole = 0, layer = 0, layer_slope = 0, edge = 0, across = k->dim == 3;
   for (int x = -1; x <= 1; x++)
     for (int y = -1; y <= 1; y++)
       for (int z = (int)-across; z <= across; z++) {
-        double distance = sqrt(x * x + y * y + z * z), outer = 2 - distance, inner = fmax(2 - 2 * distance, 0);
+        double distance = sqrt(x * x + y * y + z * z), outer = 2 - distance,
+               inner = fmax(2 - 2 * distance, 0);
         double weight = 2 * pow(outer, 3) - pow(inner, 3);
         whole += weight, edge += x == 1 && y == 1 ? weight : 0;
         if (y == 1) layer += weight, layer_slope += 6 * (outer * outer - inner * inner) / distance;

@@ -23,12 +23,14 @@ static void stir_box(uint8_t *nearness, const NeapBins *bins, const float *corne
 }
 
 // Lets each cell take the greatest of itself and the two beside it, along one axis.
-static void spread(uint8_t *restrict to, const uint8_t *restrict from, int64_t cells, int64_t stride, int along) {
+static void spread(uint8_t *restrict to, const uint8_t *restrict from, int64_t cells, int64_t stride,
+                   int along) {
   memcpy(to, from, (size_t)cells);
   for (int64_t first = 0; first < cells; first += stride * along) {
     int64_t end = first + stride * (along - 1);
     for (int64_t i = first; i < end; i++) to[i] = to[i] > from[i + stride] ? to[i] : from[i + stride];
-    for (int64_t i = first; i < end; i++) to[i + stride] = to[i + stride] > from[i] ? to[i + stride] : from[i];
+    for (int64_t i = first; i < end; i++)
+      to[i + stride] = to[i + stride] > from[i] ? to[i + stride] : from[i];
   }
 }
 
@@ -43,7 +45,8 @@ static void grow(uint8_t *nearness, const NeapBins *bins, int64_t cells) {
   }
 }
 
-static void choose(NeapTensor *rows, NeapTensor *sleep, const uint8_t *nearness, const int32_t *keys, int64_t count) {
+static void choose(NeapTensor *rows, NeapTensor *sleep, const uint8_t *nearness, const int32_t *keys,
+                   int64_t count) {
   int64_t chosen = 0;
   for (int64_t row = 0; row < count; row++) {
     int near = nearness[keys[row]];
@@ -54,8 +57,8 @@ static void choose(NeapTensor *rows, NeapTensor *sleep, const uint8_t *nearness,
   neap_keep_rows(rows, chosen), neap_keep_rows(sleep, chosen);
 }
 
-bool neap_sph_wake(NeapTensor *rows, NeapTensor *sleep, const NeapSphSetting *setting, const NeapTensor *position,
-                   const NeapTensor *calm, const NeapTensor *stirring) {
+bool neap_sph_wake(NeapTensor *rows, NeapTensor *sleep, const NeapSphSetting *setting,
+                   const NeapTensor *position, const NeapTensor *calm, const NeapTensor *stirring) {
   int dim = setting->dim;
   if (!neap_require_column("neap.sph", "position", position, -1, dim)) return false;
   int64_t count = position->shape.size[0], boxes = neap_count(stirring) / (2 * dim);
@@ -66,9 +69,11 @@ bool neap_sph_wake(NeapTensor *rows, NeapTensor *sleep, const NeapSphSetting *se
   int64_t cells = neap_cell_number(&bins, 0, 0, bins.cells[2]);
   uint8_t *nearness = neap_allocate(3 * (size_t)cells);
   int32_t *keys = neap_allocate((size_t)count * sizeof *keys);
-  bool ok = nearness && keys && neap_empty_as(rows, NEAP_INT64, NEAP_SHAPE(count)) && neap_empty(sleep, NEAP_SHAPE(count));
+  bool ok = nearness && keys && neap_empty_as(rows, NEAP_INT64, NEAP_SHAPE(count)) &&
+            neap_empty(sleep, NEAP_SHAPE(count));
   if (ok) {
-    neap_parallel_sum(count, 4096, 2, NEAP_DISPATCH(neap_key_kernels)->find, &(NeapKeying){bins, position->floats, dim, keys});
+    neap_parallel_sum(count, 4096, 2, NEAP_DISPATCH(neap_key_kernels)->find,
+                      &(NeapKeying){bins, position->floats, dim, keys});
     memset(nearness, 0, (size_t)cells);
     float enough = (float)neap_sph_calm_time(setting);
     for (int64_t row = 0; row < count; row++)

@@ -10,8 +10,13 @@ NEAP_EMBED(neap_sph_implicit_source, "sph/implicit.h");
 NEAP_EMBED(neap_sph_tension_source, "sph/tension.h");
 NEAP_EMBED(neap_sph_weak_source, "sph/weak.h");
 
-static const char *const SOURCES[] = {NEAP_SWARM_SOURCES, neap_sph_layout_source, neap_sph_pairs_source,
-                                      neap_sph_implicit_source, neap_sph_tension_source, neap_sph_weak_source, NULL};
+static const char *const SOURCES[] = {NEAP_SWARM_SOURCES,
+                                      neap_sph_layout_source,
+                                      neap_sph_pairs_source,
+                                      neap_sph_implicit_source,
+                                      neap_sph_tension_source,
+                                      neap_sph_weak_source,
+                                      NULL};
 
 // In spacings: how much further than the kernel WCSPH's lists reach.
 static const double SKIN = 0.2;
@@ -19,8 +24,9 @@ static const double SKIN = 0.2;
 // The compression that long strides may cause. Twice this is faster, but lowers a deep tank's surface by 3%.
 static const float SOFTEST = 0.015F;
 
-// In spacings that sound crosses: how long a shift of the density at rest lasts. That of the start goes slowly, so
-// that nothing rings. That of a blow goes fast, or the liquid would stay dented; but at 5 a still tank boils.
+// In spacings that sound crosses: how long a shift of the density at rest lasts. That of the start goes
+// slowly, so that nothing rings. That of a blow goes fast, or the liquid would stay dented; but at 5 a still
+// tank boils.
 static const double FADING = 500, REBOUNDING = 16;
 
 static const NeapPass *passes(void) {
@@ -44,10 +50,12 @@ static void describe_swarm(NeapSph *sph) {
     *field++ = (NeapSwarmField){"_sleep", ACTIVITY, 0, false};
     *field = (NeapSwarmField){"_calm", CALM, 0, false};
   }
-  sph->kind = (NeapSwarmKind){.name = "neap.sph", .fields = sph->fields, .passes = passes, .sources = SOURCES, .has_pairs = true};
+  sph->kind = (NeapSwarmKind){
+      .name = "neap.sph", .fields = sph->fields, .passes = passes, .sources = SOURCES, .has_pairs = true};
   for (int slot = 0; slot < OBSTACLES; slot++) {
     bool is_real = slot == ACTIVITY || slot == CALM || slot == DENSITY || slot == RESIDUAL;
-    bool is_carried = slot == POSITION || slot == VELOCITY || (slot == SURFACE && setting->tension > 0) || (setting->is_weak && (slot == MOTION || slot == MEMORY)) ||
+    bool is_carried = slot == POSITION || slot == VELOCITY || (slot == SURFACE && setting->tension > 0) ||
+                      (setting->is_weak && (slot == MOTION || slot == MEMORY)) ||
                       (setting->sleeps && (slot == ACTIVITY || slot == CALM));
     sph->kind.slots[slot] = (NeapSwarmSlot){is_real ? 1 : 4, is_carried};
   }
@@ -90,7 +98,8 @@ void neap_sph_begin(NeapSph *sph, NeapSphPace pace) {
   sph->report = (NeapSphReport){.pace = pace, .is_whole = true};
   sph->travel = INFINITY, sph->limit = sph->elapsed = 0, sph->pulls_left = 0, sph->is_stuck = false;
   k->phase = 0, k->stiffening = 0;
-  k->damping = (float)(setting->damping * setting->spacing * fmax(0.003 * sound, 0.02 * neap_sph_ripple_speed(setting)));
+  k->damping = (float)(setting->damping * setting->spacing *
+                       fmax(0.003 * sound, 0.02 * neap_sph_ripple_speed(setting)));
   k->stiffness = (float)(setting->density * sound * sound);
   k->softest = SOFTEST;
   k->fading = (float)(sound / (FADING * setting->spacing));
@@ -128,7 +137,8 @@ bool neap_sph_limit(double *dt, NeapSph *sph, double speed) {
   if (report->is_whole) {
     if (!gauge(sph)) return false;
     double d = setting->spacing, fastest = fmax(report->speed, speed);
-    double pace = setting->is_weak ? (report->pace.sound_speed + fastest) / 1.8 : sqrt(fastest * fastest + 0.65 * report->pace.load);
+    double pace = setting->is_weak ? (report->pace.sound_speed + fastest) / 1.8
+                                   : sqrt(fastest * fastest + 0.65 * report->pace.load);
     double viscous = 0.12 * d * d / (setting->viscosity + sph->k.damping + sph->k.quenching * fastest);
     sph->limit = fmin(setting->cfl * d / fmax(pace, 2 * neap_sph_ripple_speed(setting)), viscous);
     sph->k.longest_stride = (float)floor(fmin(viscous / sph->limit, 3));
@@ -140,7 +150,8 @@ bool neap_sph_limit(double *dt, NeapSph *sph, double speed) {
 bool neap_sph_settle(NeapSph *sph, const NeapObstacles *obstacles, bool holds) {
   sph->k.is_still = true;
   return meet(sph, obstacles, 0) && gauge(sph) &&
-         (holds ? neap_sph_nudge(sph, fmin(0.3 * sph->setting.tolerance, 3e-4), 0.003) && neap_sph_hold(sph) : neap_sph_nudge(sph, 0.01, 0.05));
+         (holds ? neap_sph_nudge(sph, fmin(0.3 * sph->setting.tolerance, 3e-4), 0.003) && neap_sph_hold(sph)
+                : neap_sph_nudge(sph, 0.01, 0.05));
 }
 
 bool neap_sph_advance(NeapSph *sph, const NeapObstacles *obstacles, double dt, const NeapSphBodies *bodies) {
@@ -148,7 +159,8 @@ bool neap_sph_advance(NeapSph *sph, const NeapObstacles *obstacles, double dt, c
   if (obstacles->count == 0) bodies = NULL;
   sph->k.dt = (float)dt, sph->k.is_still = false, sph->elapsed += dt, sph->report.steps++;
   return meet(sph, obstacles, bodies ? bodies->free : 0) &&
-         (sph->setting.is_weak ? neap_sph_advance_weak(sph, bodies) : neap_sph_advance_implicit(sph, obstacles, bodies));
+         (sph->setting.is_weak ? neap_sph_advance_weak(sph, bodies)
+                               : neap_sph_advance_implicit(sph, obstacles, bodies));
 }
 
 bool neap_sph_finish(NeapSph *sph, const NeapObstacles *obstacles) {
@@ -156,7 +168,8 @@ bool neap_sph_finish(NeapSph *sph, const NeapObstacles *obstacles) {
   NeapTotals compression;
   k->is_still = true;
   if (!meet(sph, obstacles, 0) || !gauge(sph) ||
-      !(sph->setting.is_weak ? neap_sph_finish_weak(sph) : neap_sph_nudge(sph, sph->setting.tolerance, INFINITY)) ||
+      !(sph->setting.is_weak ? neap_sph_finish_weak(sph)
+                             : neap_sph_nudge(sph, sph->setting.tolerance, INFINITY)) ||
       !gauge(sph) || !neap_swarm_total(&compression, sph->swarm, RESIDUAL))
     return false;
   sph->report.compression = compression.sum[0] / sph->active;

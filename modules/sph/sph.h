@@ -37,7 +37,7 @@ typedef struct {
   double sound_speed; // WCSPH's, in m/s
   double effort;      // IISPH: the iterations a second that the next solve should take
   double load;        // IISPH: p/ρ where it is high, and as it has been lately
-  double strain; // IISPH: the highest share of their tolerance that solves have left lately
+  double strain;      // IISPH: the highest share of their tolerance that solves have left lately
 } NeapSphPace;
 
 // Since neap_sph_begin.
@@ -62,8 +62,8 @@ NeapSwarm *neap_sph_swarm(NeapSph *sph);
 // Follows a load.
 void neap_sph_begin(NeapSph *sph, NeapSphPace pace);
 
-// Moves crowded particles apart, without changing their velocities. If `holds`, it then gives them the pressure
-// that gravity needs. For a start.
+// Moves crowded particles apart, without changing their velocities. If `holds`, it then gives them the
+// pressure that gravity needs. For a start.
 bool neap_sph_settle(NeapSph *sph, const NeapObstacles *obstacles, bool holds);
 
 // `speed` is that of anything else that moves. WCSPH must take equal steps while the limit stays the same.

@@ -1,9 +1,9 @@
 // Surface tension. This is both C and OpenCL.
 //
-// Particles are spread by quadratic splines over a grid of about two spacings, which gives the share c of each
-// cell that is liquid. Cells have the energy f(c) = c (1 - c)², which is zero in the air and in the bulk, so its
-// sum is proportional to the surface's area. The force is its exact gradient. c is smoothed first, or
-// the surface would stick to the grid.
+// Particles are spread by quadratic splines over a grid of about two spacings, which gives the share c of
+// each cell that is liquid. Cells have the energy f(c) = c (1 - c)², which is zero in the air and in the
+// bulk, so its sum is proportional to the surface's area. The force is its exact gradient. c is smoothed
+// first, or the surface would stick to the grid.
 //
 // Forces between neighbours would need no grid. But pressure cancels most of such a force, and what is left
 // comes with a stress that turns the surface into a crust. Forces from an estimated curvature gain energy.
@@ -22,7 +22,8 @@ typedef struct {
 } Span;
 
 NEAP_INLINE void span_along(Span *span, Real position, float per_cell, int cells, int stride) {
-  Real place = lanes_clamp(position * per_cell, 0, (float)cells), own = lanes_floor(place), part = place - own;
+  Real place = lanes_clamp(position * per_cell, 0, (float)cells), own = lanes_floor(place),
+       part = place - own;
   span->weight[0] = 0.5F * (1 - part) * (1 - part), span->weight[2] = 0.5F * part * part;
   span->weight[1] = 1 - span->weight[0] - span->weight[2];
   span->slope[0] = (part - 1) * per_cell, span->slope[2] = part * per_cell;
@@ -46,10 +47,12 @@ NEAP_INLINE int find_spans(Span spans[3], const NeapSwarmView *s, const SphConst
 NEAP_PASS(spread, SphConstants) {
   Span spans[3];
   NEAP_GLOBAL int *grid = (NEAP_GLOBAL int *)s->slots[FULLNESS] + PADDING;
-  int layers = find_spans(spans, s, k, row), lanes = k->count - row < NEAP_LANES ? k->count - row : NEAP_LANES;
+  int layers = find_spans(spans, s, k, row),
+      lanes = k->count - row < NEAP_LANES ? k->count - row : NEAP_LANES;
   int amounts[27][NEAP_LANES];
   for (int i = 0; i < 9 * layers; i++) {
-    Real amount = WHOLE_PARTICLE * spans[2].weight[i / 9] * spans[1].weight[i / 3 % 3] * spans[0].weight[i % 3] + 0.5F;
+    Real amount =
+        WHOLE_PARTICLE * spans[2].weight[i / 9] * spans[1].weight[i / 3 % 3] * spans[0].weight[i % 3] + 0.5F;
     for (int lane = 0; lane < NEAP_LANES; lane++) amounts[i][lane] = (int)NEAP_LANE(amount, lane);
   }
   for (int lane = 0; lane < lanes; lane++) {
@@ -66,7 +69,8 @@ NEAP_PASS(spread, SphConstants) {
 
 NEAP_INLINE Real read_cells(NEAP_GLOBAL const float *from, bool are_ints) {
   Real cells = neap_load(from);
-  for (int lane = 0; are_ints && lane < NEAP_LANES; lane++) NEAP_LANE(cells, lane) = (float)((NEAP_GLOBAL const int *)from)[lane];
+  for (int lane = 0; are_ints && lane < NEAP_LANES; lane++)
+    NEAP_LANE(cells, lane) = (float)((NEAP_GLOBAL const int *)from)[lane];
   return cells;
 }
 
@@ -83,7 +87,8 @@ NEAP_INLINE Real smooth(const SphConstants *k, NEAP_GLOBAL const float *grid, in
     middle += weight * read_cells(at, are_ints);
   }
   for (int lane = 0; lane < NEAP_LANES; lane++) NEAP_LANE(place, lane) = (float)(x + lane);
-  return 0.5F * middle + 0.25F * (neap_blend(place > 0, left, middle) + neap_blend(place < (float)(k->cells[0] - 1), right, middle));
+  return 0.5F * middle + 0.25F * (neap_blend(place > 0, left, middle) +
+                                  neap_blend(place < (float)(k->cells[0] - 1), right, middle));
 }
 
 // These two run over the cells. They leave the energy's derivative in place of the fullness.
@@ -108,10 +113,12 @@ NEAP_PASS(pull, SphConstants) {
       for (int x = 0; x < 3; x++) {
         Real potential;
         for (int lane = 0; lane < NEAP_LANES; lane++)
-          NEAP_LANE(potential, lane) = grid[spans[2].offset[z][lane] + spans[1].offset[y][lane] + spans[0].offset[x][lane]];
+          NEAP_LANE(potential, lane) =
+              grid[spans[2].offset[z][lane] + spans[1].offset[y][lane] + spans[0].offset[x][lane]];
         level += potential * spans[0].weight[x], rise += potential * spans[0].slope[x];
       }
-      sum = triple_add(sum, triple(rise * spans[1].weight[y] * spans[2].weight[z], level * spans[1].slope[y] * spans[2].weight[z],
+      sum = triple_add(sum, triple(rise * spans[1].weight[y] * spans[2].weight[z],
+                                   level * spans[1].slope[y] * spans[2].weight[z],
                                    level * spans[1].weight[y] * spans[2].slope[z]));
     }
   SET_QUAD(SURFACE, quad(triple_scale(neap_splat(-k->tension), sum), neap_splat(0)));

@@ -1,4 +1,5 @@
-// WCSPH's steps. weak.h has their passes. What changes slowly is done once in a cycle, when all particles are due.
+// WCSPH's steps. weak.h has their passes. What changes slowly is done once in a cycle, when all particles are
+// due.
 #include <math.h>
 
 #include "sph/solver.h"
@@ -21,7 +22,8 @@ bool neap_sph_advance_weak(NeapSph *sph, const NeapSphBodies *bodies) {
   SphConstants *k = &sph->k;
   k->is_whole = sph->report.is_whole;
   if (!find_forces(sph) || (bodies && !neap_sph_push_bodies(sph, bodies)) ||
-      (k->is_whole && ((k->is_regional && !sph_run(sph, "plan")) || !sph_run(sph, "fade"))) || !sph_run(sph, "drift"))
+      (k->is_whole && ((k->is_regional && !sph_run(sph, "plan")) || !sph_run(sph, "fade"))) ||
+      !sph_run(sph, "drift"))
     return false;
   k->phase = k->phase % CYCLE + 1, k->past_dt = k->dt;
   sph->report.is_whole = k->phase == CYCLE;

@@ -3,9 +3,10 @@
 // Every particle moves in every step, by its last acceleration. That is computed anew once in a `stride` of
 // steps, and the path since the last time is then corrected as if it had changed linearly.
 //
-// No stride can be longer than sound needs to cross a spacing. So with regional steps the liquid stiffens as it is
-// compressed: its speed of sound is a third of the full one up to a first pressure, and half of it up to a second.
-// A particle's `softness` is the longest stride about it, and it gets no stiffer than that allows.
+// No stride can be longer than sound needs to cross a spacing. So with regional steps the liquid stiffens as
+// it is compressed: its speed of sound is a third of the full one up to a first pressure, and half of it up
+// to a second. A particle's `softness` is the longest stride about it, and it gets no stiffer than that
+// allows.
 #pragma once
 
 #include "sph/pairs.h"
@@ -37,7 +38,8 @@ NEAP_INLINE Real pressure_at(const SphConstants *k, Real compression, Real softn
 NEAP_INLINE Real compression_at(const SphConstants *k, Real pressure, Real softness) {
   if (!k->is_regional) return pressure / k->stiffness;
   return (9 * pressure - lanes_keep(softness < 3, 5 * lanes_positive(pressure - pressure_for(k, 3))) -
-          lanes_keep(softness < 2, 3 * lanes_positive(pressure - pressure_for(k, 2)))) / k->stiffness;
+          lanes_keep(softness < 2, 3 * lanes_positive(pressure - pressure_for(k, 2)))) /
+         k->stiffness;
 }
 
 NEAP_PASS(squeeze, SphConstants) {
@@ -63,20 +65,24 @@ NEAP_PASS(push, SphConstants) {
   after = triple_blend(is_its_turn, after, before.v);
   Real since = k->phase > 0 ? steps_since(k, stride) * k->past_dt : neap_splat(0);
   SET_QUAD(MOTION, quad(after, OWN_QUAD(VELOCITY).w));
-  SET_QUAD(FREE, quad(triple_scale(0.5F * since, triple_subtract(after, before.v)), lanes_keep(stride > 1, since)));
+  SET_QUAD(FREE,
+           quad(triple_scale(0.5F * since, triple_subtract(after, before.v)), lanes_keep(stride > 1, since)));
 }
 
-// Chooses strides for the next cycle. A particle wishes for the stride that its pressure allows, with a margin, and
-// takes the least of the wishes about it. It reads those of the cycle before, so it may stiffen only a cycle
-// later. They read its wish + its stride / 4, which `drift` takes from MOTION to VELOCITY.
+// Chooses strides for the next cycle. A particle wishes for the stride that its pressure allows, with a
+// margin, and takes the least of the wishes about it. It reads those of the cycle before, so it may stiffen
+// only a cycle later. They read its wish + its stride / 4, which `drift` takes from MOTION to VELOCITY.
 NEAP_PASS(plan, SphConstants) {
   Real least_wish = neap_splat(3), least_stride = least_wish;
-  EACH_NEIGHBOUR(j) {
-    Real said = OTHER_QUAD(VELOCITY, j).w, code = neap_blend(said > 0, said, neap_splat(3.75F)), wish = lanes_floor(code);
+  EACH_NEIGHBOUR (j) {
+    Real said = OTHER_QUAD(VELOCITY, j).w, code = neap_blend(said > 0, said, neap_splat(3.75F)),
+         wish = lanes_floor(code);
     least_wish = lanes_min(least_wish, wish), least_stride = lanes_min(least_stride, 4 * (code - wish));
   }
-  Real own = OWN_QUAD(POSITION).w, pressure = 1.1F * own, old_wish = lanes_floor(OWN_QUAD(VELOCITY).w), one = neap_splat(1);
-  Real wish = one + lanes_keep(pressure < pressure_for(k, 2), one) + lanes_keep(pressure < pressure_for(k, 3), one);
+  Real own = OWN_QUAD(POSITION).w, pressure = 1.1F * own, old_wish = lanes_floor(OWN_QUAD(VELOCITY).w),
+       one = neap_splat(1);
+  Real wish =
+      one + lanes_keep(pressure < pressure_for(k, 2), one) + lanes_keep(pressure < pressure_for(k, 3), one);
   wish = lanes_min(wish, neap_splat(k->longest_stride));
   // A vector of particles is a block: computing some of its lanes costs as much as all.
   Real stride = lanes_max(lanes_min(lanes_min(wish, old_wish), least_wish), one);
@@ -93,13 +99,15 @@ NEAP_PASS(plan, SphConstants) {
 // Follows `settle`, and shifts the density at rest so that the liquid starts with that pressure.
 NEAP_PASS(preload, SphConstants) {
   Real pressure = OWN_QUAD(POSITION).w;
-  SET_FOURTH(MEMORY, lanes_keep(pressure > 0, OWN_REAL(DENSITY) - 1 - compression_at(k, pressure, neap_splat(1))));
+  SET_FOURTH(MEMORY,
+             lanes_keep(pressure > 0, OWN_REAL(DENSITY) - 1 - compression_at(k, pressure, neap_splat(1))));
 }
 
 NEAP_PASS(fade, SphConstants) {
   Real shift = OWN_QUAD(MEMORY).w;
   Real rate = neap_blend(shift > 0, neap_splat(k->rebounding), neap_splat(k->fading));
-  SET_FOURTH(MEMORY, neap_blend(OWN_REAL(ACTIVITY) == (float)ACTIVE, shift / (1 + CYCLE * k->dt * rate), shift));
+  SET_FOURTH(MEMORY,
+             neap_blend(OWN_REAL(ACTIVITY) == (float)ACTIVE, shift / (1 + CYCLE * k->dt * rate), shift));
 }
 
 NEAP_PASS(drift, SphConstants) {

@@ -6,10 +6,11 @@ local script = require "neap.script"
 
 local bench = {}
 
----@return { pace: number, particles: integer, mean: number, worst: number, substeps: integer, iterations: integer, active: number, state: neap.State }
+---@return table run `pace` is the seconds for a simulated one; `mean` and `worst` are of the compression
 local function time(world, seconds)
   local state, frames = world:initial(), math.floor(seconds / world.dt + 0.5)
-  local run = { pace = 0, particles = #state.particles.id, mean = 0, worst = 0, substeps = 0, iterations = 0, active = 0 }
+  local run =
+    { pace = 0, particles = #state.particles.id, mean = 0, worst = 0, substeps = 0, iterations = 0, active = 0 }
   for _ = 1, frames do
     local start = host.clock()
     state = world:step(state)
@@ -38,11 +39,17 @@ function bench.scaling()
     local seconds = across < 50 and 0.2 or 0.05
     local run = time(dam(across, 1e-3), seconds)
     local each = 1e9 * run.pace * seconds / run.iterations / run.particles
-    print(("%7d particles: %.1f ns for each in an iteration, with %.1f iterations a substep"):format(run.particles, each, run.iterations / run.substeps))
+    print(
+      ("%7d particles: %.1f ns for each in an iteration, with %.1f iterations a substep"):format(
+        run.particles,
+        each,
+        run.iterations / run.substeps
+      )
+    )
   end
 end
 
----A scene without and with a way of saving work. The plain run has its own `cfl`, which should be its largest stable one.
+---A scene with a way of saving work, and without it at its largest stable `cfl`.
 function bench.saving(scene, particles, method, saving, seconds, cfl)
   local world = script.load(scene):world { particles = particles, method = method }
   local quick, plain = time(world:with { [saving] = true }, seconds), time(world:with { cfl = cfl }, seconds)
@@ -50,8 +57,12 @@ function bench.saving(scene, particles, method, saving, seconds, cfl)
   for i, run in ipairs { quick, plain } do
     heights[i] = run.state.particles.position:select(2, 2):mean():item()
   end
-  local line = "%s, %d particles, %s, %d threads: a second takes %.1f s, and %.1f with %s: %.2f times as fast; %.0f%% awake, mean height %+.2f%%"
-  print(line:format(scene, plain.particles, method, neap.threads(), plain.pace, quick.pace, saving, plain.pace / quick.pace, 100 * quick.active, 100 * (heights[1] / heights[2] - 1)))
+  local apart = 100 * (heights[1] / heights[2] - 1)
+  print(("%s by %s, %d particles, %d threads:"):format(scene, method, plain.particles, neap.threads()))
+  print(("  a second takes %.1f s, and %.1f with %s"):format(plain.pace, quick.pace, saving))
+  print(
+    ("  %.2fx as fast; %.0f%% awake; mean height %+.2f%%"):format(plain.pace / quick.pace, 100 * quick.active, apart)
+  )
 end
 
 return bench

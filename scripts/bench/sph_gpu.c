@@ -22,7 +22,8 @@ static bool load_column(NeapSph *sph, int count, int across) {
   if (!neap_empty(&position, NEAP_SHAPE(count, 3))) return false;
   for (int i = 0; i < count; i++) {
     int place[3] = {i % across, i / (across * across), i / across % across};
-    for (int axis = 0; axis < 3; axis++) position.floats[3 * i + axis] = (float)((place[axis] + 0.5) * SPACING);
+    for (int axis = 0; axis < 3; axis++)
+      position.floats[3 * i + axis] = (float)((place[axis] + 0.5) * SPACING);
   }
   bool ok = neap_swarm_load(neap_sph_swarm(sph), (const NeapTensor *[]){&position, NULL, NULL, NULL});
   neap_release(&position);
@@ -40,7 +41,8 @@ static bool run_frame(NeapSph *sph, Timing *timing) {
   }
   NeapSwarm *swarm = neap_sph_swarm(sph);
   NeapTensor position = {0};
-  bool ok = neap_sph_finish(sph, &NO_SOLIDS) && neap_swarm_read(&position, swarm, neap_swarm_kind(swarm)->fields);
+  bool ok =
+      neap_sph_finish(sph, &NO_SOLIDS) && neap_swarm_read(&position, swarm, neap_swarm_kind(swarm)->fields);
   int count = neap_swarm_count(swarm);
   timing->height = 0;
   for (int i = 0; ok && i < count; i++) timing->height += position.floats[3 * i + 1] / (double)count;
@@ -51,8 +53,15 @@ static bool run_frame(NeapSph *sph, Timing *timing) {
 static bool time_dam(Timing *timing, NeapGpu *gpu, int count, int frames) {
   int across = (int)lround(cbrt(count / 2.0));
   double side = across * SPACING;
-  NeapSphSetting setting = {.dim = 3, .size = {4 * side, 3 * side, side}, .spacing = SPACING, .gravity = {0, -9.81, 0},
-                            .density = 1000, .viscosity = 1e-6, .damping = 1, .cfl = 0.4, .tolerance = 1e-3};
+  NeapSphSetting setting = {.dim = 3,
+                            .size = {4 * side, 3 * side, side},
+                            .spacing = SPACING,
+                            .gravity = {0, -9.81, 0},
+                            .density = 1000,
+                            .viscosity = 1e-6,
+                            .damping = 1,
+                            .cfl = 0.4,
+                            .tolerance = 1e-3};
   NeapSph *sph = neap_sph_new(&setting, gpu);
   // A driver compiles during the first frame.
   bool ok = sph && load_column(sph, count, across) && run_frame(sph, &(Timing){0});
@@ -67,8 +76,8 @@ static bool compare(NeapGpu *gpu, int count, int frames) {
   Timing here = {0}, there = {0};
   if (!time_dam(&here, NULL, count, frames) || !time_dam(&there, gpu, count, frames)) return false;
   double apart = fabs(there.height / here.height - 1);
-  printf("%9d %12.2f %15.2f %7.2f %20.1e\n", count, 1e3 * here.seconds / here.steps, 1e3 * there.seconds / there.steps,
-         here.seconds / there.seconds, apart);
+  printf("%9d %12.2f %15.2f %7.2f %20.1e\n", count, 1e3 * here.seconds / here.steps,
+         1e3 * there.seconds / there.steps, here.seconds / there.seconds, apart);
   fflush(stdout);
   NEAP_REQUIRE(apart < 0.03, "the device's dam is not the processor's");
   return true;
@@ -80,11 +89,12 @@ static bool run(int words, char **word) {
   for (int i = 0; i < words; i++) {
     char *end = NULL;
     numbers[i] = strtol(word[i], &end, 10);
-    NEAP_REQUIRE(!*end && numbers[i] >= (i > 0 ? 100 : 1) && numbers[i] <= NEAP_MAX_SWARM, "'%s' cannot be the number of %s", word[i], i > 0 ? "particles" : "frames");
+    NEAP_REQUIRE(!*end && numbers[i] >= (i > 0 ? 100 : 1) && numbers[i] <= NEAP_MAX_SWARM,
+                 "'%s' cannot be the number of %s", word[i], i > 0 ? "particles" : "frames");
   }
   NeapGpu *gpu = neap_gpu();
   if (!gpu) return false;
-  printf("%s (%s), beside %d threads\n", neap_gpu_name(gpu), neap_gpu_device(gpu)->kind, neap_threads());
+  printf("%s, beside %d threads\n", neap_gpu_name(gpu), neap_threads());
   printf("Particles  CPU step, ms  device step, ms  ratio  mean heights apart\n");
   for (int i = 1; i < words; i++)
     if (!compare(gpu, (int)numbers[i], (int)numbers[0])) return false;

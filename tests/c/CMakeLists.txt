@@ -19,10 +19,12 @@ add_library(examples OBJECT EXCLUDE_FROM_ALL ${examples})
 target_include_directories(examples PRIVATE ${PROJECT_BINARY_DIR}/include ${LUAJIT_INCLUDE_DIRS})
 add_dependencies(c_tests examples)
 
-# Likewise. scripts/bench/kernels.bench builds it for the processor at hand.
-add_library(bench_kernels OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/scripts/bench/kernels.c)
-target_include_directories(bench_kernels PRIVATE ${PROJECT_SOURCE_DIR}/modules)
-add_dependencies(c_tests bench_kernels)
+# Likewise. The benchmarks' own scripts build them for use.
+add_library(benchmarks OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/scripts/bench/kernels.c
+                                               ${PROJECT_SOURCE_DIR}/scripts/bench/sph_gpu.c)
+target_include_directories(benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/modules)
+target_compile_options(benchmarks PRIVATE -fopenmp)
+add_dependencies(c_tests benchmarks)
 
 add_library(faults MODULE faults.c)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})

@@ -44,14 +44,20 @@ describe("SPH", function()
   end
 
   it("reports the density that the cubic spline gives over all pairs", function()
-    local world = dam { size = { 1, 1, 1 }, gravity = { 0, 0, 0 }, velocity = function(x, y)
-      return 20 * (y - 0.5), -5 * (x - 0.5), 0
-    end, fill = { sphere { center = { 0.5, 0.5, 0.5 }, radius = 0.05 } } }
+    local world = dam {
+      size = { 1, 1, 1 },
+      gravity = { 0, 0, 0 },
+      velocity = function(x, y)
+        return 20 * (y - 0.5), -5 * (x - 0.5), 0
+      end,
+      fill = { sphere { center = { 0.5, 0.5, 0.5 }, radius = 0.05 } },
+    }
     local function weights(offsets) -- in spacings
       local q = (offsets ^ 2):sum(offsets:rank()):sqrt()
       return (2 - q):relu() ^ 3 - 4 * (1 - q):relu() ^ 3
     end
-    local lattice = weights(neap.tensor { { 0, 0, 0 }, { 1, 0, 0 }, { 1, 1, 0 }, { 1, 1, 1 } }) * neap.tensor { 1, 6, 12, 8 }
+    local lattice = weights(neap.tensor { { 0, 0, 0 }, { 1, 0, 0 }, { 1, 1, 0 }, { 1, 1, 1 } })
+      * neap.tensor { 1, 6, 12, 8 }
     local set = run(world, 3).particles
     local sums = weights((set.position:unsqueeze(1) - set.position:unsqueeze(2)) / 0.01):sum(2)
     support.close(set.density, 1000 * sums / lattice:sum(), 0.05)
@@ -72,7 +78,8 @@ describe("SPH", function()
       end)
 
       it("gives the same bits from any state, on any number of threads", function()
-        local world, threads = dam { method = method, level_of_detail = true, regional_steps = method == "wcsph" }, neap.threads()
+        local world, threads =
+          dam { method = method, level_of_detail = true, regional_steps = method == "wcsph" }, neap.threads()
         local middle = run(world, 2)
         local last = run(world, 2, middle)
         neap.threads(3)
@@ -92,13 +99,15 @@ describe("SPH", function()
       end)
 
       it("floats a very light ball, and lets a heavy one sink", function()
-        local last = run(tank { method = method, solids = { cork = ball(0.05, 0.1, 0.07), stone = ball(3, 0.3, 0.25) } }, 75)
+        local last =
+          run(tank { method = method, solids = { cork = ball(0.05, 0.1, 0.07), stone = ball(3, 0.3, 0.25) } }, 75)
         assert(last.bodies.cork.position[2] > 0.16 and last.bodies.cork.position[2] < 0.25)
         assert(last.bodies.stone.position[2] < 0.06)
       end)
 
       it("sleeps when it is still, and wakes where a ball arrives", function()
-        local world = tank { size = { 1.5, 1 }, method = method, level_of_detail = true, solids = { stone = ball(2, 0.2, 0.95) } }
+        local world =
+          tank { size = { 1.5, 1 }, method = method, level_of_detail = true, solids = { stone = ball(2, 0.2, 0.95) } }
         local asleep = run(world, 16)
         assert.equal(0, asleep.active)
         local stirred = run(world, 7, asleep)
@@ -124,7 +133,8 @@ describe("SPH", function()
   end
 
   it("is fed at its inflow's rate, and drained", function()
-    local inflow = { shape = box { min = { 0.1, 0.3 }, max = { 0.2, 0.36 } }, velocity = { 0, -1 }, during = { 0, 0.3 } }
+    local inflow =
+      { shape = box { min = { 0.1, 0.3 }, max = { 0.2, 0.36 } }, velocity = { 0, -1 }, during = { 0, 0.3 } }
     local world = tank { fill = {}, inflows = { inflow } }
     local state = run(world, 10)
     support.close(#state.particles.id * 0.01 ^ 2 / (0.1 * (0.06 + 0.2)), 1, 0.05)
@@ -132,7 +142,10 @@ describe("SPH", function()
   end)
 
   it("stays out of a mesh", function()
-    local path = support.write(support.folder() .. "/wedge.obj", "v 0 0 -1\nv 2 0 -1\nv 2 2 1\nv 0 0 3\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 1 4 3\n")
+    local path = support.write(
+      support.folder() .. "/wedge.obj",
+      "v 0 0 -1\nv 2 0 -1\nv 2 2 1\nv 0 0 3\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 1 4 3\n"
+    )
     local wedge = neap.shape.mesh(path, { scale = 0.04 }):translate { 0.12, 0, 0 }
     local position = run(dam { solids = { wedge = { shape = wedge } } }, 10).particles.position
     assert(wedge:distance(position):min():item() > 0 and position:select(2, 1):max():item() > 0.2)
@@ -147,7 +160,15 @@ describe("SPH", function()
   end)
 
   it("takes short strides where the pressure is high", function()
-    local set = run(tank { method = "wcsph", regional_steps = true, size = { 0.4, 0.8 }, fill = { box { min = { 0, 0 }, max = { 1, 0.6 } } } }, 5).particles
+    local set = run(
+      tank {
+        method = "wcsph",
+        regional_steps = true,
+        size = { 0.4, 0.8 },
+        fill = { box { min = { 0, 0 }, max = { 1, 0.6 } } },
+      },
+      5
+    ).particles
     local is_deep = set.position:select(2, 2):less(0.1)
     assert.equal(3, set.stride:max():item())
     assert((set.stride * is_deep):max():item() < 3)
@@ -178,8 +199,18 @@ describe("SPH", function()
     support.raises("holds no particle", world.initial, dam { fill = { sphere { center = { 2, 2, 2 }, radius = 0.1 } } })
     support.raises("must be a state", world.step, world, {})
     local state = world:initial()
-    support.raises("substeps", world.step, world, state:with { particles = { velocity = state.particles.velocity + 1e9 } })
-    support.raises("NaN", world.step, world, state:with { particles = { velocity = state.particles.velocity * (0 / 0) } })
+    support.raises(
+      "substeps",
+      world.step,
+      world,
+      state:with { particles = { velocity = state.particles.velocity + 1e9 } }
+    )
+    support.raises(
+      "NaN",
+      world.step,
+      world,
+      state:with { particles = { velocity = state.particles.velocity * (0 / 0) } }
+    )
     local lid = box({ min = { -1, 0.15 }, max = { 1, 1 } }):translate(function(t)
       return { 0, -t }
     end)

@@ -155,12 +155,14 @@ end
 ---@param dt number
 ---@return boolean is_whole
 function Course:advance(solver, time, dt)
-  local mechanics, impulse, is_whole = self.solids.mechanics, nil, nil
+  local mechanics = self.solids.mechanics
+  local impulse, is_whole
   if mechanics then
     local matrix, right = mechanics:system(self.q, self.u, time, self.action, dt)
     local jacobian = self.solids.widen:matmul(mechanics:jacobian(self.q))
     local dry, response = mechanism.solve(matrix, right), mechanism.solve(matrix, jacobian:transpose())
-    impulse, is_whole = solver:advance(self.set, dt, jacobian:matmul((dry - self.u):unsqueeze(2)), jacobian:matmul(response))
+    impulse, is_whole =
+      solver:advance(self.set, dt, jacobian:matmul((dry - self.u):unsqueeze(2)), jacobian:matmul(response))
     local on_links = impulse:slice(1, #impulse - #mechanics.links + 1, #impulse)
     self.u = dry + response:matmul(on_links:reshape { -1, 1 }):reshape { -1 }
     errors.check(self.u:is_finite(), "world:step: the bodies have blown up at %g s; try a lower 'cfl'", time)
@@ -178,7 +180,8 @@ end
 ---@return table<string, table>?
 function Course:report(time, seconds)
   local all, mechanics = self.solids.obstacles, self.solids.mechanics
-  local bodies = tree.merge(all:report(time, self.action_at), mechanics and mechanics:describe(self.q, self.u, time, self.action))
+  local bodies =
+    tree.merge(all:report(time, self.action_at), mechanics and mechanics:describe(self.q, self.u, time, self.action))
   local parts, dim = tree.merge(bodies, by_link(self.solids, bodies)), self.solids.dim
   local wrenches = (tensor.zeros { #all.names, 6 } + self.impulse) / seconds
   for i, name in ipairs(all.names) do

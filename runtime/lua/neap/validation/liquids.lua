@@ -9,8 +9,7 @@ local tree = require "neap.tree"
 
 local cases = {}
 
-local GRAVITY, TENSION = 9.81, 0.0728 / 1000
-
+local TENSION = 0.0728 / 1000
 local function front_error(across, dim, method)
   return dam.front_error(across, dim, function(size, fill)
     local cells = { 6 * across, 2.5 * across, dim == 3 and 4 or nil }

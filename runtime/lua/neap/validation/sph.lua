@@ -45,7 +45,7 @@ local function dam_break(make, coarse)
 end
 
 ---The largest error of the pressure over the second second, in five bands of depth, as a share of each band's own. The
----shallowest, whose particles are few for the kernel's width, is held to that of the next. Then the largest compression.
+---shallowest, whose particles are few for the kernel's width, is held to the next one's. Then the worst compression.
 local function hydrostatics(world, depth)
   local state, sums, worst, compression = measures.run(world, world:initial(), 1), {}, 0, 0
   for later in measures.states(world, state, 2) do
@@ -157,7 +157,8 @@ local function drop(make, dim, across)
   return measures.frequency(world, function(position)
     local squares = ((position - position:mean(1)) ^ 2):mean(1)
     return squares[1] - squares[2]
-  end), omega
+  end),
+    omega
 end
 
 ---The mean speed of liquid that has run between two walls for ν t / width² = 0.1, and the series for it.
@@ -193,7 +194,8 @@ local function divergence(plain, quick, seconds)
   local other, front, height, is_free = quick:initial(), 0, 0, true
   for state in measures.states(plain, plain:initial(), seconds) do
     other = quick:step(other)
-    local ours, theirs = other.particles.position:select(2, 1):max():item(), state.particles.position:select(2, 1):max():item()
+    local ours, theirs =
+      other.particles.position:select(2, 1):max():item(), state.particles.position:select(2, 1):max():item()
     is_free = is_free and math.max(ours, theirs) < plain.size[1] - SPACING
     front = is_free and math.max(front, math.abs(ours / theirs - 1)) or front
     height = math.max(height, math.abs((heights(other):mean() / heights(state):mean()):item() - 1))
@@ -207,7 +209,8 @@ local function savings(make, coarse)
   local column = { size = point(2, 5 * n, 3 * n), fill = { up_to(2, n, 2 * n) } }
   local ball = shape.sphere { center = point(2, 2 * n, 1.5 * n), radius = n * SPACING / 4 }
   local pool = { size = point(2, 10 * n, 2 * n), fill = { up_to(2, 10 * n, n / 2), ball } }
-  for _, run in ipairs { { "iisph", "level_of_detail" }, { "wcsph", "level_of_detail" }, { "wcsph", "regional_steps" } } do
+  local runs = { { "iisph", "level_of_detail" }, { "wcsph", "level_of_detail" }, { "wcsph", "regional_steps" } }
+  for _, run in ipairs(runs) do
     local method, saving, name = { method = run[1] }, { [run[2]] = true }, ("%s with %s: "):format(unpack(run))
     local front, height = divergence(make(column, method), make(column, method, saving), 0.1 * math.sqrt(n))
     local _, level = divergence(make(pool, method), make(pool, method, saving), 0.12 * math.sqrt(n))

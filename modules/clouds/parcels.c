@@ -101,7 +101,7 @@ static double separation(const Parcel *a, const Parcel *b, double offset[3]) {
 }
 
 // SPH with the kernel (1 - q)³, and a pressure that grows with the overlap. Each pair's forces cancel.
-static void push_apart(Parcel *parcels, int count, double stiffness) {
+static void push_apart(Parcel *parcels, int count, double sound_speed) {
   double offset[3];
   for (Parcel *a = parcels; a < parcels + count; a++) {
     a->overlap = a->force[0] = a->force[1] = a->force[2] = 0;
@@ -110,12 +110,12 @@ static void push_apart(Parcel *parcels, int count, double stiffness) {
       a->overlap += depth * depth * depth, b->overlap += depth * depth * depth;
     }
   }
-  for (Parcel *a = parcels; stiffness > 0 && a < parcels + count; a++)
+  for (Parcel *a = parcels; sound_speed > 0 && a < parcels + count; a++)
     for (Parcel *b = parcels; a->overlap > 0 && b < a; b++) {
       double q = separation(a, b, offset), reach = a->radius + b->radius;
       if (q == 1) continue;
       double weight = (1 - q) * (1 - q) * a->mass * b->mass / (a->mass + b->mass);
-      double push = 3 * stiffness * stiffness * (a->overlap + b->overlap) / (reach * reach * (q + 1e-6));
+      double push = 3 * sound_speed * sound_speed * (a->overlap + b->overlap) / (reach * reach * (q + 1e-6));
       for (int axis = 0; axis < 3; axis++) {
         double slip = b->velocity[axis] - a->velocity[axis];
         double force = weight * (push * offset[axis] + VISCOUS_RATE * (1 - q) * slip);
@@ -260,7 +260,7 @@ bool neap_move_parcels(NeapTensor *out, NeapBases *bases, const NeapTensor *give
   for (int i = 0; i < count; i++) parcels[i] = unpack((const NeapParcel *)given->floats + i, convection);
   for (int substep = 1; substep <= substeps; substep++) {
     if (!neap_proceed()) return false;
-    push_apart(parcels, count, convection->stiffness);
+    push_apart(parcels, count, convection->sound_speed);
     for (int i = 0; i < count; i++) {
       Parcel *parcel = &parcels[i];
       parcel->age += dt / substeps;

@@ -38,7 +38,7 @@ typedef struct {
 
   double entrainment, detrainment; // the radius gained and lost for each metre moved through the air
   double drag;                     // a sphere's coefficient
-  double stiffness;                // between parcels, as a speed of sound
+  double sound_speed;              // of the pressure between parcels
 } NeapConvection;
 
 // New parcels, which leave one by one over `period` seconds from `time`. Given `places`, [count, 3], they

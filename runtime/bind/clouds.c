@@ -44,7 +44,7 @@ static NeapConvection read_convection(lua_State *L) {
                           .entrainment = bind_number_entry(L, 1, "entrainment"),
                           .detrainment = bind_number_entry(L, 1, "detrainment"),
                           .drag = bind_number_entry(L, 1, "drag"),
-                          .stiffness = bind_number_entry(L, 1, "stiffness")};
+                          .sound_speed = bind_number_entry(L, 1, "sound_speed")};
 }
 
 static int launch(lua_State *L) {

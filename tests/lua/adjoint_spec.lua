@@ -7,14 +7,6 @@ local tree = require "neap.tree"
 
 local sphere = neap.shape.sphere
 
-local METHODS = {
-  velocity = {},
-  reflection = { advection = "reflection" },
-  vorticity = { method = "vorticity" },
-  flow_map = { method = "flow_map" },
-  finite_volume = { method = "finite_volume" },
-}
-
 ---Checks the derivative of `energy(p)` along a direction, within 2%. A step must be short of the kinks that a surface
 ---makes as it crosses the grid, and long enough for float32, so a few are tried.
 local function check_slope(energy, direction, what)
@@ -68,7 +60,7 @@ local function energy_of(dim, method, sides, solid)
     local center = vector(0.63 + 0.1 * p.place, 0.52 + 0.07 * p.place, 0.52)
     local ball = { shape = sphere { center = center, radius = 0.21 * (1 + 0.3 * p.radius) } }
     ball.relative_density = solid == "free" and 0.7 * (1 + p.density) or nil
-    local world = base:with(tree.merge(METHODS[method], {
+    local world = base:with(tree.merge(support.METHODS[method], {
       cfl = math.huge,
       tolerance = 2e-6,
       actions = 1,
@@ -98,7 +90,7 @@ local ALL = { velocity = 1, smoke = 1, force = 1, action = 1, viscosity = -1, pl
 ALL.throw, ALL.density = 1, 1
 
 describe("a gradient through 20 steps", function()
-  for _, method in ipairs(tree.keys(METHODS)) do
+  for _, method in ipairs(tree.keys(support.METHODS)) do
     for dim = 2, 3 do
       it(("agrees with differences for every side and solid, by %s in %dD"):format(method, dim), function()
         -- A flow map keeps the sheet on a surface thin, and has kinks in its place closer than any usable step.

@@ -83,7 +83,7 @@ describe("a parcel", function()
     local velocity = support.run(world, 10, first).particles.velocity
     assert.is_true(velocity[1][1] < -0.2)
     assert.near(-2, velocity[1][1] / velocity[2][1], 1e-4)
-    assert.equal(0, world:with({ stiffness = 0 }):step(first).particles.velocity[1][1])
+    assert.equal(0, world:with({ sound_speed = 0 }):step(first).particles.velocity[1][1])
   end)
 
   it("keeps its water, apart from mixing", function()
@@ -131,7 +131,7 @@ describe("neap.clouds", function()
   it("stays finite at the ends of its options' ranges", function()
     local ends =
       { depth = { 0, 12000 }, radius = { 10, 2000 }, heat = { 0, 20 }, drag = { 0, 10 }, humidity = { 0, 1 } }
-    ends.entrainment, ends.detrainment, ends.stiffness, ends.temperature = { 0, 1 }, { 0, 1 }, { 0, 10 }, { -120, 60 }
+    ends.entrainment, ends.detrainment, ends.sound_speed, ends.temperature = { 0, 1 }, { 0, 1 }, { 0, 10 }, { -120, 60 }
     ends.pressure, ends.renew, ends.form, ends.size = { 3e4, 12e4 }, { true, false }, { "parcels", "map" }, { 4e3, 1e5 }
     neap.seed(3)
     for _ = 1, 40 do

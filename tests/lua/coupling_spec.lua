@@ -5,11 +5,6 @@ local support = require "support"
 
 local run, sphere, capsule = support.run, neap.shape.sphere, neap.shape.capsule
 
-local METHODS = { {}, { advection = "reflection" } }
-for _, method in ipairs { "vorticity", "flow_map", "finite_volume" } do
-  METHODS[#METHODS + 1] = { method = method }
-end
-
 local TANK =
   neap.shape.box({ min = { -1, -1 }, max = { 4, 4 } }):difference(sphere { center = { 1.1, 1.1 }, radius = 1 })
 
@@ -36,7 +31,7 @@ describe("a free body", function()
       local given = { size = { 2.2, 2.2 }, cells = { 88, 88 }, dt = 0.005, gravity = { 0, -10 }, fluid_density = 1000 }
       given.solids = { disc = disc, tank = { shape = TANK } }
       local expected = 10 * (1 - ratio) / (ratio + 1.09 / 0.91)
-      for _, changes in ipairs(METHODS) do
+      for _, changes in pairs(support.METHODS) do
         local body = run(neap.fluid(given):with(changes), 4).bodies.disc
         assert.near(1, body.velocity[2] / (0.02 * expected), 0.04)
         assert.near(ratio * (expected + 10), body.force[2] / (1000 * math.pi * 0.09), 0.25 + 0.25 * ratio)
@@ -53,7 +48,7 @@ describe("a free body", function()
 
   it("stays calm as a bubble, in thin and thick fluids", function()
     for _, viscosity in ipairs { 0, 0.003, 0.02 } do
-      for _, changes in ipairs(METHODS) do
+      for _, changes in pairs(support.METHODS) do
         local shape = capsule { from = { 0.4, 0.35 }, to = { 0.6, 0.45 }, radius = 0.08 }
         local given = { size = { 1, 2 }, cells = { 32, 64 }, dt = 0.04, gravity = { 0, -1 }, viscosity = viscosity }
         given.solids = { bubble = { shape = shape, relative_density = 0.01, angular_velocity = 1 } }
@@ -113,7 +108,7 @@ describe("a free body", function()
           return state.velocity:tensor():reshape({ -1, dim }):mean(1)
             + state.bodies.ball.velocity * (volume * (ratio - 1))
         end
-        for _, changes in ipairs(METHODS) do
+        for _, changes in pairs(support.METHODS) do
           local world = neap.fluid(given):with(changes)
           local first = world:initial()
           local last = run(world, dim == 2 and 30 or 6, first)
@@ -153,7 +148,7 @@ describe("a jointed fish", function()
   local TANK_OPTIONS = { size = { 2, 1 }, cells = { 80, 40 }, dt = 0.025, viscosity = 2e-4, boundary = "periodic" }
 
   it("swims head first by every method", function()
-    for _, changes in ipairs(METHODS) do
+    for _, changes in pairs(support.METHODS) do
       local world = neap.fluid(TANK_OPTIONS):with(changes):with { solids = { fish = fish(0.5) } }
       local state = run(world, 120)
       local body = state.bodies.fish

@@ -3,19 +3,10 @@ local Workspace = require "workspace"
 local bytes = require "neap.data.bytes"
 local neap = require "neap"
 local support = require "support"
-local tree = require "neap.tree"
 
 local TINY = "filters=4 code=4 hidden=16 window=4 autoencoder_steps=12 integrator_steps=12 --threads 1"
 
 local space, velocity, density
-
-local function assert_same_tensors(expected, found)
-  expected, found = tree.flatten(expected), tree.flatten(found)
-  assert.same(tree.keys(expected), tree.keys(found))
-  for name, values in pairs(expected) do
-    assert(values:equals(found[name]), name)
-  end
-end
 
 local function prepare()
   neap.seed(1)
@@ -37,7 +28,7 @@ describe("neap.save and neap.load", function()
         local attributes = { note = ('"\n'):rep(length), number = "1", on = false, rate = 0.1, format_version = 1 }
         neap.save(space:path(name), saved, attributes)
         local found, found_attributes = neap.load(space:path(name))
-        assert_same_tensors(saved, found)
+        support.same_tensors(saved, found)
         assert.same(attributes, found_attributes)
       end
     end)
@@ -77,7 +68,7 @@ describe("neap convert", function()
     local saved = { weights = { neap.randn { 2, 3 }, neap.randn { 3, 2 } } }
     neap.save(space:path "b.npz", saved)
     assert.equal("c.h5: 2 arrays\n", (space:run "neap convert b.npz c.h5"))
-    assert_same_tensors(saved, neap.load(space:path "c.h5"))
+    support.same_tensors(saved, neap.load(space:path "c.h5"))
     space:fails("neap convert b.npz c.vtkhdf", 1, "b.npz: not a dataset")
     neap.save(space:path "b.npz", { velocity = velocity[1], mask = neap.ones { 6, 8 } })
     support.contains(select(2, space:run "neap convert b.npz c.h5"), "--arrays copies them: mask [6, 8]")
@@ -92,7 +83,7 @@ describe("neap convert", function()
       end
     end
     local expected = { velocity = velocity:slice(1, 1, 2), heat = density:slice(1, 1, 2) }
-    assert_same_tensors(expected, neap.load(space:path "set"))
+    support.same_tensors(expected, neap.load(space:path "set"))
     neap.save(space:path "set/sim_9/vel_9.npy", neap.ones { 8, 6, 2 })
     space:fails("neap convert set b.h5", 1, "vel_9.npy: a frame of 'velocity' has shape 8x6x2")
     space:fails("rm set/sim_9/vel_9.npy && neap convert set b.h5", 1, "vel_####.npy: the file of frame 9 is missing")
@@ -169,7 +160,7 @@ describe("data in another format", function()
       space:run(("neap world_model data=%s %s --out run%d"):format(name, TINY, i))
       space:run(("neap predict run1/model.h5 %s --out run%d/predicted.h5"):format(name, i))
       space:run(("neap render %s run%d/drawn.png --size 32"):format(name, i))
-      assert_same_tensors(neap.load(space:path "run1/model.h5"), neap.load(space:path(("run%d/model.h5"):format(i))))
+      support.same_tensors(neap.load(space:path "run1/model.h5"), neap.load(space:path(("run%d/model.h5"):format(i))))
       local predicted = neap.load(space:path(("run%d/predicted.h5"):format(i))).velocity
       assert.is_true(predicted:equals(neap.load(space:path "run1/predicted.h5").velocity))
       space:same("run1", "run" .. i, { "drawn.png" })

@@ -5,19 +5,11 @@ local support = require "support"
 
 local run, largest = support.run, support.largest
 
-local METHODS = {
-  velocity = {},
-  reflection = { advection = "reflection" },
-  vorticity = { method = "vorticity" },
-  flow_map = { method = "flow_map" },
-  finite_volume = { method = "finite_volume" },
-}
-
 local function energy(state)
   return (state.velocity:tensor() ^ 2):mean():item()
 end
 
-for name, method in pairs(METHODS) do
+for name, method in pairs(support.METHODS) do
   local function fluid(given)
     return neap.fluid(given):with(method)
   end

@@ -25,14 +25,6 @@ local function options(kind, ...)
   return chosen
 end
 
-local function assert_same_tensors(expected, found)
-  expected, found = tree.flatten(expected), tree.flatten(found)
-  assert.same(tree.keys(expected), tree.keys(found))
-  for name, values in pairs(expected) do
-    assert(values:equals(found[name]), name)
-  end
-end
-
 local space, smoke
 
 local function dataset(name, arrays)
@@ -101,7 +93,7 @@ for _, kind in ipairs { "latent", "recurrent", "generator", "grid", "linear" } d
       space:run("NEAP_CHECKPOINT_SECONDS=0 SIGNAL=9 AT=4 neap train.lua --out killed --threads 1", 137)
       local said = select(2, space:run "neap train.lua --out killed --threads 1 --resume")
       support.contains(said, kind == "linear" and "" or "resuming after step 3 of 6")
-      assert_same_tensors(neap.load(space:path "whole/model.h5"), neap.load(space:path "killed/model.h5"))
+      support.same_tensors(neap.load(space:path "whole/model.h5"), neap.load(space:path "killed/model.h5"))
       space:same("whole", "killed", { "metrics.csv" })
     end)
 
@@ -121,7 +113,7 @@ for _, kind in ipairs { "latent", "recurrent", "generator", "grid", "linear" } d
       for _, name in ipairs { "velocity", "density", "actions" } do
         arrays[name][19], arrays[name][20] = 7, neap.randn(arrays[name][20]:shape())
       end
-      assert_same_tensors(weights, select(2, trained("other.h5", 1)))
+      support.same_tensors(weights, select(2, trained("other.h5", 1)))
     end)
 
     it("gives the same gradient when a long rollout's steps are recomputed", function()

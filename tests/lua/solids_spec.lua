@@ -5,11 +5,6 @@ local support = require "support"
 
 local run, largest, sphere = support.run, support.largest, neap.shape.sphere
 
-local METHODS = { {}, { advection = "reflection" } }
-for _, method in ipairs { "vorticity", "flow_map", "finite_volume" } do
-  METHODS[#METHODS + 1] = { method = method }
-end
-
 local SQUARE = neap.shape.box { min = { -1, -1 }, max = { 4, 4 } }
 local TANK = SQUARE:difference(sphere { center = { 1.1, 1.1 }, radius = 1 })
 
@@ -23,7 +18,7 @@ describe("a solid", function()
       return { 1.1 + t ^ 2, 1.1 }
     end
     local solids = { disc = disc(center, 0.3).disc, tank = { shape = TANK } }
-    for _, changes in ipairs(METHODS) do
+    for _, changes in pairs(support.METHODS) do
       local world =
         neap.fluid { size = { 2.2, 2.2 }, cells = { 88, 88 }, dt = 0.01, fluid_density = 3, solids = solids }
       local body = run(world:with(changes), 4).bodies.disc
@@ -107,7 +102,7 @@ describe("a solid", function()
       force = { 0, -2 },
       solids = disc({ 0.47, 0.52 }, 0.25),
     }
-    for _, changes in ipairs(METHODS) do
+    for _, changes in pairs(support.METHODS) do
       local state = run(world:with(changes), 5)
       support.close(state.bodies.disc.force / (1000 * 12 * math.pi / 16), { 0, 1 }, 0.005)
       assert.is_true(largest(state.velocity:tensor()) < 1e-4)
@@ -159,7 +154,7 @@ describe("a solid", function()
 
   it("leaves a steady wake that goes quietly through an open side, at any viscosity", function()
     for _, viscosity in ipairs { 0.03, 0.3, 30 } do
-      for _, changes in ipairs(METHODS) do
+      for _, changes in pairs(support.METHODS) do
         local given = { size = { 1.2, 0.8 }, cells = { 36, 24 }, dt = 0.03, viscosity = viscosity, velocity = { 1, 0 } }
         given.boundary, given.solids = { left = { inflow = { 1, 0 } }, right = "open" }, disc({ 0.3, 0.41 }, 0.1)
         local world = neap.fluid(given):with(changes)

@@ -1,8 +1,18 @@
 -- What the Lua tests share.
 
 local neap = require "neap"
+local tree = require "neap.tree"
 
 local support = {}
+
+---The options that choose each way of solving a flow.
+support.METHODS = {
+  velocity = {},
+  reflection = { advection = "reflection" },
+  vorticity = { method = "vorticity" },
+  flow_map = { method = "flow_map" },
+  finite_volume = { method = "finite_volume" },
+}
 
 function support.quote(word)
   return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
@@ -143,6 +153,15 @@ function support.check_gradient(fn, inputs, settings)
         ("input %d: the tape gives %g, and differences give %g"):format(i, claimed, measured)
       )
     end
+  end
+end
+
+function support.same_tensors(expected, found)
+  expected, found = tree.flatten(expected), tree.flatten(found)
+  local wanted, present = table.concat(tree.keys(expected), ", "), table.concat(tree.keys(found), ", ")
+  assert(wanted == present, ("expected the tensors %s, but found %s"):format(wanted, present))
+  for name, values in pairs(expected) do
+    assert(values:equals(found[name]), name)
   end
 end
 

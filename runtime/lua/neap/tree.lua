@@ -45,6 +45,19 @@ function tree.equal_lists(a, b)
   return true
 end
 
+---The whole numbers from `first` to `last`, after the entries of a list if one is given.
+---@param first integer
+---@param last integer
+---@param list integer[]?
+---@return integer[]
+function tree.range(first, last, list)
+  list = list or {}
+  for i = first, last do
+    list[#list + 1] = i
+  end
+  return list
+end
+
 ---A shallow copy of all the tables together; later ones win.
 ---@param ... table?
 ---@return table

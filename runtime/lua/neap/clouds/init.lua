@@ -30,7 +30,7 @@ local NUMBERS = {
   entrainment = { 0, 1, 0.2 },
   detrainment = { 0, 1, 0.12 },
   drag = { 0, 10, 0.5 },
-  stiffness = { 0, 10, 2 },
+  sound_speed = { 0, 10, 2 },
   dt = { 0.001, 3600, 10 },
   spin_up = { 0, 86400, 0 },
 }
@@ -130,7 +130,7 @@ function clouds.new(given)
 end
 
 ---A world with some options changed.
----@param changes neap.CloudsOptions
+---@param changes table
 ---@return neap.Clouds
 function Clouds:with(changes)
   return clouds.new(options.changed("world:with", self, meta, changes))

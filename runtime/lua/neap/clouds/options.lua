@@ -20,7 +20,7 @@
 ---@field entrainment number? the radius that it gains for each metre through the air; 0.2, if absent
 ---@field detrainment number? the radius that it loses; 0.12, if absent
 ---@field drag number? its coefficient; 0.5, if absent
----@field stiffness number? of the pressure between parcels, in m/s; 2 if absent, and 0 for no forces between them
+---@field sound_speed number? of the pressure between parcels, in m/s; 2 if absent, and 0 for no forces between them
 ---@field renew boolean? whether a spent parcel leaves the ground again; true, if absent
 ---@field dt number? seconds in a step; 10, if absent
 ---@field spin_up number? seconds that have passed before the initial state; 0, if absent

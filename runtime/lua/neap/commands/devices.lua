@@ -13,7 +13,7 @@ local function main()
       ("%d%s"):format(i, device.is_chosen and "*" or ""),
       device.name,
       device.kind,
-      ("%d compute unit%s"):format(device.units, device.units == 1 and "" or "s"),
+      text.count(device.units, "compute unit"),
       ("%.1f GB"):format(device.memory / 1e9),
       device.platform,
     }

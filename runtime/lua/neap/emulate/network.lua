@@ -7,6 +7,7 @@ local layouts = require "neap.dynamics.layout"
 local nn = require "neap.nn"
 local options = require "neap.options"
 local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
 
 local network = {}
 
@@ -48,14 +49,6 @@ local PART = { states = { "table", required = true }, sees = { "table", default 
 ---@field plan neap.FusedPlan
 local Network = {}
 Network.__index = Network
-
-local function range(first, count)
-  local list = {}
-  for i = 1, count do
-    list[i] = first + i - 1
-  end
-  return list
-end
 
 ---Indices as C counts them, or nil if there are none.
 local function from_zero(list, offset)
@@ -109,7 +102,7 @@ end
 local function add_parts(who, self)
   local design, size = self.design, self.layout.size
   if not design.parts then
-    return add_part(who, self, range(1, size + design.actions), range(1, size))
+    return add_part(who, self, tree.range(1, size + design.actions), tree.range(1, size))
   end
   errors.check(
     #options.expect(who, "'parts'", design.parts, "table") <= MAX_PARTS,
@@ -124,7 +117,7 @@ local function add_parts(who, self)
     for _, index in ipairs(self.layout:indices(where, part.sees)) do
       seen[#seen + 1] = index
     end
-    for _, action in ipairs(part.actions or range(1, design.actions)) do
+    for _, action in ipairs(part.actions or tree.range(1, design.actions)) do
       errors.check(
         options.expect(where, "an action", action, "count") <= design.actions,
         "%s: there is no action %d",
@@ -144,8 +137,8 @@ end
 function network.new(who, design)
   local layout, fits = layouts.new(who, design.entries), design.forces >= 0 and design.forces <= design.actions
   errors.check(fits and design.actions <= MAX_WIDTH, "%s: a step takes from 0 to %d actions", who, MAX_WIDTH)
-  local frame =
-    frames.read(who, design.frame, layout, range(layout.size + design.actions - design.forces + 1, design.forces))
+  local inputs = layout.size + design.actions
+  local frame = frames.read(who, design.frame, layout, tree.range(inputs - design.forces + 1, inputs))
   local self =
     setmetatable({ design = design, layout = layout, frame = frame, parts = {}, sources = {}, targets = {} }, Network)
   errors.check(#design.hidden <= MAX_HIDDEN_LAYERS, "%s: there are at most %d hidden layers", who, MAX_HIDDEN_LAYERS)

@@ -1,6 +1,7 @@
 -- The paper's models, and what a controller is to make each do.
 
 local dynamics = require "neap.dynamics"
+local range = require("neap.tree").range
 
 ---@class neap.Case
 ---@field world fun(given: table): neap.System
@@ -16,14 +17,6 @@ local dynamics = require "neap.dynamics"
 ---@field is_point boolean? whether only the mean of its positions counts
 ---@field guess (fun(row: integer, action: integer): number)? the first sequence; the middle of the limits, if absent
 ---@field parts { sees: integer[]?, actions: integer[] }[]? what each part's network sees of the miss, and gives
-
-local function range(first, last, list)
-  list = list or {}
-  for i = first, last do
-    list[#list + 1] = i
-  end
-  return list
-end
 
 local LIMBS = { { sees = range(1, 9, range(26, 34)), actions = range(1, 6) } }
 for first = 10, 22, 4 do

@@ -17,6 +17,7 @@ local PUBLIC_FIELDS = {
   ["neap.Layer"] = "weight bias [integer]",
   ["neap.Report"] = "",
   ["neap.Run"] = "report",
+  ["neap.Snow"] = "diameter",
   ["neap.State"] = "time [string]",
   ["neap.Stepper"] = "state world p frame states",
   ["neap.Tensor"] = "[integer]",

@@ -2,6 +2,7 @@
 
 local arrays = require "neap.data.arrays"
 local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
 
 local axes = {}
 
@@ -22,11 +23,7 @@ end
 ---@param count integer
 ---@return neap.Tensor
 function axes.range(count)
-  local values = {}
-  for i = 1, count do
-    values[i] = i - 1
-  end
-  return tensor.tensor(values)
+  return tensor.tensor(tree.range(0, count - 1))
 end
 
 ---The matrix with ones where the column is the row plus an offset.

@@ -172,7 +172,7 @@ describe("a gradient through 20 steps", function()
     local function energy(p)
       setmetatable(p, getmetatable(ZEROS))
       local function rod(from, to)
-        return neap.shape.capsule { from = { from, 0.51 }, to = { to, 0.51 }, radius = 0.08 * (1 + p.width) }
+        return neap.shape.capsule { from = { from, 0.51 }, to = { to, 0.51 }, radius = 0.09 * (1 + p.width) }
       end
       local function target(_, action)
         return action

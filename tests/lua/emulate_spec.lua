@@ -201,7 +201,7 @@ describe("neap.emulate", function()
   it("learns a derivative's closed form, with each transform or without it", function()
     for _, off in ipairs { "none", "change", "normalise" } do
       local options =
-        { super_step = 5, samples = 2000, length = 10, tests = 2, steps = 500, hidden = { 8 }, batch = 64, lr = 0.03 }
+        { super_step = 5, samples = 2000, length = 10, tests = 2, steps = 1500, hidden = { 8 }, batch = 64, lr = 0.03 }
       local emulator = neap.emulate(spring(), tree.merge(options, off ~= "none" and { [off] = false } or nil))
       local state = emulator:step(emulator:initial { x = 0.5 })
       close({ state.x, state.v }, { 0.5 * math.cos(0.2), -math.sin(0.2) }, 2e-3)

@@ -13,6 +13,7 @@ local options = require "neap.options"
 local shape = require "neap.shape"
 local solid = require "neap.native.solids"
 local tape = require "neap.native.tape"
+local tensor = require "neap.native.tensor"
 local tree = require "neap.tree"
 local world = require "neap.world"
 
@@ -157,12 +158,13 @@ function scalars.flame(self, now)
   return field.successor(now.fuel, now.fuel.samples * alight)
 end
 
----What is left of 1 after it has decayed at a rate.
+---What is left of 1 after it has decayed at a rate. It is float32 for a plain number too, so that a run has the same
+---bits inside a gradient as outside.
 ---@param rate neap.Parameter
 ---@param dt number
----@return neap.Parameter
+---@return neap.Tensor
 local function left_after(rate, dt)
-  return type(rate) == "number" and math.exp(-rate * dt) or (rate * -dt --[[@as neap.Tensor]]):exp()
+  return (tensor.tensor(rate) * -dt):exp()
 end
 
 ---@param self neap.Scalars

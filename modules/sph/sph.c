@@ -21,13 +21,16 @@ static const char *const SOURCES[] = {NEAP_SWARM_SOURCES,
 // In spacings: how much further than the kernel WCSPH's lists reach.
 static const double SKIN = 0.2;
 
+// Sound crosses this many times `cfl` spacings in a step of WCSPH. Blows gain energy from about 1.5 spacings.
+static const double SOUND_STEPS = 3;
+
 // The compression that long strides may cause. Twice this is faster, but lowers a deep tank's surface by 3%.
 static const float SOFTEST = 0.015F;
 
 // In spacings that sound crosses: how long a shift of the density at rest lasts. That of the start goes
 // slowly, so that nothing rings. That of a blow goes fast, or the liquid would stay dented; but at 5 a still
 // tank boils.
-static const double FADING = 500, REBOUNDING = 16;
+static const double FADING = 500, REBOUNDING = 24;
 
 static const NeapPass *passes(void) {
   return NEAP_DISPATCH(neap_sph_kernels)->passes;
@@ -137,7 +140,7 @@ bool neap_sph_limit(double *dt, NeapSph *sph, double speed) {
   if (report->is_whole) {
     if (!gauge(sph)) return false;
     double d = setting->spacing, fastest = fmax(report->speed, speed);
-    double pace = setting->is_weak ? (report->pace.sound_speed + fastest) / 1.8
+    double pace = setting->is_weak ? (report->pace.sound_speed + fastest) / SOUND_STEPS
                                    : sqrt(fastest * fastest + 0.65 * report->pace.load);
     double viscous = 0.12 * d * d / (setting->viscosity + sph->k.damping + sph->k.quenching * fastest);
     sph->limit = fmin(setting->cfl * d / fmax(pace, 2 * neap_sph_ripple_speed(setting)), viscous);

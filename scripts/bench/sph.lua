@@ -49,10 +49,10 @@ function bench.scaling()
   end
 end
 
----A scene with a way of saving work, and without it at its largest stable `cfl`.
+---A scene with a way of saving work and without it, both at a `cfl` that should be the plain run's largest stable one.
 function bench.saving(scene, particles, method, saving, seconds, cfl)
-  local world = script.load(scene):world { particles = particles, method = method }
-  local quick, plain = time(world:with { [saving] = true }, seconds), time(world:with { cfl = cfl }, seconds)
+  local world = script.load(scene):world({ particles = particles, method = method }):with { cfl = cfl }
+  local quick, plain = time(world:with { [saving] = true }, seconds), time(world, seconds)
   local heights = {}
   for i, run in ipairs { quick, plain } do
     heights[i] = run.state.particles.position:select(2, 2):mean():item()

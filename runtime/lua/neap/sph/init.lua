@@ -254,7 +254,8 @@ local function stretch(self, now, course, last)
   end
   self.solver:load(set, now.sound_speed or 0, now._pace)
   local inflow, is_supplied = supply.speed(self, began, course.action), supply.shapes(self, began, course.action)[1]
-  local reach = self.spacing * (is_supplied and SUPPLY_REACH or self.sleeps and WAKING_REACH or math.huge)
+  local has_sleepers = rows and (#rows < #now.particles.id or set._sleep:any())
+  local reach = self.spacing * (is_supplied and SUPPLY_REACH or has_sleepers and WAKING_REACH or math.huge)
   local fastest = course:place(began)
   repeat
     local left, limit, signal, needed = last - now.time, 0, 0, 0

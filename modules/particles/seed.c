@@ -17,13 +17,16 @@ typedef struct {
   uint8_t *points;
 } Patch;
 
+static double margin_of(const NeapSeeding *seeding) {
+  return fmax(1e-3 * seeding->spacing, seeding->clearance);
+}
+
 static bool lay_out(Patch *patch, const NeapGeometry *shape) {
   const NeapSeeding *seeding = patch->seeding;
   double low[3], high[3], total = 1;
   neap_geometry_bounds(shape, low, high);
   for (int axis = 0; axis < patch->dim; axis++) {
-    double shift = seeding->offset[axis] / seeding->spacing + 0.5,
-           margin = fmax(1e-3 * seeding->spacing, seeding->clearance);
+    double shift = seeding->offset[axis] / seeding->spacing + 0.5, margin = margin_of(seeding);
     double from = ceil(fmax(low[axis], margin) / seeding->spacing - shift);
     double to = floor(fmin(high[axis], seeding->size[axis] - margin) / seeding->spacing - shift);
     patch->count[axis] = (int64_t)fmin(fmax(to - from + 1, 0), 1 << 30);
@@ -56,28 +59,56 @@ static void find_point(double point[3], const Patch *patch, int64_t x, int64_t r
     point[axis] = patch->first[axis] + (double)index[axis] * patch->seeding->spacing;
 }
 
+// How far a row of points is from the nearest surface, or 0 where one may not be seeded. `room` is followed
+// by as much scratch.
+static void measure_room(float *room, const Patch *patch, const NeapGeometry *shape, const double first[3]) {
+  const NeapSeeding *seeding = patch->seeding;
+  int length = (int)patch->count[0];
+  double band = seeding->calm + seeding->spacing;
+  neap_geometry_distances(room, shape, first, seeding->spacing, length, band);
+  if (seeding->solids)
+    neap_geometry_distances(room + length, seeding->solids, first, seeding->spacing, length, band);
+  for (int x = 0; x < length; x++) {
+    float clearance = seeding->solids ? room[length + x] : INFINITY;
+    room[x] = room[x] < 0 && clearance > seeding->clearance ? neap_minf(-room[x], clearance) : 0;
+  }
+}
+
+static void mark_earlier(const Patch *patch, float *room, int64_t row) {
+  const NeapSeeding *seeding = patch->seeding;
+  for (int64_t x = 0; x < patch->count[0]; x++) {
+    double point[3];
+    find_point(point, patch, x, row);
+    bool was_in_box = true;
+    for (int axis = 0; axis < patch->dim; axis++) {
+      point[axis] -= seeding->travel[axis];
+      was_in_box &= fmin(point[axis], seeding->size[axis] - point[axis]) >= margin_of(seeding);
+    }
+    if (x == 0) measure_room(room, patch, seeding->earlier, point);
+    if (was_in_box && room[x] > 0) patch->points[row * patch->count[0] + x] = TAKEN;
+  }
+}
+
 // Returns how many points it chose, or -1.
 static int64_t choose(const Patch *patch, const NeapGeometry *shape) {
   const NeapSeeding *seeding = patch->seeding;
   int length = (int)patch->count[0];
-  float *depths = neap_allocate(2 * (size_t)length * sizeof *depths), *clearances = depths + length;
-  int64_t chosen = depths ? 0 : -1;
+  float *room = neap_allocate(2 * (size_t)length * sizeof *room);
+  int64_t chosen = room ? 0 : -1;
   for (int64_t row = 0; chosen >= 0 && row < patch->count[1] * patch->count[2]; row++) {
-    double first[3], band = seeding->calm + seeding->spacing;
+    double first[3];
     find_point(first, patch, 0, row);
-    neap_geometry_distances(depths, shape, first, seeding->spacing, length, band);
-    if (seeding->solids)
-      neap_geometry_distances(clearances, seeding->solids, first, seeding->spacing, length, band);
+    if (seeding->earlier) mark_earlier(patch, room, row);
+    measure_room(room, patch, shape, first);
     for (int x = 0; x < length; x++) {
-      float clearance = seeding->solids ? clearances[x] : INFINITY;
       uint8_t *point = patch->points + row * length + x;
-      if (*point == TAKEN || !(depths[x] < 0 && clearance > seeding->clearance)) continue;
-      *point = neap_minf(-depths[x], clearance) > seeding->calm ? JITTERED : CALM;
+      if (*point == TAKEN || room[x] == 0) continue;
+      *point = room[x] > seeding->calm ? JITTERED : CALM;
       chosen++;
     }
     if (!neap_proceed()) chosen = -1;
   }
-  neap_free(depths);
+  neap_free(room);
   return chosen;
 }
 

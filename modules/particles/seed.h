@@ -12,6 +12,10 @@ typedef struct {
   double jitter, calm;
   double clearance; // that points keep from solids and the box's sides; at most the spacing
   uint64_t key;
+  // An inflow's shape when it last seeded, or NULL; and how far its points have come since. Those that it
+  // could have seeded then are left out.
+  const NeapGeometry *earlier;
+  double travel[3];
 } NeapSeeding;
 
 // The positions of the points that are in the shape, in no solid, and not taken.

@@ -79,6 +79,22 @@ static bool survey(NeapSph *sph, NeapTotals *compression) {
   return true;
 }
 
+// Solves still converge in a liquid that is slowly crushed, at pressures that grow without bound. What shows
+// it is a compression that no nudge relieves.
+static bool find_room(NeapSph *sph, bool has_sleepers) {
+  SphConstants kept = sph->k;
+  NeapTotals compression;
+  double most = fmax(5 * sph->setting.tolerance, 0.005);
+  if (sph->report.compression <= most) return true;
+  sph->k.is_still = true, sph->k.first_free = sph->k.obstacles;
+  bool ok = neap_sph_nudge(sph, most / 2, INFINITY);
+  sph->k = kept;
+  bool has_room = sph->report.compression <= most;
+  sph->is_stuck |= !has_room;
+  NEAP_REQUIRE(!ok || has_room || has_sleepers, "neap.sph: the liquid is squeezed, with no way out");
+  return ok && survey(sph, &compression);
+}
+
 // A spring whose stiffness jumps about gains energy. So the effort rises when it must, and falls only slowly,
 // while no recent solve has needed it.
 static void adapt(NeapSph *sph, const Solve *solve, double planned) {
@@ -106,7 +122,8 @@ bool neap_sph_advance_implicit(NeapSph *sph, const NeapObstacles *obstacles, con
                  .easing = 1 - planned * (planned + 1) / (whole * (whole + 1)),
                  .bodies = is_coupled ? bodies : NULL};
   NeapTotals compression;
-  if (!survey(sph, &compression) || !neap_sph_pull_surface(sph, 1) || !find_pressure(sph, &solve))
+  if (!survey(sph, &compression) || !find_room(sph, has_sleepers) || !neap_sph_pull_surface(sph, 1) ||
+      !find_pressure(sph, &solve))
     return false;
   NEAP_REQUIRE(solve.is_met || has_sleepers,
                "neap.sph: the pressure does not converge: is the liquid squeezed, with no way out?");

@@ -99,8 +99,8 @@ NEAP_PASS(nudge, SphConstants) {
   arrive(s, k, row, quad(moved, OWN_QUAD(SYSTEM).v.z), OWN_QUAD(VELOCITY));
 }
 
-// Takes the pressure of a solve from `hold`. A particle that
-// is still, and that this pressure would keep so, has been calm for ever.
+// Takes the pressure of a solve from `hold`. A particle that is still, and that this pressure would keep so,
+// has been calm for ever.
 NEAP_PASS(settle, SphConstants) {
   Quad motion = quad(OWN_QUAD(MOTION).v, OWN_QUAD(SYSTEM).v.y);
   SET_FOURTH(POSITION, motion.w);

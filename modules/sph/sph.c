@@ -32,6 +32,9 @@ static const float SOFTEST = 0.015F;
 // tank boils.
 static const double FADING = 500, REBOUNDING = 24;
 
+// Over a body's lightness: the square of how much faster it swings on WCSPH's liquid than a particle does.
+static const double RATTLING = 0.8;
+
 static const NeapPass *passes(void) {
   return NEAP_DISPATCH(neap_sph_kernels)->passes;
 }
@@ -132,15 +135,16 @@ static bool gauge(NeapSph *sph) {
   return true;
 }
 
-// WCSPH is bound by sound. IISPH is bound by the flow, and by the pressure too, under which particles swing
-// about their places.
+// WCSPH is bound by sound, and by how fast a light body rattles in the liquid. IISPH is bound by the flow,
+// and by the pressure too, under which particles swing about their places.
 bool neap_sph_limit(double *dt, NeapSph *sph, double speed) {
   const NeapSphSetting *setting = &sph->setting;
   const NeapSphReport *report = &sph->report;
   if (report->is_whole) {
     if (!gauge(sph)) return false;
     double d = setting->spacing, fastest = fmax(report->speed, speed);
-    double pace = setting->is_weak ? (report->pace.sound_speed + fastest) / SOUND_STEPS
+    double rattle = sqrt(fmax(RATTLING * setting->lightness, 1));
+    double pace = setting->is_weak ? (report->pace.sound_speed * rattle + fastest) / SOUND_STEPS
                                    : sqrt(fastest * fastest + 0.65 * report->pace.load);
     double viscous = 0.12 * d * d / (setting->viscosity + sph->k.damping + sph->k.quenching * fastest);
     sph->limit = fmin(setting->cfl * d / fmax(pace, 2 * neap_sph_ripple_speed(setting)), viscous);

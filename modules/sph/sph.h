@@ -19,6 +19,7 @@ typedef struct {
   double damping;                     // scales the numerical viscosity
   double cfl;                         // spacings that the fastest particle may cross in a step
   double tolerance;                   // IISPH: the most mean compression
+  double lightness;                   // the most mass of the liquid that touches a free body, over its own
   bool is_weak, is_regional;          // WCSPH, and with regional steps
   bool sleeps;                        // whether the particles have the fields of a level of detail
 } NeapSphSetting;

@@ -112,7 +112,7 @@ static int sum_groups(lua_State *L) {
 }
 
 static int seed(lua_State *L) {
-  enum { SHAPE = 1, SOLIDS, PRESENT, SIZE, OFFSET, SPACING, JITTER, CALM, CLEARANCE, KEY };
+  enum { SHAPE = 1, SOLIDS, PRESENT, SIZE, OFFSET, SPACING, JITTER, CALM, CLEARANCE, KEY, EARLIER, TRAVEL };
   const NeapGeometry *shape = bind_geometry(L, SHAPE);
   NeapSeeding seeding = {.solids = lua_isnil(L, SOLIDS) ? NULL : bind_geometry(L, SOLIDS),
                          .present = bind_tensor(L, PRESENT, "the positions"),
@@ -123,6 +123,10 @@ static int seed(lua_State *L) {
                          .key = (uint64_t)bind_integer(L, KEY, "the key")};
   bind_triple(seeding.size, L, SIZE, "the size");
   bind_triple(seeding.offset, L, OFFSET, "the offset");
+  if (!lua_isnoneornil(L, EARLIER)) {
+    seeding.earlier = bind_geometry(L, EARLIER);
+    bind_triple(seeding.travel, L, TRAVEL, "the travel");
+  }
   return bind_return(L, neap_seed_shape(bind_push_tensor(L), shape, &seeding), 1);
 }
 

@@ -24,6 +24,7 @@ static int new_solver(lua_State *L) {
                             .damping = bind_number_entry(L, 1, "damping"),
                             .cfl = bind_number_entry(L, 1, "cfl"),
                             .tolerance = bind_number_entry(L, 1, "tolerance"),
+                            .lightness = bind_number_entry(L, 1, "lightness"),
                             .is_weak = bind_flag_entry(L, 1, "is_weak"),
                             .is_regional = bind_flag_entry(L, 1, "is_regional"),
                             .sleeps = bind_flag_entry(L, 1, "sleeps")};

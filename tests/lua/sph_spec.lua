@@ -105,6 +105,29 @@ describe("SPH", function()
         assert(last.bodies.stone.position[2] < 0.06)
       end)
 
+      it("lets a thin sheet of foam rise, and gains no more energy than that frees", function()
+        local sheet = { shape = box { min = { 0.1, 0.05 }, max = { 0.2, 0.053 } }, relative_density = 0.3 }
+        local state = run(tank { method = method, size = { 0.3, 0.3 }, solids = { sheet = sheet } }, 10)
+        assert(state.bodies.sheet.position[2] > 0.052 and state.particles.velocity:abs():max():item() < 0.3)
+      end)
+
+      it("comes to rest in a full tank whose sides are just short of a multiple of the spacing", function()
+        local fill = { box { min = { 0, 0 }, max = { 1, 1 } } }
+        local state = run(tank { method = method, size = { 0.2085, 0.2085 }, fill = fill }, 25)
+        assert(#state.particles.id >= 400 and state.density_error < 0.005)
+        assert(state.particles.velocity:abs():max():item() < 0.5)
+      end)
+
+      it("is fed through a wall or a solid, from and until a time within a step", function()
+        for _, solids in ipairs { {}, { pipe = { shape = box { min = { -1, 0.2 }, max = { 0.025, 1 } } } } } do
+          local mouth = box { min = { -1, 0.3 }, max = { 0.06, 0.35 } }
+          local inflows = { { shape = mouth, velocity = { 1, 0 }, during = { 0.05, 0.25 } } }
+          local state = run(tank { method = method, dt = 0.3, fill = {}, inflows = inflows, solids = solids }, 1)
+          local length = 0.2 + (solids.pipe and 0.035 or 0.06)
+          support.close(#state.particles.id, 0.05 * length / 0.01 ^ 2, 10)
+        end
+      end)
+
       it("sleeps when it is still, and wakes where a ball arrives", function()
         local world =
           tank { size = { 1.5, 1 }, method = method, level_of_detail = true, solids = { stone = ball(2, 0.2, 0.95) } }
@@ -211,10 +234,12 @@ describe("SPH", function()
       world,
       state:with { particles = { velocity = state.particles.velocity * (0 / 0) } }
     )
-    local lid = box({ min = { -1, 0.15 }, max = { 1, 1 } }):translate(function(t)
-      return { 0, -t }
-    end)
-    support.raises("no way out", run, tank { solids = { lid = { shape = lid } } }, 5)
+    for _, speed in ipairs { 1, 0.2 } do
+      local lid = box({ min = { -1, 0.15 }, max = { 1, 1 } }):translate(function(t)
+        return { 0, -speed * t }
+      end)
+      support.raises("no way out", run, tank { size = { 0.403, 0.4 }, solids = { lid = { shape = lid } } }, 10)
+    end
   end)
 end)
 

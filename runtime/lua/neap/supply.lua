@@ -1,7 +1,6 @@
 -- Where a world's particles come from and go: the fill, inflows and drains.
 
 local errors = require "neap.errors"
-local geometry = require "neap.native.geometry"
 local native = require "neap.native.particles"
 local options = require "neap.options"
 local particles = require "neap.particles"
@@ -131,10 +130,11 @@ end
 ---@param placed neap.PlacedShape
 ---@param solids neap.PlacedShape?
 ---@param offset number[] of the lattice
+---@param ... any an inflow's earlier shape, and its lattice's travel since
 ---@return neap.Tensor
-local function vacancies(host, now, placed, solids, offset)
+local function vacancies(host, now, placed, solids, offset, ...)
   local o, key, present = host.seeding, random.hash(now._key, now._issued), now.particles.position
-  return native.seed(placed, solids, present, host.size, offset, o.spacing, o.jitter, o.calm, o.clearance, key)
+  return native.seed(placed, solids, present, host.size, offset, o.spacing, o.jitter, o.calm, o.clearance, key, ...)
 end
 
 ---@param host neap.SuppliedWorld
@@ -178,6 +178,21 @@ local function is_on(part, time)
   return time >= part.during[1] - 1e-12 and time < part.during[2]
 end
 
+---The first time after this at which an inflow or a drain starts or stops.
+---@param host neap.SuppliedWorld
+---@param time number
+---@return number
+function supply.next_switch(host, time)
+  local first = math.huge
+  for _, parts in ipairs { host.inflows, host.drains } do
+    for _, part in ipairs(parts) do
+      local switch = part.during[is_on(part, time) and 2 or 1]
+      first = switch > time and math.min(first, switch) or first
+    end
+  end
+  return first
+end
+
 ---The speed of the fastest inflow, along an axis.
 ---@param host neap.SuppliedWorld
 ---@param time number
@@ -207,7 +222,7 @@ function supply.shapes(host, time, action)
 end
 
 ---Drains and feeds the particles, after a substep. An inflow's lattice travels with its velocity, and it seeds the
----points that have just come into its shape.
+---points that have just come into its shape, or out of a wall or a solid there.
 ---@param host neap.SuppliedWorld
 ---@param now table
 ---@param solids neap.PlacedShape?
@@ -227,16 +242,8 @@ function supply.exchange(host, now, solids, action, dt)
         offsets[i][axis] = (offset + velocity[axis] * dt) % spacing
       end
       native.put(now.particles.velocity, native.inside(now.particles.position, placed), velocity)
-      if dt > 0 and is_on(part, now.time - dt) then
-        local carried = geometry.transform(
-          host.seeding.who,
-          "translate",
-          part.place(math.max(now.time - dt, 0), action),
-          velocity * dt
-        )
-        placed = geometry.combine(host.seeding.who, "difference", { placed, carried })
-      end
-      add(host, now, vacancies(host, now, placed, solids, offsets[i]), velocity)
+      local earlier = dt > 0 and is_on(part, now.time - dt) and part.place(math.max(now.time - dt, 0), action) or nil
+      add(host, now, vacancies(host, now, placed, solids, offsets[i], earlier, (velocity * dt):totable()), velocity)
     end
   end
   now._offsets = offsets and tensor.tensor(offsets)

@@ -76,7 +76,23 @@ function particles.sum_groups(column, groups, count) end
 ---@param calm number
 ---@param clearance number
 ---@param key integer
+---@param earlier neap.PlacedShape?
+---@param travel number[]?
 ---@return neap.Tensor position
-function particles.seed(shape, solids, present, size, offset, spacing, jitter, calm, clearance, key) end
+function particles.seed(
+  shape,
+  solids,
+  present,
+  size,
+  offset,
+  spacing,
+  jitter,
+  calm,
+  clearance,
+  key,
+  earlier,
+  travel
+)
+end
 
 return particles

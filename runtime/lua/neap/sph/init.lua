@@ -28,6 +28,9 @@ local MAX_SUBSTEPS = 1000000
 -- In spacings: how far the liquid may go before its inflows and drains act again, and a wave before sleepers wake.
 local SUPPLY_REACH, WAKING_REACH = 0.4, 3
 
+-- In spacings: how near to a wall a particle is seeded; and how near it can be without being crowded by it.
+local CLEARANCE, FULL_CLEARANCE = 0.3, 0.4999
+
 local SPEC = {
   size = { required = true },
   spacing = { required = true },
@@ -60,6 +63,7 @@ local SPEC = {
 ---@field gravity number[]
 ---@field density number at rest
 ---@field tension number
+---@field tolerance number
 ---@field method string
 ---@field sleeps boolean
 ---@field sound_speed number? if it was given
@@ -112,6 +116,7 @@ function sph.new(given)
     WHO,
     tolerance
   )
+  self.tolerance, self.solids = tolerance, solids.read(self, o.solids, o.contact)
   self.solver = native.new {
     size = self.size,
     spacing = self.spacing,
@@ -122,6 +127,7 @@ function sph.new(given)
     damping = world.number(WHO, "damping", o.damping, "nonnegative"),
     cfl = cfl,
     tolerance = tolerance,
+    lightness = self.solids.lightness,
     is_weak = is_weak,
     is_regional = o.regional_steps,
     sleeps = self.sleeps,
@@ -134,10 +140,8 @@ function sph.new(given)
       o.regional_steps and 6 or is_weak and 3 or 2
     ),
   }
-  -- A particle that is nearer to a wall than this would be crowded by it.
-  self.seeding = { who = WHO, spacing = self.spacing, jitter = 0, calm = 0, clearance = 0.3 * self.spacing }
+  self.seeding = { who = WHO, spacing = self.spacing, jitter = 0, calm = 0, clearance = CLEARANCE * self.spacing }
   supply.read(self, o)
-  self.solids = solids.read(self, o.solids, o.contact)
   outline.describe(WHO, self, next(o.solids) and function(state)
     return self.solids:union(self, state)
   end)
@@ -172,8 +176,11 @@ end
 ---@param now table
 ---@param course neap.SphCourse
 ---@param before number? in the last step
----@return number
+---@return number?
 local function sound_speed(self, now, course, before)
+  if self.method ~= "wcsph" or self.sound_speed then
+    return self.method == "wcsph" and self.sound_speed or nil
+  end
   local gravity, size, set = tensor.tensor(self.gravity), tensor.tensor(self.size), now.particles
   local floor = (gravity * size):relu():sum():item()
   local driven = math.max(course:place(now.time), supply.speed(self, now.time, course.action))
@@ -218,14 +225,13 @@ local function finish(self, now, course)
   return state
 end
 
----The state at time 0. Particles that crowd each other or a solid are moved apart first.
----@param values { velocity: any, particles: table?, bodies: table? }? in place of the options `velocity` and `fill`
----@return neap.State
-function Sph:initial(values)
-  options.expect_self("world:initial", self, meta)
-  local given = options.read("world:initial", values, { velocity = {}, particles = { "table" }, bodies = { "table" } })
+---The entries of a first state, in which particles that crowd each other or a solid have been moved apart.
+---@param self neap.Sph
+---@param given table
+---@param course neap.SphCourse
+---@return table now
+local function lay_out(self, given, course)
   local now = tree.merge(supply.begin(self, 0), { iterations = 0 })
-  local course = self.solids:course(self, nil, world.action(WHO, nil, self.actions), given.bodies)
   now.particles =
     particles.adopt("world:initial", given.particles or { position = tensor.zeros { 0, #self.size } }, #self.size)
   if given.particles then
@@ -234,11 +240,26 @@ function Sph:initial(values)
     supply.fill(self, now, course:union(0), given.velocity or self.options.velocity)
   end
   supply.exchange(self, now, course:union(0), course.action, 0)
-  now.sound_speed = self.method == "wcsph" and (self.sound_speed or sound_speed(self, now, course)) or nil
+  now.sound_speed = sound_speed(self, now, course)
   course:place(0)
   self.solver:load(now.particles, now.sound_speed or 0)
   self.solver:settle(course.set, not given.particles)
   now.particles, now.iterations = unload(self, now, course, now.particles), 0
+  return now
+end
+
+---The state at time 0. Particles that crowd each other or a solid are moved apart first.
+---@param values { velocity: any, particles: table?, bodies: table? }? in place of the options `velocity` and `fill`
+---@return neap.State
+function Sph:initial(values)
+  options.expect_self("world:initial", self, meta)
+  local given = options.read("world:initial", values, { velocity = {}, particles = { "table" }, bodies = { "table" } })
+  local course = self.solids:course(self, nil, world.action(WHO, nil, self.actions), given.bodies)
+  local now = lay_out(self, given, course)
+  if not given.particles and now.density_error > self.tolerance then -- a full vessel has no room to move them
+    local seeding = tree.merge(self.seeding, { clearance = FULL_CLEARANCE * self.spacing })
+    now = lay_out(tree.merge(self, { seeding = seeding }), given, course)
+  end
   return finish(self, now, course)
 end
 
@@ -247,7 +268,8 @@ end
 ---@param now table
 ---@param course neap.SphCourse
 ---@param last number the time at which the step ends
-local function stretch(self, now, course, last)
+---@param switch number the time at which an inflow or a drain starts or stops
+local function stretch(self, now, course, last, switch)
   local began, set, rows = now.time, now.particles, nil
   if self.sleeps then
     set, rows = detail.wake(self, now, course, last - began)
@@ -270,13 +292,14 @@ local function stretch(self, now, course, last)
     end
     errors.check(
       now.substeps + needed <= MAX_SUBSTEPS,
-      "world:step: at %g m/s, 'dt' needs over %d substeps",
+      "world:step: at %g m/s, 'dt' needs over %d substeps; is the liquid squeezed, with no way out?",
       signal,
       MAX_SUBSTEPS
     )
     local is_whole = course:advance(self.solver, now.time, left / needed)
     now.time, now.substeps = needed == 1 and last or now.time + left / needed, now.substeps + 1
-  until needed == 1 or is_whole and (now.time + limit - began) * math.max(signal, fastest, inflow) > reach
+    local is_far = (now.time + limit - began) * math.max(signal, fastest, inflow) > reach
+  until needed == 1 or is_whole and is_far or now.time >= switch
   set = unload(self, now, course, set)
   if rows then
     detail.restore(now, rows, set)
@@ -297,13 +320,16 @@ function Sph:step(state, action)
   local now = tree.merge(supply.resume(self, state, action), { iterations = 0 })
   local course = self.solids:course(self, state, now._action)
   now.particles, now._pace = adopt(self, "world:step", state.particles), state._pace
-  now.sound_speed = self.method == "wcsph" and (self.sound_speed or sound_speed(self, now, course, state.sound_speed))
-    or nil
   if self.sleeps then
     detail.resume(self, now, state)
   end
+  local switch = now.time
   repeat
-    stretch(self, now, course, state.time + self.dt)
+    if now.time >= switch then
+      now.sound_speed = sound_speed(self, now, course, now.sound_speed or state.sound_speed)
+      switch = supply.next_switch(self, now.time)
+    end
+    stretch(self, now, course, state.time + self.dt, switch)
   until now.time == state.time + self.dt
   return finish(self, now, course)
 end

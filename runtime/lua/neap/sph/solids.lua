@@ -17,6 +17,7 @@ local WHO = "neap.sph"
 
 ---@class neap.SphSolids
 ---@field obstacles neap.Obstacles
+---@field lightness number the most mass of the liquid that touches a link, over its own
 ---@field package dim integer
 ---@field package mechanics neap.Mechanics?
 ---@field package widen neap.Tensor? takes the links' twists to six numbers each
@@ -59,7 +60,7 @@ function solids.read(world, given, contact)
   for _, name in ipairs(tree.keys(given)) do
     (mechanism.is_body(given[name]) and free or fixed)[name] = given[name]
   end
-  local self = setmetatable({ dim = dim }, Solids)
+  local self = setmetatable({ dim = dim, lightness = 0 }, Solids)
   self.obstacles = obstacles.read(WHO, fixed, world, world.spacing, 2 * world.spacing)
   if next(free) == nil then
     return self
@@ -79,7 +80,15 @@ function solids.read(world, given, contact)
     contact = contact,
   })
   for _, link in ipairs(self.mechanics:current().links) do
-    self.obstacles:add_free(link.name, shape.place(link.shape, 0, tensor.zeros { 0 }, dim), link.centre:detach())
+    local placed = shape.place(link.shape, 0, tensor.zeros { 0 }, dim)
+    self.obstacles:add_free(link.name, placed, link.centre:detach())
+    local low, high = shape.bounds(placed)
+    local sides, face = (high - low + world.spacing):totable(), 1
+    table.sort(sides)
+    for axis = 2, dim do
+      face = face * sides[axis]
+    end
+    self.lightness = math.max(self.lightness, 2 * face * world.spacing * world.density / link.mass:item())
   end
   self.widen = widening(#self.mechanics.links, dim)
   return self

@@ -6,6 +6,7 @@
 //
 //   thin.c                 3 taps, stride 1, up to 4 channels on one side and whole vectors on the other
 //   winograd.c             3 taps, stride 1 or 2 or upsampling, unless the layer is wide and its grid small
+//   wide.c                 the same taps and strides, with over 16 channels on both sides
 //   convolution_onednn.c   the rest
 #include "nn/convolution.h"
 
@@ -19,7 +20,7 @@ enum { INPUT, WEIGHT, BIAS };
 
 // The first method that accepts a convolution computes it. The last accepts all.
 static const NeapConvolutionMethod *const METHODS[] = {&neap_thin_convolution, &neap_winograd_convolution,
-                                                       &neap_onednn_convolution};
+                                                       &neap_wide_convolution, &neap_onednn_convolution};
 
 static const NeapConvolutionMethod *method_for(const NeapConvolutionSizes *sizes) {
   size_t i = 0;

@@ -36,7 +36,8 @@ typedef struct {
   bool (*backward)(const NeapConvolutionSizes *sizes, const NeapConvolutionBackward *pass);
 } NeapConvolutionMethod;
 
-extern const NeapConvolutionMethod neap_thin_convolution, neap_winograd_convolution, neap_onednn_convolution;
+extern const NeapConvolutionMethod neap_thin_convolution, neap_wide_convolution, neap_winograd_convolution,
+    neap_onednn_convolution;
 
 static inline int64_t neap_volume(const int64_t size[3]) {
   return size[0] * size[1] * size[2];

@@ -19,18 +19,11 @@
 // transforms the weight for itself and keeps its own sums, which are added in order afterwards. An output's
 // bits therefore depend neither on the threads nor on the rest of the batch. Errors are a few millionths of
 // the largest element for the plain scheme, and those of a direct sum for the others.
-#include "nn/kernels/winograd.h"
 #include "core/memory.h"
 #include "core/threads.h"
-#include "nn/convolution_method.h"
+#include "nn/tiling.h"
 
 enum { BLOCK = 24 }; // tiles; a multiple of every patch of `multiply`
-
-// A tensor as a list of images. Along either axis, tile t covers `cells` cells from first + t * step.
-typedef struct {
-  int64_t depth, height, width, channels;
-  int first, step, cells;
-} Tiling;
 
 typedef struct {
   const NeapConvolutionSizes *sizes;
@@ -58,19 +51,14 @@ typedef struct {
   int64_t size;
 } Scratch;
 
-// Tiles side by side, in an image of the tensor that the pass writes: the output, or the input's gradient.
-typedef struct {
-  int64_t image, row, column, tiles;
-  int64_t place; // of the first one in its block
-} Run;
-
 // An image on the other side of the layer that a run meets, `shift` images on, through a tap along z.
 typedef struct {
   int tap;
   int64_t shift;
 } Link;
 
-// In 3D a block stays within one image, so that its runs share their links.
+// Its runs lie in the tensor that the pass writes: the output, or the input's gradient. In 3D a block stays
+// within one image, so that they share their links.
 typedef struct {
   Run runs[BLOCK];
   Link links[6];
@@ -78,22 +66,8 @@ typedef struct {
   int64_t tiles;
 } Block;
 
-static int64_t row_size(const Tiling *tiling) {
-  return tiling->width * tiling->channels;
-}
-
 static int overlap(const Tiling *tiling) {
   return tiling->cells - tiling->step;
-}
-
-static int64_t whole_vectors(const Job *job, int64_t count) {
-  return (count + job->kernels->lanes - 1) & -job->kernels->lanes;
-}
-
-// An odd number of cache lines between points spreads a tile over the cache's sets. One point is spare.
-static NeapPanels take_panels(NeapArena *arena, const Job *job, int64_t rows, int64_t columns) {
-  const int64_t stride = neap_whole_lines(rows * whole_vectors(job, columns)) | NEAP_CACHE_LINE;
-  return (NeapPanels){neap_take(arena, (job->points + 1) * stride), stride, rows * job->kernels->lanes};
 }
 
 // Given an empty arena, this only finds the size. In 2D a point has just one product, whose
@@ -105,18 +79,18 @@ static Scratch cut_scratch(const Job *job, NeapArena arena) {
   scratch.zeros = neap_take(&arena, row);
   scratch.waste = neap_take(&arena, row);
   if (job->forward) {
-    for (int tap = 0; tap < taps; tap++) scratch.weight[tap] = take_panels(&arena, job, in, out);
-    scratch.output = take_panels(&arena, job, BLOCK, neap_max(in, out));
-    scratch.input = taps == 1 ? scratch.output : take_panels(&arena, job, BLOCK, in);
+    for (int tap = 0; tap < taps; tap++) scratch.weight[tap] = take_panels(&arena, job->points, in, out);
+    scratch.output = take_panels(&arena, job->points, BLOCK, neap_max(in, out));
+    scratch.input = taps == 1 ? scratch.output : take_panels(&arena, job->points, BLOCK, in);
     if (arena.block) scratch.input.data += scratch.input.point_stride;
   } else {
     for (int tap = 0; tap < taps; tap++) {
-      scratch.weight[tap] = take_panels(&arena, job, out, in);
-      scratch.weight_gradient[tap] = take_panels(&arena, job, whole_vectors(job, in), out);
+      scratch.weight[tap] = take_panels(&arena, job->points, out, in);
+      scratch.weight_gradient[tap] = take_panels(&arena, job->points, whole_vectors(in), out);
     }
-    scratch.output = take_panels(&arena, job, BLOCK, out);
-    scratch.input = take_panels(&arena, job, BLOCK, in);
-    scratch.input_gradient = taps == 1 ? scratch.input : take_panels(&arena, job, BLOCK, in);
+    scratch.output = take_panels(&arena, job->points, BLOCK, out);
+    scratch.input = take_panels(&arena, job->points, BLOCK, in);
+    scratch.input_gradient = taps == 1 ? scratch.input : take_panels(&arena, job->points, BLOCK, in);
     scratch.seam = neap_take(&arena, overlap(&job->input) * row_size(&job->input));
     scratch.weight_sums = neap_take(&arena, taps * 9 * in * out);
     scratch.bias_sums = neap_take(&arena, out);
@@ -171,20 +145,6 @@ static void fill_block(const Job *job, Block *block, Run *cursor) {
     cursor->image++;
     if (job->sizes->dimensions == 3) break;
   }
-}
-
-static NeapStrip strip_of(const Tiling *tiling, const Run *run, int64_t shift, const float *images,
-                          float *stand_in) {
-  NeapStrip strip = {.width = tiling->width,
-                     .channels = tiling->channels,
-                     .x = tiling->first + run->column * tiling->step,
-                     .tiles = run->tiles};
-  float *image = (float *)images + (run->image + shift) * tiling->height * row_size(tiling);
-  for (int j = 0; j < tiling->cells; j++) {
-    const int64_t y = tiling->first + run->row * tiling->step + j;
-    strip.rows[j] = y >= 0 && y < tiling->height ? image + y * row_size(tiling) : stand_in;
-  }
-  return strip;
 }
 
 static NeapPanels panels_of(const Job *job, NeapPanels panels, const Run *run) {
@@ -356,21 +316,13 @@ static void join_workers(const Job *job) {
   }
 }
 
-static const NeapWinogradScheme *scheme_for(const NeapConvolutionSizes *sizes) {
-  const NeapWinogradKernels *kernels = NEAP_DISPATCH(neap_winograd_kernels);
-  if (sizes->options.upsample) return &kernels->upsampling;
-  return sizes->options.stride == 2 ? &kernels->striding : &kernels->plain;
-}
-
 static void plan(Job *job) {
   const NeapConvolutionSizes *sizes = job->sizes;
   job->kernels = NEAP_DISPATCH(neap_winograd_kernels);
   job->scheme = scheme_for(sizes);
   const NeapWinogradTile *tile = &job->scheme->tile;
-  const int64_t *input = sizes->stored, *output = sizes->output;
-  job->input = (Tiling){input[0], input[1], input[2], sizes->in_channels, -1, tile->step, tile->inputs};
-  job->output =
-      (Tiling){output[0], output[1], output[2], sizes->out_channels, 0, tile->outputs, tile->outputs};
+  const int64_t *output = sizes->output;
+  job->input = input_tiling(sizes, tile), job->output = output_tiling(sizes, tile);
   job->tiles_down = neap_divide_up(output[1], tile->outputs);
   job->tiles_across = neap_divide_up(output[2], tile->outputs);
   job->points = tile->points * tile->points;
@@ -404,20 +356,19 @@ static bool backward(const NeapConvolutionSizes *sizes, const NeapConvolutionBac
   float *swapped = neap_allocate((size_t)neap_weight_count(sizes) * sizeof(float));
   if (!swapped) return false;
   for (int64_t tap = 0; pass->input_gradient && tap < neap_volume(sizes->kernel); tap++)
-    for (int64_t o = 0; o < out; o++)
-      for (int64_t i = 0; i < in; i++)
-        swapped[(tap * out + o) * in + i] = pass->weight[(tap * in + i) * out + o];
+    NEAP_DISPATCH(neap_winograd_kernels)
+        ->transpose(swapped + tap * in * out, pass->weight + tap * in * out, in, out);
   const bool ok = run_job(&(Job){.sizes = sizes, .backward = pass, .weight = swapped});
   neap_free(swapped);
   return ok;
 }
 
-// oneDNN is faster for planes that leave a block nearly empty, and for large weights unless many tiles share
-// the cost of transforming them.
+// The other methods are faster for planes that leave a block nearly empty, and for large weights unless many
+// tiles share the cost of transforming them.
 static bool accepts(const NeapConvolutionSizes *sizes) {
-  enum { SMALL_WEIGHT = 9 * 64 * 64, LARGE_WEIGHT = 9 * 256 * 256, FEW_TILES = 6, MANY_TILES = 128 };
+  enum { SMALL_WEIGHT = 9 * 64 * 64, LARGE_WEIGHT = 9 * 256 * 256, FEW_TILES = 6, MANY_TILES = 512 };
   const int stride = sizes->options.stride;
-  if (!neap_has_three_taps(sizes) || stride > (sizes->options.upsample ? 1 : 2)) return false;
+  if (!scheme_for(sizes)) return false;
   const int side = scheme_for(sizes)->tile.outputs;
   const int64_t tiles = neap_divide_up(sizes->output[1], side) * neap_divide_up(sizes->output[2], side);
   if (sizes->dimensions == 3 && tiles < FEW_TILES) return false;

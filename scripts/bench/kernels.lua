@@ -11,7 +11,7 @@ local probe = require "neap.native.probe"
 local process = require "neap.native.process"
 local updates = require "neap.native.optim"
 
-local ROUNDS, SECONDS = 3, 0.1
+local ROUNDS, SECONDS = 6, 0.05
 local LONG = 2 ^ 25
 
 ffi.cdef "double bench_arithmetic(), bench_triad(), bench_smoother(int), bench_direct(int);"

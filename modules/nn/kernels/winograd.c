@@ -1,5 +1,6 @@
 // The transforms and products of winograd.c. A vector holds neighbouring channels of one cell or point.
 #include "nn/kernels/winograd.h"
+#include "core/transpose.h"
 #include "nn/kernels/channels.h"
 #include "nn/kernels/winograd_lines.h"
 
@@ -51,7 +52,7 @@ NEAP_INLINE void read_input(const Lines *lines, const NeapStrip input, const Nea
       UNROLLED_FOR (int i = 0; i < lines->inputs; i++) {
         NeapVector column[MAX] = {0};
         if (is_inside(x + i, input.width)) {
-          const int64_t at = opaque(x * input.channels + c + i * input.channels);
+          const int64_t at = opaque(x * input.stride + c + i * input.stride);
           UNROLLED_FOR (int j = 0; j < lines->inputs; j++) column[j] = neap_load(input.rows[j] + at);
         }
         lines->input(half[i], column);
@@ -70,7 +71,7 @@ NEAP_INLINE void add_input_gradient(const Lines *lines, const NeapStrip gradient
                   from.point_stride, NULL);
       UNROLLED_FOR (int i = 0; i < lines->inputs; i++) {
         if (!is_inside(x + i, gradient.width)) continue;
-        const int64_t at = opaque(x * gradient.channels + c + i * gradient.channels);
+        const int64_t at = opaque(x * gradient.stride + c + i * gradient.stride);
         NeapVector column[MAX];
         lines->input_adjoint(column, half[i]);
         UNROLLED_FOR (int j = 0; j < lines->inputs; j++) column[j] += neap_load(gradient.rows[j] + at);
@@ -92,7 +93,7 @@ NEAP_INLINE void write_output(const Lines *lines, const NeapStrip output, const 
                   &offset);
       UNROLLED_FOR (int i = 0; i < lines->outputs; i++) {
         if (!is_inside(x + i, output.width)) continue;
-        const int64_t at = opaque(x * output.channels + c + i * output.channels);
+        const int64_t at = opaque(x * output.stride + c + i * output.stride);
         NeapVector column[MAX];
         lines->output(column, half[i]);
         UNROLLED_FOR (int j = 0; j < lines->outputs; j++)
@@ -111,7 +112,7 @@ NEAP_INLINE void read_seed(const Lines *lines, const NeapStrip seed, const NeapS
       UNROLLED_FOR (int i = 0; i < lines->outputs; i++) {
         NeapVector column[MAX] = {0};
         if (is_inside(x + i, seed.width)) {
-          const int64_t at = opaque(x * seed.channels + c + i * seed.channels);
+          const int64_t at = opaque(x * seed.stride + c + i * seed.stride);
           UNROLLED_FOR (int j = 0; j < lines->outputs; j++)
             column[j] = leak(neap_load(seed.rows[j] + at), neap_load(output.rows[j] + at), slope);
         }
@@ -182,6 +183,16 @@ static void write_weight_gradient(const NeapWinogradTile *tile, float *gradient,
         store_up_to(gradient + (k * rows + row) * columns + c, g[k], columns - c);
     }
   }
+}
+
+static void transpose(float *restrict to, const float *restrict from, int64_t rows, int64_t columns) {
+  const int64_t whole_rows = rows & -NEAP_LANES, whole_columns = columns & -NEAP_LANES;
+  for (int64_t row = 0; row < whole_rows; row += NEAP_LANES)
+    for (int64_t column = 0; column < whole_columns; column += NEAP_LANES)
+      transpose_vectors(to + column * rows + row, rows, from + row * columns + column, columns);
+  for (int64_t row = 0; row < rows; row++)
+    for (int64_t column = row < whole_rows ? whole_columns : 0; column < columns; column++)
+      to[column * rows + row] = from[row * columns + column];
 }
 
 // A product at one point, from one column of the result onwards.
@@ -282,6 +293,7 @@ const NeapWinogradKernels NEAP_KERNELS(neap_winograd_kernels) = {
     .striding = {{STRIDING_SIZES, STRIDING_TAPS}, TRANSFORMS(striding)},
     .read_weight = read_weight,
     .write_weight_gradient = write_weight_gradient,
+    .transpose = transpose,
     .multiply = multiply,
     .add_transposed_product = add_transposed_product,
 };

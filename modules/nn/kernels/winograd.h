@@ -19,8 +19,8 @@ typedef struct {
 // never written; for rows above and below it, the caller supplies stand-ins.
 typedef struct {
   float *rows[NEAP_WINOGRAD_MAX];
-  int64_t width, channels;
-  int64_t x; // the first cell of the first tile
+  int64_t width, channels, stride; // the last is from cell to cell, of which the channels may be a part
+  int64_t x;                       // the first cell of the first tile
   int64_t tiles;
 } NeapStrip;
 
@@ -64,6 +64,8 @@ typedef struct {
                       const NeapPanels *to);
   void (*write_weight_gradient)(const NeapWinogradTile *tile, float *gradient, int64_t rows, int64_t columns,
                                 const NeapPanels *from);
+
+  void (*transpose)(float *to, const float *from, int64_t rows, int64_t columns);
 
   // At one point: c = a b or c += a b, with the rows rounded up to a multiple of 12 or of 6; and c += aᵀ b,
   // with them rounded up to whole vectors.

@@ -118,7 +118,12 @@ NEAP_INLINE Real body_rate(const NeapSwarmView *s, const SphConstants *k, int ro
   return -triple_dot(body.v, triple_add(gained, triple_cross(spun, OWN_QUAD(ARM).v)));
 }
 
-// Pressure keeps particles from the solids. This is for those that it could not stop.
+// Pressure keeps particles from the solids. This is for those that it could not stop. WCSPH stops a lone one
+// before it has any, since its steps are too long for such a bounce, which would gain energy.
+NEAP_INLINE float stopping_distance(const SphConstants *k, float spacings) {
+  return k->spacing * (k->stiffness > 0 ? 0.2F : spacings);
+}
+
 NEAP_INLINE void stop_at_side(Real *place, Real *speed, float margin, float size) {
   *speed = neap_blend(*place < margin, lanes_positive(*speed), *speed);
   *speed = neap_blend(*place > size - margin, -lanes_positive(-*speed), *speed);
@@ -132,7 +137,7 @@ static inline void stop_at_obstacles(const NeapSwarmView *s, const SphConstants 
     Touches touch;
     if (!touch_lanes(&touch, obstacle_at(s, OBSTACLES, i), s->slots[SAMPLES], *at, k->is_still ? 0 : k->dt))
       continue;
-    Real depth = lanes_positive(0.1F * k->spacing - touch.distance);
+    Real depth = lanes_positive(stopping_distance(k, 0.1F) - touch.distance);
     Real closing = lanes_positive(triple_dot(triple_subtract(touch.velocity, *velocity), touch.normal));
     *at = triple_step(*at, depth, touch.normal);
     *velocity = triple_step(*velocity, lanes_keep(depth > 0, closing), touch.normal);
@@ -145,7 +150,7 @@ NEAP_INLINE void arrive(const NeapSwarmView *s, const SphConstants *k, int row, 
   Mask is_active = OWN_REAL(ACTIVITY) == (float)ACTIVE;
   if (k->obstacles > 0 && lanes_any(OWN_QUAD(ARM).w < k->radius))
     stop_at_obstacles(s, k, &position.v, &velocity.v);
-  float margin = 0.05F * k->spacing;
+  float margin = stopping_distance(k, 0.05F);
   stop_at_side(&position.v.x, &velocity.v.x, margin, k->size[0]);
   stop_at_side(&position.v.y, &velocity.v.y, margin, k->size[1]);
   if (k->dim == 3) stop_at_side(&position.v.z, &velocity.v.z, margin, k->size[2]);

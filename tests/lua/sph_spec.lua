@@ -111,6 +111,13 @@ describe("SPH", function()
         assert(state.bodies.sheet.position[2] > 0.052 and state.particles.velocity:abs():max():item() < 0.3)
       end)
 
+      it("lets lone particles come to rest on the floor and on a solid", function()
+        local ledge = { shape = box { min = { 0.2, -1 }, max = { 1, 0.1 } } }
+        local world = tank { method = method, solids = { ledge = ledge } }
+        local start = world:initial { particles = { position = neap.tensor { { 0.1, 0.3 }, { 0.3, 0.3 } } } }
+        assert(run(world, 25, start).particles.velocity:abs():max():item() < 0.05)
+      end)
+
       it("comes to rest in a full tank whose sides are just short of a multiple of the spacing", function()
         local fill = { box { min = { 0, 0 }, max = { 1, 1 } } }
         local state = run(tank { method = method, size = { 0.2085, 0.2085 }, fill = fill }, 25)

@@ -292,7 +292,7 @@ local function stretch(self, now, course, last, switch)
     end
     errors.check(
       now.substeps + needed <= MAX_SUBSTEPS,
-      "world:step: at %g m/s, 'dt' needs over %d substeps; is the liquid squeezed, with no way out?",
+      "world:step: at %g m/s, 'dt' needs over %d substeps; is 'cfl' too high, or the liquid squeezed with no way out?",
       signal,
       MAX_SUBSTEPS
     )

@@ -34,6 +34,18 @@ typedef struct {
   bool is_met, is_wild;
 } Solve;
 
+static bool has_sleepers(const NeapSph *sph) {
+  return sph->active < neap_swarm_count(sph->swarm);
+}
+
+// The error need not fall until the pressure has spread to a surface. Among sleepers, it is better to wake
+// them.
+static double iterations_to_cross(const NeapSph *sph) {
+  const double *size = sph->setting.size;
+  double spacings = fmax(fmax(size[0], size[1]), size[2]) / sph->setting.spacing;
+  return has_sleepers(sph) ? 0 : fmin(2 * spacings, 0.8 * MAX_ITERATIONS);
+}
+
 // Jacobi's iteration, with the weights of Chebyshev polynomials of the fourth kind, which need no bound on
 // the slowest mode. MOTION and SYSTEM have the result.
 static bool iterate(NeapSph *sph, Solve *solve, double gain) {
@@ -53,7 +65,8 @@ static bool iterate(NeapSph *sph, Solve *solve, double gain) {
     solve->residual = residual.sum[0] / sph->active, solve->is_met = solve->residual <= solve->tolerance;
     solve->is_wild = !(residual.most[0] < solve->wildest && isfinite(residual.sum[0]));
     if ((solve->iterations - solve->fewest) % PATIENCE == 0) {
-      solve->is_wild |= !solve->is_met && solve->residual > 0.999 * earlier;
+      double most = solve->iterations < iterations_to_cross(sph) ? 1.5 * earlier : 0.999 * earlier;
+      solve->is_wild |= !solve->is_met && solve->residual > most;
       earlier = solve->residual;
     }
     if (solve->is_wild || solve->is_met || solve->iterations >= MAX_ITERATIONS) return true;
@@ -81,7 +94,7 @@ static bool survey(NeapSph *sph, NeapTotals *compression) {
 
 // Solves still converge in a liquid that is slowly crushed, at pressures that grow without bound. What shows
 // it is a compression that no nudge relieves.
-static bool find_room(NeapSph *sph, bool has_sleepers) {
+static bool find_room(NeapSph *sph) {
   SphConstants kept = sph->k;
   NeapTotals compression;
   double most = fmax(5 * sph->setting.tolerance, 0.005);
@@ -91,7 +104,7 @@ static bool find_room(NeapSph *sph, bool has_sleepers) {
   sph->k = kept;
   bool has_room = sph->report.compression <= most;
   sph->is_stuck |= !has_room;
-  NEAP_REQUIRE(!ok || has_room || has_sleepers, "neap.sph: the liquid is squeezed, with no way out");
+  NEAP_REQUIRE(!ok || has_room || has_sleepers(sph), "neap.sph: the liquid is squeezed, with no way out");
   return ok && survey(sph, &compression);
 }
 
@@ -107,7 +120,7 @@ static void adapt(NeapSph *sph, const Solve *solve, double planned) {
 
 bool neap_sph_advance_implicit(NeapSph *sph, const NeapObstacles *obstacles, const NeapSphBodies *bodies) {
   SphConstants *k = &sph->k;
-  bool is_coupled = bodies && bodies->free > 0, has_sleepers = sph->active < neap_swarm_count(sph->swarm);
+  bool is_coupled = bodies && bodies->free > 0;
   k->stiffening = is_coupled ? neap_sph_stiffening(sph, obstacles, bodies) : 0;
   // An error is mended at a speed that a shorter step does not raise.
   k->mending = (float)(MENDING * fmin(2 * k->dt / sph->limit, 1)), k->most_mended = 0.03F * k->mending;
@@ -122,10 +135,10 @@ bool neap_sph_advance_implicit(NeapSph *sph, const NeapObstacles *obstacles, con
                  .easing = 1 - planned * (planned + 1) / (whole * (whole + 1)),
                  .bodies = is_coupled ? bodies : NULL};
   NeapTotals compression;
-  if (!survey(sph, &compression) || !find_room(sph, has_sleepers) || !neap_sph_pull_surface(sph, 1) ||
+  if (!survey(sph, &compression) || !find_room(sph) || !neap_sph_pull_surface(sph, 1) ||
       !find_pressure(sph, &solve))
     return false;
-  NEAP_REQUIRE(solve.is_met || has_sleepers,
+  NEAP_REQUIRE(solve.is_met || has_sleepers(sph),
                "neap.sph: the pressure does not converge: is the liquid squeezed, with no way out?");
   sph->is_stuck |= !solve.is_met;
   adapt(sph, &solve, planned);

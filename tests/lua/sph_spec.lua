@@ -162,6 +162,13 @@ describe("SPH", function()
     end)
   end
 
+  it("starts with the pressure that holds it, however deep", function()
+    for _, depth in ipairs { 0.2, 1.5 } do
+      local state = tank({ size = { 0.1, 2 }, fill = { box { min = { 0, 0 }, max = { 1, depth } } } }):initial()
+      support.close(state.particles.pressure:mean() / (1000 * 9.81 * depth / 2), 1, 0.1)
+    end
+  end)
+
   it("is fed at its inflow's rate, and drained", function()
     local inflow =
       { shape = box { min = { 0.1, 0.3 }, max = { 0.2, 0.36 } }, velocity = { 0, -1 }, during = { 0, 0.3 } }

@@ -219,25 +219,12 @@ local function rate_of(run, threads)
   return items / seconds
 end
 
----The best rates on one thread and on two, which take turns, and the mean on two beside another job.
+---Raises the best rates so far, on one thread and on two.
+---@param best number[]
 ---@param run neap.BenchRun
-local function measure(run)
-  local one, two, shared = 0, rate_of(run, 2), 0
-  for _ = 1, ROUNDS do
-    one, two = math.max(one, rate_of(run, 1)), math.max(two, rate_of(run, 2))
-  end
-  local other = process.start({ "sh", "-c", "while :; do :; done" }, "/dev/null")
-  for _ = 1, ROUNDS do
-    shared = shared + rate_of(run, 2) / ROUNDS
-  end
-  other:kill()
-  return one, two, shared
-end
-
----Raises a limit's best rates so far. It is measured between all the cases, since the machine's speed drifts.
-local function raise(limit, run, unit)
+local function raise(best, run)
   for threads = 1, 2 do
-    limit[threads] = math.max(limit[threads] or 0, unit * rate_of(run, threads))
+    best[threads] = math.max(best[threads] or 0, rate_of(run, threads))
   end
 end
 
@@ -249,22 +236,33 @@ end
 ---@param pattern string
 return function(library, pattern)
   inside = ffi.load(library)
-  local peak, bandwidth, found = {}, {}, {}
+  local peak, triad, chosen = {}, {}, {}
   for _, entry in ipairs(CASES) do
-    if entry[1]:find(pattern) then
-      found[#found + 1] = { entry, { measure(entry[4]()) } }
-      collectgarbage()
-      raise(peak, inside.bench_arithmetic, 1)
-      raise(bandwidth, inside.bench_triad, 12)
+    chosen[#chosen + 1] = entry[1]:find(pattern) and { entry = entry, run = entry[4](), rates = {} } or nil
+  end
+  assert(#chosen > 0, "no case matches")
+  -- The machine's speed drifts, so each case has its turns spread over the whole run.
+  for _ = 1, ROUNDS do
+    for i, found in ipairs(chosen) do
+      raise(found.rates, found.run)
+      if i % 8 == 1 then
+        raise(peak, inside.bench_arithmetic)
+        raise(triad, inside.bench_triad)
+      end
     end
   end
-  assert(#found > 0, "no case matches")
+  local bandwidth = { 12 * triad[1], 12 * triad[2] }
   local limits = "On one thread and two, the peak is %.0f and %.0f Gflop/s, and the bandwidth %.1f and %.1f GB/s."
   print(limits:format(peak[1] / 1e9, peak[2] / 1e9, bandwidth[1] / 1e9, bandwidth[2] / 1e9))
   print(("%-40s %12s %12s %10s %10s"):format("", "peak", "bandwidth", "two / one", "shared"))
-  for _, result in ipairs(found) do
-    local entry, rates = unpack(result)
+  local other = process.start({ "sh", "-c", "while :; do :; done" }, "/dev/null")
+  for _, found in ipairs(chosen) do
+    local entry, rates, shared = found.entry, found.rates, 0
+    for _ = 1, ROUNDS do
+      shared = shared + rate_of(found.run, 2) / ROUNDS
+    end
     local computed, moved = shares(entry[2], rates, peak), shares(entry[3], rates, bandwidth)
-    print(("%-40s %12s %12s %10.2f %10.2f"):format(entry[1], computed, moved, rates[2] / rates[1], rates[2] / rates[3]))
+    print(("%-40s %12s %12s %10.2f %10.2f"):format(entry[1], computed, moved, rates[2] / rates[1], rates[2] / shared))
   end
+  other:kill()
 end

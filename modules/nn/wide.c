@@ -85,13 +85,14 @@ static Channels channels_from(int64_t first, int64_t most, int64_t end) {
   return (Channels){first, neap_min(most, end - first)};
 }
 
-#define FOR_SLICES(slice, tiling, begin, end)                                                                \
-  for (Channels slice = {(begin)*SHARE, 0};                                                                  \
-       (slice) =                                                                                             \
-           channels_from((slice).first + (slice).count, SLICE, neap_min((end)*SHARE, (tiling).channels)),    \
-                (slice).count > 0;)
+static Channels slice_from(const Tiling *tiling, int64_t first, int64_t end_share) {
+  return channels_from(first, SLICE, neap_min(SHARE * end_share, tiling->channels));
+}
 
-#define FOR_RUNS(run, job) for (const Run *run = (job)->runs; (run) < (job)->runs + (job)->run_count; (run)++)
+// The slices of a worker's shares of a tensor's channels.
+#define FOR_SLICES(slice, tiling, begin, end)                                                                \
+  for (Channels slice = slice_from(&(tiling), SHARE * (begin), end); (slice).count > 0;                      \
+       (slice) = slice_from(&(tiling), (slice).first + (slice).count, end))
 
 static NeapPanels part_of(const Job *job, NeapPanels panels, int64_t row, int64_t column) {
   panels.data += column / job->kernels->lanes * panels.panel_stride + row * job->kernels->lanes;
@@ -127,7 +128,7 @@ static NeapStrip input_strip(const Job *job, const Run *run, int tap, Channels s
 
 static void read_inputs(const Job *job, int tap, Channels slice, NeapPanels panels) {
   const float *input = job->forward ? job->forward->input : job->backward->input;
-  FOR_RUNS(run, job) {
+  for (const Run *run = job->runs; run < job->runs + job->run_count; run++) {
     const NeapStrip strip = input_strip(job, run, tap, slice, input, job->zeros);
     const NeapPanels to = part_of(job, panels, run->place, 0);
     job->scheme->read_input(&strip, &to);
@@ -171,9 +172,10 @@ static void multiply(const Job *job, const Scratch *scratch, const NeapPanels *s
 static void share_inputs(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Job *job = context;
-  for (int tap = 0; tap < job->taps; tap++)
-    FOR_SLICES(slice, job->input, begin, end)
-    read_inputs(job, tap, slice, part_of(job, job->shared[tap], 0, slice.first));
+  FOR_SLICES(slice, job->input, begin, end) {
+    for (int tap = 0; tap < job->taps; tap++)
+      read_inputs(job, tap, slice, part_of(job, job->shared[tap], 0, slice.first));
+  }
 }
 
 static void make_outputs(void *context, int64_t begin, int64_t end, int worker) {
@@ -185,7 +187,7 @@ static void make_outputs(void *context, int64_t begin, int64_t end, int worker) 
       read_weight(job, &scratch, tap, slice);
       multiply(job, &scratch, &job->shared[tap], slice.count, tap > 0);
     }
-    FOR_RUNS(run, job) {
+    for (const Run *run = job->runs; run < job->runs + job->run_count; run++) {
       const NeapStrip strip = output_strip(job, run, slice, pass->output, scratch.waste);
       const NeapPanels from = part_of(job, scratch.own, run->place, 0);
       job->scheme->write_output(&strip, &from, pass->bias ? pass->bias + slice.first : job->zeros,
@@ -199,7 +201,7 @@ static void share_seeds(void *context, int64_t begin, int64_t end, int worker) {
   const Job *job = context;
   const NeapConvolutionBackward *pass = job->backward;
   FOR_SLICES(slice, job->output, begin, end) {
-    FOR_RUNS(run, job) {
+    for (const Run *run = job->runs; run < job->runs + job->run_count; run++) {
       const NeapStrip seed = output_strip(job, run, slice, pass->seed, job->zeros);
       const NeapStrip output = pass->output ? output_strip(job, run, slice, pass->output, job->zeros) : seed;
       const NeapPanels to = part_of(job, job->shared[0], run->place, slice.first);
@@ -231,7 +233,7 @@ static void add_weight_gradient(const Job *job, const Scratch *scratch, int tap,
 static void add_input_gradient(const Job *job, const Scratch *scratch, int tap, Channels slice) {
   read_weight(job, scratch, tap, slice);
   multiply(job, scratch, job->shared, slice.count, false);
-  FOR_RUNS(run, job) {
+  for (const Run *run = job->runs; run < job->runs + job->run_count; run++) {
     const NeapStrip strip = input_strip(job, run, tap, slice, job->backward->input_gradient, scratch->waste);
     const NeapPanels from = part_of(job, scratch->own, run->place, 0);
     job->scheme->add_input_gradient(&strip, &from);

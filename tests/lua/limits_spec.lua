@@ -40,6 +40,7 @@ describe("past its limit,", function()
 
   it("a job is refused before it makes anything", function()
     local space = Workspace.new()
+    space:fails("neap info $(seq 7000)", 2, "at most 7000 words")
     space:fails("neap plume frames=10000001", 2, "at most 10000000")
     space:fails("neap dataset plume --sequences 1000001 --out d.h5", 2, "1000000")
     space:fails("neap sweep plume seed=1..100001 --out s", 2, "100000")

@@ -13,6 +13,9 @@ local cli = {}
 
 local COMMANDS = commands.MODULES
 
+-- LuaJIT passes at most 8,000 values at once.
+local MOST_WORDS = 7000
+
 local function print_help()
   local lines = { ("Neap is %s.\n"):format(commands.SUMMARY) }
   for _, form in ipairs(commands.forms()) do
@@ -70,6 +73,13 @@ local SWITCHES = { ["--profile"] = "profiles", ["--trap-nan"] = "traps", ["--wat
 ---Applies --threads, and finds -i and the switches, wherever they stand: a plain script has run by the time it is known
 ---to be one. Returns the words from the first that is none of them, followed by the flags that came before it.
 local function read_common_flags(words, session)
+  if #words > MOST_WORDS then
+    failure.refuse(
+      "a command has at most %d words, not %d; name frames by a pattern, as in 'f.####.vdb'",
+      MOST_WORDS,
+      #words
+    )
+  end
   for i = #words, 1, -1 do
     if SWITCHES[words[i]] and words[i - 1] ~= "-e" then
       local flag = table.remove(words, i)

@@ -92,6 +92,7 @@ void neap_flow_release(NeapFlow *flow) {
   neap_free(flow->reach);
   neap_free(flow->spans);
   neap_release(&flow->storage);
+  neap_release(&flow->feed);
   neap_pressure_free(flow->pressure);
   *flow = (NeapFlow){0};
 }
@@ -133,6 +134,7 @@ bool neap_flow_carry(NeapTensor *const out[3], NeapFlow *flow, NeapParticles par
   for (int axis = 0; axis < 3; axis++) transfer.gravity[axis] = (float)carrying.gravity[axis];
   neap_sum_spans(flow, 2, pack,
                  &(Packing){transfer.flip, (float)flow->correction, (float)(flow->grid.dx / carrying.dt)});
+  neap_flow_show_feed(flow, transfer.flip);
   neap_parallel_for(flow->list.count, 20, NEAP_DISPATCH(neap_carry_kernels)->carry, &transfer);
   return neap_proceed();
 }

@@ -3,9 +3,9 @@
 //
 //   init         particles → the velocity on the faces, and the surface
 //   accelerate   gravity and surface tension
-//   project      the pressure, which is zero on the surface; then the velocity is extended into air and
-//   solids correct      a shift that spreads the particles evenly carry        the grid → particles, which
-//   move
+//   project      the pressure, which is zero on the surface; then the velocity goes on into air and solids
+//   correct      a shift that spreads the particles evenly
+//   carry        the grid → particles, which move
 //
 // A cell's amount is the volume of the particles around it, each weighted by a tent that is two cells wide.
 // It is 1 in the liquid and 1/2 on a flat surface. Its depth is 1 plus the cells by which its centre lies
@@ -58,6 +58,8 @@ typedef struct {
   float *smooth;       // the liquid's share of each cell, blurred; see neap_flow_smooth
   uint8_t *marks[2];   // scratch
 
+  NeapTensor feed; // faces: the covered share times an inflow's speed; absent if none comes through a wall
+
   struct NeapPressure *pressure; // the problem that the projection posed
   double correction;             // the shift in a substep, per difference of its potential
   double speed;                  // the largest component on the liquid's faces, at the start
@@ -72,6 +74,9 @@ void neap_flow_release(NeapFlow *flow);
 
 // `tension` is the surface tension over the density, in m³/s².
 void neap_flow_accelerate(NeapFlow *flow, const double gravity[3], double tension, double dt);
+
+// Lets an inflow in through the walls and solids that it backs onto. It comes before the projection.
+bool neap_flow_admit(NeapFlow *flow, const NeapGeometry *shape, const double velocity[3]);
 
 // Leaves no divergence above `tolerance` times the largest component, over dx.
 bool neap_flow_project(NeapFlow *flow, double tolerance, int *iterations, double *residual);

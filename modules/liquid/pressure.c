@@ -138,9 +138,11 @@ static double find_inflow(const NeapFlow *flow, const NeapSpan *whole, const voi
       inflow[x] += open[x] * velocity[x] - open[x + next] * velocity[x + next];
       fastest = neap_widen(fastest, velocity[x + next] * (depth[x] > 1 ? 1.0F : 0.0F));
     }
-    const NeapTensor *sweeps = &flow->tank->sweep;
-    const float *sweep = sweeps->storage ? neap_component(&flow->grid, sweeps, axis) + span.at : NULL;
-    for (int64_t x = 0; sweep && x < span.count; x++) inflow[x] += sweep[x] - sweep[x + next];
+    for (int kind = 0; kind < 2; kind++) {
+      const NeapTensor *covered = kind ? &flow->feed : &flow->tank->sweep;
+      const float *flux = covered->storage ? neap_component(&flow->grid, covered, axis) + span.at : NULL;
+      for (int64_t x = 0; flux && x < span.count; x++) inflow[x] += flux[x] - flux[x + next];
+    }
   }
   return fastest.magnitude;
 }

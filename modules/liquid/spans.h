@@ -34,6 +34,9 @@ void neap_flow_smooth(const NeapFlow *flow);
 // Of the surface through a cell, per cell, from `smooth`. A drop's is positive.
 float neap_curvature_at(const NeapFlow *flow, int64_t at);
 
+// Gives the closed faces that an inflow comes through its velocity, in the pairs that particles read.
+void neap_flow_show_feed(const NeapFlow *flow, float flip);
+
 void neap_pressure_free(struct NeapPressure *pressure);
 
 // A running maximum of magnitudes. Compared as integers it vectorises, and a NaN beats every number.

@@ -75,6 +75,12 @@ static int flow_accelerate(lua_State *L) {
   return 0;
 }
 
+static int flow_admit(lua_State *L) {
+  double velocity[3];
+  bind_triple(velocity, L, 3, "the velocity");
+  return bind_return(L, neap_flow_admit(bind_handle(L, 1, &FLOW), bind_geometry(L, 2), velocity), 0);
+}
+
 static int flow_project(lua_State *L) {
   int iterations;
   double residual;
@@ -179,19 +185,13 @@ static void destroy_flow(void *flow) {
 
 static const luaL_Reg TANK_METHODS[] = {
     {"collide", tank_collide}, {"cover", tank_cover}, {"flow", tank_flow}, {0}};
-static const luaL_Reg FLOW_METHODS[] = {{"speeds", flow_speeds},
-                                        {"accelerate", flow_accelerate},
-                                        {"project", flow_project},
-                                        {"correct", flow_correct},
-                                        {"carry", flow_carry},
-                                        {"volume", flow_volume},
-                                        {"level_set", flow_level_set},
-                                        {"velocity", flow_velocity},
-                                        {"flying", flow_flying},
-                                        {"survey", flow_survey},
-                                        {"drift", flow_drift},
-                                        {"close", flow_close},
-                                        {0}};
+static const luaL_Reg FLOW_METHODS[] = {{"speeds", flow_speeds},     {"accelerate", flow_accelerate},
+                                        {"admit", flow_admit},       {"project", flow_project},
+                                        {"correct", flow_correct},   {"carry", flow_carry},
+                                        {"volume", flow_volume},     {"level_set", flow_level_set},
+                                        {"velocity", flow_velocity}, {"flying", flow_flying},
+                                        {"survey", flow_survey},     {"drift", flow_drift},
+                                        {"close", flow_close},       {0}};
 static const BindClass TANK = {"tank", sizeof(NeapTank), TANK_METHODS, destroy_tank};
 static const BindClass FLOW = {"flow", sizeof(NeapFlow), FLOW_METHODS, destroy_flow};
 

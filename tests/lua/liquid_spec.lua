@@ -90,6 +90,17 @@ describe("a liquid", function()
     assert.equal(0, drained.volume)
   end)
 
+  it("takes as much from an inflow that backs onto either wall, or a solid", function()
+    local pipe = { pipe = { shape = box { min = { -1, 0.5 }, max = { 0.05, 1 } } } }
+    for _, case in ipairs { { -1, 0.125, 1.3, 0.125 }, { 0.875, 2, -1.3, 0.125 }, { -1, 0.125, 1.3, 0.075, pipe } } do
+      local from, to, speed, length, solids = unpack(case)
+      local spout = { shape = box { min = { from, 0.625 }, max = { to, 0.75 } }, velocity = { speed, 0 } }
+      local state = run(tank { fill = {}, inflows = { spout }, solids = solids }, 10)
+      local expected = 0.125 * (length + 1.3 * state.time)
+      support.close({ #state.particles.id / 64 ^ 2 / expected, state.volume / expected }, { 1, 1 }, 0.05)
+    end
+  end)
+
   it("gives the same bits at any thread count, and leaves a state as it was", function()
     local rock = { rock = { shape = sphere { center = { 0.6, 0.1, 0.5 }, radius = 0.15 } } }
     local world = neap.liquid {

@@ -174,9 +174,13 @@ function supply.fill(host, now, solids, velocity, points_of)
   end
 end
 
+---@param part neap.SupplyPart
+---@param time number
+---@return boolean
 local function is_on(part, time)
   return time >= part.during[1] - 1e-12 and time < part.during[2]
 end
+supply.is_on = is_on
 
 ---The first time after this at which an inflow or a drain starts or stops.
 ---@param host neap.SuppliedWorld

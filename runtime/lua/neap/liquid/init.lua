@@ -223,6 +223,11 @@ local function substep(self, now, list, step)
   local dt = substep_length(self, now, speed, left)
 
   flow:accelerate(self.gravity, self.tension, dt)
+  for _, inflow in ipairs(self.inflows) do
+    if supply.is_on(inflow, now.time) then
+      flow:admit(inflow.place(now.time, step.action), inflow.velocity(now.time, step.action):totable())
+    end
+  end
   local iterations, residual = flow:project(self.tolerance)
   local leaving = self.splashes and self.splashes:decide(now, flow, list, dt)
   flow:correct(self.correction)

@@ -16,6 +16,10 @@ function Flow:speeds() end
 ---@param dt number
 function Flow:accelerate(gravity, tension, dt) end
 
+---@param inflow neap.PlacedShape
+---@param velocity number[]
+function Flow:admit(inflow, velocity) end
+
 ---@param tolerance number
 ---@return integer iterations
 ---@return number residual

@@ -325,7 +325,7 @@ function Flow:settle(velocity, dt, is_early)
   -- Each stage is left as the only holder of its velocity, so that the next can have the memory.
   local function hand_over()
     local taken = velocity
-    velocity = nil --[[@as neap.Field]]
+    velocity = nil ---@diagnostic disable-line: cast-local-type
     return taken
   end
   local settled, pressure = self:project(self:diffuse(hand_over(), dt, guess), dt, guess, not is_early)

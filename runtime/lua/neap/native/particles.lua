@@ -76,23 +76,8 @@ function particles.sum_groups(column, groups, count) end
 ---@param calm number
 ---@param clearance number
 ---@param key integer
----@param earlier neap.PlacedShape?
----@param travel number[]?
+---@param ... any an inflow's earlier shape, and its lattice's travel since
 ---@return neap.Tensor position
-function particles.seed(
-  shape,
-  solids,
-  present,
-  size,
-  offset,
-  spacing,
-  jitter,
-  calm,
-  clearance,
-  key,
-  earlier,
-  travel
-)
-end
+function particles.seed(shape, solids, present, size, offset, spacing, jitter, calm, clearance, key, ...) end
 
 return particles

@@ -88,6 +88,34 @@ describe("neap.control.minimize", function()
     end)
   end
 
+  it("fits a line by Gauss-Newton as least squares does, and stops", function()
+    local x = neap.zeros { 2 }
+    local found = control.minimize(function()
+      local misses = neap.tensor { 0, 1, 2, 3 } * x:select(1, 1) + x:select(1, 2) - neap.tensor { 1, 3, 2, 6 }
+      return (misses ^ 2):sum(), misses
+    end, x, { method = "gauss_newton" })
+    support.close(x, { 1.4, 0.9 }, 2e-3)
+    assert.is_true(found.simulations < 60)
+  end)
+
+  it("backs Gauss-Newton away from where a miss is NaN", function()
+    local x = neap.tensor { 3 }
+    control.minimize(function()
+      local misses = x:log() + 2
+      return (misses ^ 2):sum(), misses
+    end, x, { method = "gauss_newton", lr = 100, simulations = 25 })
+    support.close(x, { math.exp(-2) }, 1e-4)
+  end)
+
+  it("refuses Gauss-Newton an energy without its misses", function()
+    local x = neap.ones { 2 }
+    for _, misses in ipairs { false, x * 2 } do
+      support.raises("the tensor whose squares add up to the energy", control.minimize, function()
+        return (x ^ 2):sum(), misses
+      end, x, { method = "gauss_newton" })
+    end
+  end)
+
   it("anneals its way out of Rastrigin's local minima", function()
     neap.seed(1)
     local x = neap.ones { 3 } * 3
@@ -120,11 +148,11 @@ describe("neap.control.minimize", function()
         return { energy = neap.control.minimize(function()
           calls = calls + 1
           if calls == 12 and os.getenv "STOP" then io.popen("kill -INT $PPID"):close() end
-          return ((x - 1) ^ 4):sum()
+          return ((x - 1) ^ 4):sum(), (x - 1) ^ 2
         end, x, { method = p.method, simulations = 40, run = run }).energy }
       end }]]
     )
-    for _, method in ipairs { "adam", "cma_es", "annealing" } do
+    for _, method in ipairs { "adam", "gauss_newton", "cma_es", "annealing" } do
       local command = ("neap search.lua method=%s --out %s"):format(method, method)
       workspace:run(
         ("%s_whole && (STOP=1 %s || true) && test ! -e %s/result.json && %s --resume"):format(
@@ -152,6 +180,29 @@ describe("a task", function()
     }
     assert.is_true(task:optimize({ variables = v, method = "lbfgs", goal = 1e-8 }).simulations < 6)
     support.close(v, { 1.5 }, 1e-4)
+  end)
+
+  it("throws a pendulum into a pose by Gauss-Newton, in two thirds of L-BFGS's rollouts", function()
+    local world, counts = neap.dynamics.pendulum { dt = 0.01 }, { lbfgs = 0, gauss_newton = 0 }
+    for _, truth in ipairs { { 1, -1, 2 }, { -0.5, 2, 1 }, { 0.3, 0.5, -3 } } do
+      local pose = world:rollout(world:initial { rates = truth }, neap.zeros { 50, 0 })[50]:slice(1, 1, 3)
+      for method, count in pairs(counts) do
+        local rates = neap.zeros { 3 }
+        local task = control.task {
+          world = world,
+          steps = 50,
+          initial = { rates = rates },
+          miss = function(state)
+            return state.angles - pose
+          end,
+        }
+        counts[method] = count + task:optimize({ variables = rates, method = method, goal = 1e-8 }).simulations
+        support.close(rates, truth, 1e-2)
+        local costly = task:with { effort = 1 }
+        support.raises("no 'cost'", costly.optimize, costly, { variables = rates, method = "gauss_newton" })
+      end
+    end
+    assert(counts.gauss_newton < 2 / 3 * counts.lbfgs, counts.gauss_newton .. " against " .. counts.lbfgs)
   end)
 
   it("finds the actions of least effort, which fall along a line", function()
@@ -230,7 +281,7 @@ describe("a task", function()
 
   it("names what is wrong", function()
     local task = reaching()
-    support.raises("a 'cost', a 'final' or both", control.task, { world = cart(), steps = 1 })
+    support.raises("a 'cost', a 'final' or a 'miss'", control.task, { world = cart(), steps = 1 })
     support.raises("from 1 to 20 rows of 1", task.optimize, task, { actions = neap.zeros { 20, 2 } })
     support.raises("give 'actions', 'policy' or 'variables'", task.optimize, task, {})
     support.raises("the observation must be", task.rollout, task, control.policy { inputs = 3, actions = 1 })

@@ -1,6 +1,7 @@
--- The loop that all control shares: it lowers an energy by one of four methods, within a count of simulations.
+-- The loop that all control shares: it lowers an energy by one of five methods, within a count of simulations.
 
 local errors = require "neap.errors"
+local gauss_newton = require "neap.control.gauss_newton"
 local optim = require "neap.optim"
 local options = require "neap.options"
 local search = require "neap.control.search"
@@ -10,10 +11,10 @@ local variables = require "neap.optim.variables"
 local minimize = {}
 
 ---@class neap.MinimizeOptions
----@field method ("adam"|"lbfgs"|"cma_es"|"annealing")? the first, if absent
+---@field method ("adam"|"lbfgs"|"gauss_newton"|"cma_es"|"annealing")? the first, if absent
 ---@field simulations integer? the most that it may run; 100, if absent
 ---@field goal number? it stops at an energy this low
----@field lr (number|neap.Schedule)? Adam's rate, which falls from here along a cosine; or L-BFGS's first move
+---@field lr (number|neap.Schedule)? Adam's rate, which falls from here along a cosine; or the longest first move
 ---@field betas number[]? Adam's
 ---@field clip number? the longest that Adam's gradient may be
 ---@field spread number? of the first trials of CMA-ES and annealing; 0.3, if absent
@@ -28,7 +29,7 @@ local minimize = {}
 ---@field energies number[] the lowest so far after each simulation; with random episodes, each one's
 
 minimize.SPEC = {
-  method = { choices = { "adam", "lbfgs", "cma_es", "annealing" }, default = "adam" },
+  method = { choices = { "adam", "lbfgs", "gauss_newton", "cma_es", "annealing" }, default = "adam" },
   simulations = { "count", default = 100 },
   goal = { "number", default = -math.huge },
   lr = {},
@@ -44,6 +45,7 @@ minimize.SPEC = {
 ---@class neap.Problem
 ---@field variables neap.Tensor[]
 ---@field energy fun(): neap.Tensor
+---@field miss any the numbers whose squares add up to the latest energy, if it has left them here
 ---@field cost integer? simulations in one energy; 1, if absent
 ---@field redraw function? called before each round, if the energy is random
 ---@field descend (fun(optimizer: neap.Optimizer): number)? Adam's round, in place of one step down the energy
@@ -99,7 +101,8 @@ local function bookkeeper(who, problem, o, tally)
     is_over
 end
 
----@alias neap.Descent fun(problem: neap.Problem, o: table, measure: function): any, (fun(): boolean?), integer
+---@alias neap.Round fun(): boolean?
+---@alias neap.Descent fun(problem: neap.Problem, o: table, measure: function, who: string): any, neap.Round, integer
 
 ---Each gives what a run must save, a function that takes a round and says whether it is stuck, and the most rounds.
 ---@type table<string, neap.Descent>
@@ -122,20 +125,52 @@ function METHODS.adam(problem, o, measure)
     rounds
 end
 
-function METHODS.lbfgs(problem, o, measure)
-  local optimizer = optim.lbfgs(problem.variables, { lr = o.lr, history = 30, deterministic = not problem.redraw })
-  local stalls = 0
-  local function loss()
+---An infinite energy still has to be on the tape.
+---@param problem neap.Problem
+---@param measure function
+---@return fun(): neap.Tensor
+local function on_tape(problem, measure)
+  return function()
     local energy = measure()
-    -- An infinite energy still has to be on the tape.
     return energy:is_finite() and energy or energy + problem.variables[1]:sum()
   end
+end
+
+function METHODS.lbfgs(problem, o, measure)
+  local optimizer = optim.lbfgs(problem.variables, { lr = o.lr, history = 30, deterministic = not problem.redraw })
+  local stalls, loss = 0, on_tape(problem, measure)
   return optimizer,
     function()
       local before = variables.gather(problem.variables)
       optimizer:step(loss)
       stalls = before:equals(variables.gather(problem.variables)) and stalls + 1 or 0
       return stalls > 1
+    end,
+    o.simulations
+end
+
+function METHODS.gauss_newton(problem, o, measure, who)
+  errors.check(type(o.lr) ~= "function", "%s: only Adam takes a schedule as 'lr'", who)
+  local self = { radius = o.lr or 1 }
+  local function evaluate(x)
+    variables.scatter(problem.variables, x)
+    local energy, gradients = variables.differentiate(who, on_tape(problem, measure), problem.variables)
+    local gradient, miss = variables.gather(gradients) / 2, problem.miss
+    if not (energy:is_finite() and gradient:is_finite()) then
+      errors.check(self.best, "%s: the first gradient is NaN or infinite", who)
+      return nil
+    end
+    errors.check(
+      tensor.is_tensor(miss) and math.abs(tensor.sum_of_squares(miss) - energy:item()) <= 1e-3 * energy:item() + 1e-30,
+      "%s: gauss_newton needs a second result: the tensor whose squares add up to the energy",
+      who
+    )
+    errors.check(not self.best or miss:size() == #self.best.miss, "%s: the count of misses must not change", who)
+    return { x = x, miss = miss:detach():reshape({ -1 }):clone(), gradient = gradient }
+  end
+  return self,
+    function()
+      return gauss_newton.round(self, variables.gather(problem.variables), evaluate)
     end,
     o.simulations
 end
@@ -179,7 +214,7 @@ function minimize.run(who, problem, o)
   end
   local tally = { energy = 1e308, energies = {}, best = variables.gather(problem.variables) }
   local measure, is_over = bookkeeper(who, problem, o, tally)
-  local saved, round, count = METHODS[o.method](problem, o, measure)
+  local saved, round, count = METHODS[o.method](problem, o, measure, who)
   local objects = { variables = problem.variables, method = saved, tally = tally }
   for _ in o.run and o.run:steps(count, objects, { name = o.name }) or range(count) do
     if is_over() then
@@ -202,14 +237,19 @@ function minimize.run(who, problem, o)
 end
 
 ---Lowers `energy()` by changing the tensors in place, and leaves them at the best that it found.
----@param energy fun(): neap.Tensor runs one simulation
+---@param energy fun(): neap.Tensor, neap.Tensor? runs one simulation; for Gauss-Newton it also gives the misses
 ---@param unknowns any a tensor, or nested tables of them
 ---@param settings neap.MinimizeOptions?
 ---@return neap.Minimum
 function minimize.minimize(energy, unknowns, settings)
   local who = "neap.control.minimize"
   options.expect(who, "the first argument", energy, "function")
-  local problem = { energy = energy, variables = variables.list(who, unknowns) }
+  local problem = { variables = variables.list(who, unknowns) }
+  function problem.energy()
+    local total, miss = errors.call(energy)
+    problem.miss = miss
+    return total
+  end
   return minimize.run(who, problem, options.read(who, settings, minimize.SPEC))
 end
 

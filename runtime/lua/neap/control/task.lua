@@ -1,6 +1,6 @@
 -- A task: a world, where it starts, and the energy of a rollout,
 --
---   J = (1/n) Σ (cost(sᵢ, aᵢ) + effort |aᵢ|²) + final(sₙ)
+--   J = (1/n) Σ (cost(sᵢ, aᵢ) + effort |aᵢ|²) + final(sₙ) + |miss(sₙ)|²
 
 local checkpoints = require "neap.checkpoints"
 local errors = require "neap.errors"
@@ -25,6 +25,7 @@ local SPEC = {
   initial = {},
   cost = { "function" },
   final = { "function" },
+  miss = { "function" },
   effort = { "nonnegative", default = 0 },
   limits = {},
   observe = { "function" },
@@ -37,6 +38,7 @@ local SPEC = {
 ---@field initial (neap.State|table|fun(episode: any, world: neap.World): neap.State|table)? or what world:initial takes
 ---@field cost (fun(state: neap.State, action: neap.Tensor, episode: any, step: integer): neap.Tensor)? after each step
 ---@field final (fun(state: neap.State, episode: any): neap.Tensor)?
+---@field miss (fun(state: neap.State, episode: any): neap.Tensor)? of the last state; its squares add to the energy
 ---@field effort number? the weight of the action's squared length
 ---@field limits neap.ActionLimits? that a sequence of actions keeps to
 ---@field observe (fun(state: neap.State, episode: any): neap.Tensor|number[])? what a policy sees
@@ -69,7 +71,7 @@ function task.new(given)
     WHO,
     errors.describe(o.world)
   )
-  errors.check(o.cost or o.final, "%s: give it a 'cost', a 'final' or both", WHO)
+  errors.check(o.cost or o.final or o.miss, "%s: give it a 'cost', a 'final' or a 'miss'", WHO)
   return setmetatable({ options = o, limits = limits.read(WHO, o.limits, o.world.actions) }, meta)
 end
 
@@ -120,6 +122,27 @@ local function checked_cost(name, value)
   return value
 end
 
+---@param o neap.TaskOptions
+---@param last neap.State
+---@param episode any
+---@return neap.Tensor
+local function miss_of(o, last, episode)
+  local miss = errors.call(o.miss, last, episode)
+  errors.check(tensor.is_tensor(miss), "%s: 'miss' must return a tensor, but returned %s", WHO, errors.describe(miss))
+  return miss
+end
+
+---The energy, with what the last state adds.
+---@param driver neap.Driver
+---@param energy neap.Tensor
+---@param last neap.State
+---@return neap.Tensor
+local function finished(driver, energy, last)
+  local o = driver.options
+  energy = o.final and energy + checked_cost("final", errors.call(o.final, last, driver.episode)) or energy
+  return o.miss and energy + (miss_of(o, last, driver.episode) ^ 2):sum() or energy
+end
+
 ---The controller, the world and the cost make one step, so that a long gradient keeps nothing of any of them.
 ---@type fun(driver: neap.Driver, now: neap.Moving): neap.Moving
 local advance = checkpoints.wrap(function(driver, now)
@@ -132,9 +155,7 @@ local advance = checkpoints.wrap(function(driver, now)
       + checked_cost("cost", errors.call(o.cost, state, action, driver.episode, driver.offset + step)) / o.steps
   end
   energy = o.effort > 0 and energy + (action * action):sum() * (o.effort / o.steps) or energy
-  if o.final and step == o.steps then
-    energy = energy + checked_cost("final", errors.call(o.final, state, driver.episode))
-  end
+  energy = step == o.steps and finished(driver, energy, state) or energy
   if states.is_state(now.state) then
     states.forget_derived(now.state)
     states.forget_derived(state)
@@ -210,8 +231,7 @@ local function at_once(driver, first)
       energy = energy + checked_cost("cost", cost) / o.steps
     end
   end
-  energy = o.final and energy + checked_cost("final", errors.call(o.final, state, driver.episode)) or energy
-  return energy:reshape {}, state
+  return finished(driver, energy, state):reshape {}, state
 end
 
 ---Runs one rollout. Inside a gradient, its energy is differentiable.
@@ -269,6 +289,11 @@ local function truncated(self, controller, episodes, o)
   end
 end
 
+---@param o neap.TaskOptions
+local function is_only_a_miss(o)
+  return o.miss and not (o.cost or o.final or o.episode or o.effort > 0)
+end
+
 local OPTIMIZE = tree.merge(minimize.SPEC, {
   actions = { "tensor" },
   policy = {},
@@ -297,6 +322,11 @@ function Task:optimize(given)
     who
   )
   check_controller(who, self, o.actions or o.policy)
+  errors.check(
+    o.method ~= "gauss_newton" or o.batch == 1 and is_only_a_miss(self.options),
+    "%s: gauss_newton needs a task with a 'miss', and no 'cost', 'final', 'effort', 'episode' or 'batch'",
+    who
+  )
   local free = o.actions and limits.free(self.limits, o.actions)
   local function controller()
     return free and limits.squash(self.limits, free) or o.policy
@@ -305,7 +335,9 @@ function Task:optimize(given)
   function problem.energy()
     local energy = 0
     for i = 1, o.batch do
-      energy = self:rollout(controller(), episodes[i]) / o.batch + energy
+      local own, last = self:rollout(controller(), episodes[i])
+      energy = own / o.batch + energy
+      problem.miss = o.method == "gauss_newton" and miss_of(self.options, last, self.episode)
     end
     return energy
   end

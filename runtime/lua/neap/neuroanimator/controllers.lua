@@ -106,9 +106,7 @@ local function begin(case, emulator, kind)
     initial = initial,
     effort = case.effort,
     limits = case.limits or world.limits,
-    final = function(state)
-      return (miss(state) ^ 2):sum()
-    end,
+    miss = miss,
     observe = function(state)
       local step = state.time / world.dt
       return tensor.concatenate {
@@ -162,11 +160,12 @@ end
 function controllers.synthesise(case, emulator, kind, refine, share)
   local attempt = begin(case, emulator, kind)
   local truth = attempt.task:with { world = emulator.simulator }
-  local settings = { method = "lbfgs", simulations = math.ceil(ROLLOUTS[kind] * math.min(share, 1)) }
+  local method = case.effort > 0 and "lbfgs" or "gauss_newton"
+  local settings = { method = method, simulations = math.ceil(ROLLOUTS[kind] * math.min(share, 1)) }
   local found = { energies = optimize(attempt, attempt.task, settings).energies }
   if refine > 0 then
     found.unrefined = follow(attempt, truth).error
-    optimize(attempt, truth, { method = "lbfgs", simulations = refine })
+    optimize(attempt, truth, { method = method, simulations = refine })
   end
   found.controller = attempt.unknowns.actions or attempt.unknowns.policy or attempt.unknowns.variables
   found.believed, found.actual = follow(attempt, attempt.task:with { world = emulator }), follow(attempt, truth)

@@ -44,6 +44,26 @@ describe("splashes", function()
     support.close(counts[2] / counts[1], 1, 0.2)
   end)
 
+  it("bring the droplets' speeds nearer to those of a run on cells of half the size", function()
+    local take = require("neap.splash.study")
+      .simulated("drops", 1, function()
+        return { seed = 1023 }
+      end)
+      .take(1)
+    local function census(world)
+      local state, speeds = world:initial(), {}
+      for frame = 1, 19 do
+        state = world:step(state)
+        speeds[frame] = droplets.find(state.particles, world.domain.cells, world.domain.dx).speeds
+      end
+      return { droplets.census(speeds) }
+    end
+    local fine, coarse = census(take.world), take.world:with { cells = { 40, 40, 40 } }
+    local plain = droplets.compare(census(coarse), fine).speed_error
+    local splashed = droplets.compare(census(coarse:with { splash = true }), fine).speed_error
+    assert(splashed < 2 / 3 * plain, splashed .. " against " .. plain)
+  end)
+
   it("leave a still tank alone, with each bundled model", function()
     for _, dx in ipairs { 0.005, 0.0015 } do
       for dim = 2, 3 do

@@ -17,6 +17,10 @@ local splashes = {}
 -- How many particles of a full cell are looked at in a decision.
 local LOOKED_AT = 2
 
+-- The share of the model's deviation that a thrown particle gets. It stands for several fine ones, whose mean varies
+-- less than each; and of its many draws, the look-ahead keeps the one that gets out.
+local THROWN_SPREAD = 0.6
+
 -- Cells that are this many times a model's, or a model's that are this many times theirs, are too far from them.
 local FAR = 2.5
 
@@ -149,7 +153,7 @@ local function pick(self, now, flow, list)
   if self.throws then
     now._ghosts = {
       position = position,
-      velocity = mean + deviation * random.randn(mean:shape()),
+      velocity = mean + deviation * THROWN_SPREAD * random.randn(mean:shape()),
       id = now.particles.id:take(1, rows),
     }
   end

@@ -19,7 +19,7 @@ local tree = require "neap.tree"
 local study = {}
 
 -- The threshold is sought between these log-odds, in so many halvings, on at most so many of the training scenes.
-local LOWEST, HIGHEST, HALVINGS, CALIBRATED = 0, 6, 5, 6
+local LOWEST, HIGHEST, HALVINGS, CALIBRATED = -0.5, 6, 5, 6
 
 -- A secondary particle's kind.
 local SPRAY = 1

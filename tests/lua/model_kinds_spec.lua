@@ -245,6 +245,30 @@ describe("the kinds of model", function()
     assert.is_false(fused():equals(fused()))
   end)
 
+  it("include a grid one that fades where it cannot foresee, unless it is told to keep the energy", function()
+    neap.seed(1)
+    local noise, energies = dataset("fading.h5", { velocity = neap.randn { 20, 8, 4, 4, 2 } }), {}
+    for i, weight in ipairs { 0, 2 } do
+      local model = stages.train(noise, options("grid", { steps = 150, lr = 0.03, keep_energy = weight }))
+      energies[i] = stages.evaluate(model, noise):measure("energy", "model", { first = 3 })
+    end
+    assert(energies[1] < 0.3 and math.abs(energies[2] - 1) < 0.3, table.concat(energies, " and "))
+  end)
+
+  it("include a generator that learns a wave's speed by a curriculum", function()
+    neap.seed(1)
+    local speed, errors = neap.rand { 30 } * 0.5 + 0.3, {}
+    local phase = speed:reshape { -1, 1, 1 } * axes.range(80):reshape { 1, -1, 1 } + neap.tensor { 0, math.pi / 2 }
+    local still = neap.ones { 30, 80, 2, 2, 2 }
+    local wave =
+      dataset("speeds.h5", { velocity = still, bodies = { place = phase:sin() }, params = { speed = speed } })
+    for i, curriculum in ipairs { 0, 0.7 } do
+      local given = { model = "generator", steps = 600, batch = 32, hidden = 32, lr = 0.01, curriculum = curriculum }
+      errors[i] = stages.evaluate(stages.train(wave, tree.merge(given, { fields = "bodies" })), wave):error "model"
+    end
+    assert(errors[2] < errors[1] / 2, table.concat(errors, " and "))
+  end)
+
   it("stay bounded for 1,000 steps of wild actions, if they are recurrent or on a grid", function()
     for _, kind in ipairs { "recurrent", "grid" } do
       local model = stages.train(smoke, options(kind, { lr = 0.05 }))
@@ -263,7 +287,8 @@ describe("the kinds of model", function()
     assert.equal(40, stopped - best)
     local model = neap.model(space:path "early/model.h5")
     local corpus = require("neap.world_model.corpus").new(model.schema, noise, {})
-    local plan, total = kinds.get("the test", "generator").plan(model.core, corpus, { batch = 8 }), 0
+    local plan, total =
+      kinds.get("the test", "generator").plan(model.core, corpus, { batch = 8, curriculum = 0, steps = 1 }), 0
     assert.same({ { 1, 2 }, { 3 } }, { corpus.training, corpus.validation })
     require("neap.seeding").restart(0, "validation")
     for _ = 1, 8 do

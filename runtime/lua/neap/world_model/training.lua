@@ -20,7 +20,7 @@ local HELP = {
   window = "steps that the model takes on its own predictions, with the gradient passing through them",
   pushforward = "steps that it has taken before a window, on average, with no gradient",
   noise = "is added to the latent state at the start of each window, relative to its size",
-  curriculum = "the fraction of training over which window and pushforward grow to their full lengths",
+  curriculum = "the fraction of training over which window and pushforward, or a generator's frames, grow",
 }
 
 local RULES = { lr = "positive", pushforward = "nonnegative", noise = "nonnegative", curriculum = "fraction" }
@@ -48,16 +48,26 @@ end
 ---@field objects table? whatever else the steps change
 ---@field effort number? the cost of a mean step, as a fraction of the last one's
 
+local function mean_square(x)
+  return (x * x):reshape({ #x, -1 }):mean(2)
+end
+
 ---The mean over frames of the relative L2 error. So the slow first frames, from which every rollout starts, count as
 ---much as the fast later ones.
 ---@param predicted neap.Tensor
 ---@param truth neap.Tensor both of about unit size
 ---@return neap.Tensor
 function training.relative_error(predicted, truth)
-  local function mean_square(x)
-    return (x * x):reshape({ #x, -1 }):mean(2)
-  end
   return ((mean_square(predicted - truth) + 1e-8) / (mean_square(truth) + STILL)):sqrt():mean()
+end
+
+---The mean over frames of the relative error of their size. Where a chaotic flow cannot be foreseen, the L2 error is
+---least for a guess that fades; this one is not.
+---@param predicted neap.Tensor
+---@param truth neap.Tensor
+---@return neap.Tensor
+function training.size_error(predicted, truth)
+  return (((mean_square(predicted) + STILL) / (mean_square(truth) + STILL)):sqrt() - 1):abs():mean()
 end
 
 ---How far a curriculum has come at a step, from 0 to 1.

@@ -16,7 +16,7 @@ local tree = require "neap.tree"
 
 local kind = { ARCHITECTURE = { "code", "filters", "hidden", "start", "waves" } }
 
-kind.OPTIONS = tree.merge(training.options { steps = 5000, batch = 8, lr = 2e-3, noise = 0 }, {
+kind.OPTIONS = tree.merge(training.options { steps = 5000, batch = 8, lr = 2e-3, noise = 0, curriculum = 0 }, {
   code = { "count", default = 32, help = "the size of the code's free part" },
   filters = { "count", default = 16, help = "channels of the convolutions" },
   hidden = { "count", default = 128, help = "the width of the network that makes the code" },
@@ -25,6 +25,10 @@ kind.OPTIONS = tree.merge(training.options { steps = 5000, batch = 8, lr = 2e-3,
 })
 
 local LONGEST_WAVES = 8
+
+-- Late frames of two sequences are out of phase, and pull the waves' pace either way. So a curriculum starts with this
+-- share of the frames, and the pace that it learns there is nearly right for the next ones.
+local FIRST_REACH = 0.05
 
 -- A component that varies less than this, in the data's own scale or relative to the first, is left out.
 local CONSTANT = 1e-4
@@ -138,10 +142,11 @@ end
 ---@param self neap.GeneratorCore
 function kind.plan(self, corpus, o)
   local starts = measure(self, corpus)
-  local function loss(_, among)
+  local function loss(step, among)
     local picked, sequences, frames = {}, corpus:draw(among, o.batch)
+    local reach = FIRST_REACH + (1 - FIRST_REACH) * training.growth(o.curriculum, step, o.steps)
     for i, sequence in ipairs(sequences) do
-      picked[i] = starts[sequence]
+      picked[i], frames[i] = starts[sequence], math.min(math.ceil(frames[i] * reach), frames[i])
     end
     local truth, start = corpus:read(sequences, frames), tensor.concatenate(picked)
     start = among == corpus.training and start + random.randn(start:shape()) * o.noise or start

@@ -30,6 +30,7 @@ kind.OPTIONS = tree.merge(
     channels = { "count", default = 16, help = "of the latent grid, with the fields' own" },
     filters = { "count", default = 32, help = "channels of the convolutions" },
     depth = { "count", default = 1, help = "residual convolutions in a step" },
+    keep_energy = { "nonnegative", default = 0, help = "the weight of a loss on each frame's energy, against fading" },
     periodic = { "string", help = "the axes whose opposite sides are joined, as in x+y" },
   }
 )
@@ -264,16 +265,19 @@ end
 ---@param latent neap.Latent
 ---@param where { sequences: integer[], frames: integer[] }
 ---@param window integer
+---@param keep_energy number
 ---@return neap.Tensor loss
 ---@return neap.Latent
-local function unroll(self, corpus, latent, where, window)
+local function unroll(self, corpus, latent, where, window, keep_energy)
   local loss = tensor.tensor(0)
   for step = 1, window do
     local frames = later(where.frames, step)
     latent = self:step(latent, corpus:conditions(where.sequences, frames))
     if (window - step) % SCORED_EVERY == 0 then
       local truth = corpus:read(where.sequences, frames)
-      loss = loss + training.relative_error(folded_fields(self, latent.cells), axes.fold(truth.grid, self.factor))
+      local predicted, wanted = folded_fields(self, latent.cells), axes.fold(truth.grid, self.factor)
+      loss = loss + training.relative_error(predicted, wanted)
+      loss = keep_energy > 0 and loss + training.size_error(predicted, wanted) * keep_energy or loss
       loss = self.networks.vector and loss + nn.l1(latent.vector, truth.vector) or loss
     end
   end
@@ -328,7 +332,7 @@ function kind.plan(self, corpus, o)
     local length = math.ceil(window * (1 + growth) / 2)
     local latent, where = draw(self, corpus, pool, length, length / (length + growth * o.pushforward))
     latent.cells = o.noise > 0 and latent.cells + random.randn(latent.cells:shape()) * o.noise or latent.cells
-    local total, last = unroll(self, corpus, latent, where, length)
+    local total, last = unroll(self, corpus, latent, where, length, o.keep_energy)
     for i, slot in ipairs(where.slots) do
       -- Unlike `select`, `take` copies, and so lets go of the rest of the batch.
       slot.cells, slot.vector = last.cells:detach():take(1, { i }):select(1, 1), last.vector:detach():select(1, i)
@@ -341,8 +345,8 @@ function kind.plan(self, corpus, o)
     for _, sequence in ipairs(corpus.validation) do
       local where = { sequences = { sequence }, frames = { 1 } }
       local seen = tree.merge(corpus:read({ sequence }, { 1 }), { conditions = corpus:conditions({ sequence }, { 1 }) })
-      total = total
-        + unroll(self, corpus, self:encode(seen), where, math.min(VALIDATED_FRAMES, corpus.frames - 1)):item()
+      local length = math.min(VALIDATED_FRAMES, corpus.frames - 1)
+      total = total + unroll(self, corpus, self:encode(seen), where, length, o.keep_energy):item()
     end
     return total / #corpus.validation
   end

@@ -113,7 +113,7 @@ NEAP_INLINE void combine(__global float8 *results, __local float8 *shared, float
   if (item == 0) results[get_group_id(0)] = shared[0];
 }
 
-// Each `spread` work groups cover the column. With `is_grouped`, the n-th such set takes the quads of group n.
+// Each `spread` work groups cover the column. With `is_grouped`, the n-th set takes the quads of group n.
 __kernel void swarm_total(__global const float *column, __global float8 *results, int width, int count,
                           int spread, int is_grouped) {
   __local float8 shared[TOTAL_GROUP];

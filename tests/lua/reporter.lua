@@ -6,7 +6,7 @@ return function()
 
   busted.subscribe({ "exit" }, function()
     for _, skipped in ipairs(handler.pendings) do
-      print(("SKIPPED %s: %s"):format(skipped.name, tostring(skipped.message)))
+      print("SKIPPED " .. skipped.name .. (skipped.message and ": " .. tostring(skipped.message) or ""))
     end
     for _, list in ipairs { handler.failures, handler.errors } do
       for _, failure in ipairs(list) do

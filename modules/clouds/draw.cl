@@ -1,24 +1,25 @@
-// The two passes of a picture. `stretches` holds the near and the far end of each tile's rays.
+// The two passes over a strip of a picture, of `height` rows from `top`. `stretches` holds the near and the
+// far end of each tile's rays.
 
 __kernel void scout_tiles(__global float2 *stretches, __global const Puff *puffs,
                           __global const unsigned *noise, __global const unsigned *map, Shape shape,
-                          View view) {
+                          View view, int top, int height) {
   const Model model = {shape, puffs, noise, map};
   int tile = get_global_id(0), across = (view.width + TILE - 1) / TILE;
-  if (tile / across * TILE >= view.height) return;
+  if (tile / across * TILE >= height) return;
   float near, far;
-  scout(&model, &view, tile % across * TILE, tile / across * TILE, &near, &far);
+  scout(&model, &view, tile % across * TILE, top + tile / across * TILE, &near, &far);
   stretches[tile] = (float2)(near, far);
 }
 
 __kernel void draw_pixels(__global const float2 *stretches, __global const Puff *puffs,
                           __global const unsigned *noise, __global const unsigned *map, Shape shape,
-                          View view, __global float *picture) {
+                          View view, int top, int height, __global float *picture) {
   const Model model = {shape, puffs, noise, map};
   int tile = get_global_id(0) / (TILE * TILE), pixel = get_global_id(0) % (TILE * TILE),
       across = (view.width + TILE - 1) / TILE;
   int column = tile % across * TILE + pixel % TILE, row = tile / across * TILE + pixel / TILE;
-  if (column >= view.width || row >= view.height) return;
-  Triple colour = pixel_colour(&model, &view, column, row, stretches[tile].x, stretches[tile].y);
+  if (column >= view.width || row >= height) return;
+  Triple colour = pixel_colour(&model, &view, column, top + row, stretches[tile].x, stretches[tile].y);
   vstore3((float3)(colour.x, colour.y, colour.z), row * view.width + column, picture);
 }

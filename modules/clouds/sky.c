@@ -18,6 +18,9 @@ static const char *const SOURCES[] = {neap_clouds_lanes_text,        neap_clouds
 
 enum { LARGEST_SIDE = 8192 };
 
+// A card that drives a screen is reset if one launch lasts too long, so a picture is drawn in strips.
+enum { STRIP_PIXELS = 1 << 19 };
+
 // For each metre of a cumulus, which holds about 0.4 g/m³ in droplets of 10 µm.
 static const double EXTINCTION = 0.06;
 
@@ -72,15 +75,22 @@ static bool draw_on_gpu(NeapTensor *out, const Model *model, const View *view) {
   if (!program || !noise) return false;
   NeapGpuBuffer *form = model->map ? upload(gpu, model->map, sizeof(unsigned) * MAP_WORDS)
                                    : upload(gpu, model->puffs, sizeof(Puff) * model->shape.puffs);
-  int64_t tiles = neap_divide_up(view->width, TILE) * neap_divide_up(view->height, TILE);
-  NeapGpuBuffer *stretches = form ? neap_gpu_allocate(gpu, 2 * sizeof(float) * tiles) : NULL;
-  NeapGpuBuffer *picture = stretches ? neap_gpu_allocate(gpu, neap_bytes(out)) : NULL;
-  NeapGpuArgument arguments[] = {
-      NEAP_GPU_BUFFER(stretches),   NEAP_GPU_BUFFER(form), NEAP_GPU_BUFFER(noise),  NEAP_GPU_BUFFER(form),
-      NEAP_GPU_VALUE(model->shape), NEAP_GPU_VALUE(*view), NEAP_GPU_BUFFER(picture)};
-  bool ok = picture && neap_gpu_run(program, "scout_tiles", tiles, 64, arguments, 6) &&
-            neap_gpu_run(program, "draw_pixels", TILE * TILE * tiles, 64, arguments, 7) &&
-            neap_gpu_read(picture, 0, out->floats, neap_bytes(out));
+  int64_t across = neap_divide_up(view->width, TILE), row_floats = 3L * view->width;
+  int rows = (int)neap_min(STRIP_PIXELS / (across * TILE * TILE), neap_divide_up(view->height, TILE)) * TILE;
+  NeapGpuBuffer *stretches = form ? neap_gpu_allocate(gpu, 2 * sizeof(float) * across * rows / TILE) : NULL;
+  NeapGpuBuffer *picture = stretches ? neap_gpu_allocate(gpu, sizeof(float) * row_floats * rows) : NULL;
+  bool ok = picture != NULL;
+  for (int top = 0; ok && top < view->height; top += rows) {
+    int height = (int)neap_min(rows, view->height - top);
+    int64_t tiles = across * neap_divide_up(height, TILE);
+    NeapGpuArgument arguments[] = {
+        NEAP_GPU_BUFFER(stretches), NEAP_GPU_BUFFER(form),        NEAP_GPU_BUFFER(noise),
+        NEAP_GPU_BUFFER(form),      NEAP_GPU_VALUE(model->shape), NEAP_GPU_VALUE(*view),
+        NEAP_GPU_VALUE(top),        NEAP_GPU_VALUE(height),       NEAP_GPU_BUFFER(picture)};
+    ok = neap_proceed() && neap_gpu_run(program, "scout_tiles", tiles, 64, arguments, 8) &&
+         neap_gpu_run(program, "draw_pixels", TILE * TILE * tiles, 64, arguments, 9) &&
+         neap_gpu_read(picture, 0, out->floats + top * row_floats, sizeof(float) * row_floats * height);
+  }
   neap_gpu_free(stretches);
   neap_gpu_free(form);
   neap_gpu_free(picture);

@@ -297,6 +297,14 @@ describe("the clouds' shape", function()
       assert.equal(launches + 2, gpu.use().launches)
     end
   end)
+
+  support.on_gpu(it, pending)("is drawn by OpenCL in strips when it is large", function()
+    local launches = gpu.use().launches
+    local drawn = picture(layer, { size = 1002, elevation = 40, device = "gpu" })
+    assert.equal(launches + 4, gpu.use().launches)
+    local by_row = (drawn - picture(layer, { size = 1002, elevation = 40 })):abs():mean(3):mean(2)
+    assert.is_true(by_row:max():item() < 5e-3 and by_row:mean():item() < 5e-4)
+  end)
 end)
 
 describe("the scenes of clouds", function()

@@ -28,13 +28,21 @@ static uint64_t ask(ClHandle device, uint32_t question, size_t size) {
   return wide | narrow;
 }
 
+// Mesa's Clover offers cards at OpenCL C 1.1, often beside a better driver of the same card, and then refuses
+// every program without a word.
+static bool can_compile(ClHandle device) {
+  char version[256] = "";
+  neap_cl.GetDeviceInfo(device, CL_DEVICE_OPENCL_C_VERSION, sizeof version, version, NULL);
+  return ask(device, CL_DEVICE_COMPILER_AVAILABLE, 4) && strcmp(version, "OpenCL C 1.2") >= 0;
+}
+
 static bool is_better(const Candidate *a, const Candidate *b) {
   return a->rank != b->rank ? a->rank < b->rank : a->about.memory > b->about.memory;
 }
 
 static void add_candidate(ClHandle platform, ClHandle device) {
   static const char *const KINDS[] = {"GPU", "integrated GPU", "accelerator", "CPU"};
-  if (candidate_count == NEAP_GPU_MAX_DEVICES || !ask(device, CL_DEVICE_COMPILER_AVAILABLE, 4)) return;
+  if (candidate_count == NEAP_GPU_MAX_DEVICES || !can_compile(device)) return;
   uint64_t type = ask(device, CL_DEVICE_TYPE, 8);
   Candidate found = {.device = device, .rank = type & CL_DEVICE_TYPE_CPU ? PROCESSOR : ACCELERATOR};
   if (type & CL_DEVICE_TYPE_GPU)
@@ -84,8 +92,8 @@ static bool find_candidates(void) {
   if (is_loaded) start_drivers();
   NEAP_REQUIRE(candidate_count,
                "there is no OpenCL device (%s): install your GPU's OpenCL driver, such as nvidia-opencl-icd, "
-               "mesa-opencl-icd or intel-opencl-icd, or else pocl-opencl-icd, which runs on the CPU",
-               is_loaded ? "no driver offers one" : neap_error());
+               "intel-opencl-icd or AMD's ROCm, or else pocl-opencl-icd, which runs on the CPU",
+               is_loaded ? "no driver offers one with OpenCL C 1.2" : neap_error());
   return true;
 }
 

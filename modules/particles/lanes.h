@@ -25,6 +25,9 @@
 #define lanes_rough_inverse_sqrt rsqrt
 #define lanes_inverse(real) (1 / (real))
 
+// OpenCL reserves the word for a type, and some drivers declare it.
+#define quad quad_of
+
 typedef float Real;
 typedef int Mask;
 

@@ -79,7 +79,7 @@ __kernel void swarm_list(__global const float4 *position, __global const int *st
   int row = get_global_id(0), lane = row % NEAP_DEVICE_BUNDLE, length = 0;
   if (row >= count) return;
   float4 own = position[row];
-  int3 cell = cell_of(grid, own), low = max(cell - 1, 0);
+  int3 cell = cell_of(grid, own), low = max(cell - 1, (int3)0);
   int3 high = min(cell + 1, (int3)(grid.cells[0], grid.cells[1], grid.cells[2]) - 1);
   links += (long)(row - lane) * capacity + lane;
   for (int z = low.z; z <= high.z; z++)

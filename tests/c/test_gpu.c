@@ -2,14 +2,16 @@
 #include "support.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/error.h"
-#include "gpu/gpu.h"
+#include "gpu/opencl.h"
 
 NEAP_EMBED(embedded_header, "core/error.h");
+NEAP_EMBED(embedded_lanes, "particles/lanes.h");
 
 static const char *const SOURCES[] = {
     "#pragma once\n#include \"missing.h\"\nfloat twice(float x) { return 2 * x; }",
@@ -29,6 +31,32 @@ static NeapGpu *device(void) {
   NeapGpu *gpu = neap_gpu();
   if (!gpu) skip();
   return gpu;
+}
+
+static ClStatus (*true_answer)(ClHandle, uint32_t, size_t, void *, size_t *);
+
+static ClStatus answer_as_clover(ClHandle handle, uint32_t question, size_t size, void *answer,
+                                 size_t *used) {
+  if (question != CL_DEVICE_OPENCL_C_VERSION) return true_answer(handle, question, size, answer, used);
+  snprintf(answer, size, "OpenCL C 1.1 ");
+  return 0;
+}
+
+// This comes first, since devices that were found are kept.
+static void a_device_with_an_older_language_is_passed_over(void **state) {
+  (void)state;
+  if (!neap_cl_load()) skip();
+  true_answer = neap_cl.GetDeviceInfo, neap_cl.GetDeviceInfo = answer_as_clover;
+  NeapGpu *gpu = neap_gpu();
+  neap_cl.GetDeviceInfo = true_answer;
+  assert_fails_with(gpu, "no driver offers one with OpenCL C 1.2");
+}
+
+static void the_dialect_leaves_reserved_types_to_the_driver(void **state) {
+  (void)state;
+  static const char *const RESERVING[] = {"typedef struct __Reserved_Name__Do_not_use_quad quad;",
+                                          embedded_lanes, NULL};
+  assert_ok(neap_gpu_program(device(), RESERVING));
 }
 
 static void a_file_is_embedded_whole(void **state) {
@@ -82,6 +110,8 @@ static void a_forked_process_is_refused(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_device_with_an_older_language_is_passed_over),
+      cmocka_unit_test(the_dialect_leaves_reserved_types_to_the_driver),
       cmocka_unit_test(a_file_is_embedded_whole),
       cmocka_unit_test(a_kernel_runs_and_leaves_the_signals_alone),
       cmocka_unit_test(a_failed_build_quotes_the_compiler),

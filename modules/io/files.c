@@ -92,18 +92,28 @@ bool neap_commit_file(const char *temporary, const char *path) {
   return true;
 }
 
-// HDF5's readers take flock() on a file and give up if they cannot, so files get the other kind of lock,
-// which folders cannot have. A file system with no locks at all is trusted.
+// HDF5's readers take a shared flock() on a file and give up if they cannot, so files get the other kind of
+// lock, which folders cannot have. NFS and SMB know only one kind. So once it is won the lock is made a
+// shared one, which still keeps out the next claim; and it is on a byte that no file reaches, since SMB
+// enforces it.
+static int lock_file(int descriptor) {
+  struct flock mark = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 1L << 62, .l_len = 1};
+  int status = fcntl(descriptor, F_OFD_SETLK, &mark);
+  mark.l_type = F_RDLCK;
+  if (status == 0) fcntl(descriptor, F_OFD_SETLK, &mark);
+  return status;
+}
+
+// A file system with no locks at all is trusted.
 bool neap_lock(NeapLock *lock, const char *path) {
   bool is_folder = neap_path_info(path).kind == NEAP_PATH_FOLDER;
   int descriptor = open(path, (is_folder ? O_RDONLY : O_RDWR) | O_CLOEXEC);
   NEAP_REQUIRE(descriptor >= 0, "%s: %s", path, strerror(errno));
-  struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
   enum { ATTEMPTS = 100, PAUSE_MICROSECONDS = 10000 };
   *lock = (NeapLock){.descriptor = descriptor};
   for (int attempt = 0; attempt < ATTEMPTS && !lock->held; attempt++) {
     if (attempt > 0) usleep(PAUSE_MICROSECONDS);
-    int status = is_folder ? flock(descriptor, LOCK_EX | LOCK_NB) : fcntl(descriptor, F_OFD_SETLK, &whole);
+    int status = is_folder ? flock(descriptor, LOCK_EX | LOCK_NB) : lock_file(descriptor);
     lock->held = status == 0 || (errno != EAGAIN && errno != EACCES);
   }
   if (!lock->held) close(descriptor);

@@ -1,6 +1,7 @@
 // HDF5 files and arrays of frames, for the sanitizers to watch.
 #include "support.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -163,11 +164,26 @@ static void a_lock_has_one_holder(void **state) {
   neap_unlock(&second);
 }
 
+// NFS turns a reader's flock() into this.
+static void a_lock_admits_a_reader_of_the_whole_file(void **state) {
+  (void)state;
+  NeapLock lock = {0};
+  assert_ok(neap_lock(&lock, path) && lock.held);
+  int reader = open(path, O_RDONLY);
+  assert_int_equal(fcntl(reader, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}), 0);
+  close(reader);
+  neap_unlock(&lock);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(tensors_of_every_layout_come_back), cmocka_unit_test(an_attribute_can_be_overwritten),
-      cmocka_unit_test(frames_are_checked_on_both_ways),   cmocka_unit_test(halves_round_to_the_nearest_even),
-      cmocka_unit_test(compressed_frames_come_back),       cmocka_unit_test(a_lock_has_one_holder),
+      cmocka_unit_test(tensors_of_every_layout_come_back),
+      cmocka_unit_test(an_attribute_can_be_overwritten),
+      cmocka_unit_test(frames_are_checked_on_both_ways),
+      cmocka_unit_test(halves_round_to_the_nearest_even),
+      cmocka_unit_test(compressed_frames_come_back),
+      cmocka_unit_test(a_lock_has_one_holder),
+      cmocka_unit_test(a_lock_admits_a_reader_of_the_whole_file),
       cmocka_unit_test(rows_that_do_not_fit_are_refused),
   };
   return cmocka_run_group_tests(tests, make_file, remove_file);

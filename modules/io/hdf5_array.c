@@ -67,6 +67,16 @@ bool hdf5_read_region(void *out, hid_t array, hid_t type, const NeapRegion *regi
   return ok;
 }
 
+// The library would clamp those that int64 cannot hold.
+static bool read_uint64(NeapTensor *out, const NeapHdf5Array *array, const NeapRegion *region) {
+  if (!hdf5_read_region(out->data, array->id, H5T_NATIVE_UINT64, region, array->path, array->name))
+    return false;
+  for (int64_t i = 0, count = neap_count(out); i < count; i++)
+    NEAP_REQUIRE(out->integers[i] >= 0, "%s: '%s' holds a whole number that is too large for int64",
+                 array->path, array->name);
+  return true;
+}
+
 bool neap_hdf5_array_read(NeapTensor *out, const NeapHdf5Array *array, const NeapRegion *region) {
   const char *path = array->path, *name = array->name;
   NEAP_REQUIRE(neap_region_is_within(region, array->shape), "%s: a slice lies outside '%s'", path, name);
@@ -75,7 +85,10 @@ bool neap_hdf5_array_read(NeapTensor *out, const NeapHdf5Array *array, const Nea
   if (neap_count(out) == 0) return true;
   hid_t stored = H5Dget_type(array->id);
   bool is_half = H5Tequal(stored, hdf5_half_type()) > 0;
+  bool is_uint64 =
+      array->type == NEAP_INT64 && H5Tget_size(stored) == 8 && H5Tget_sign(stored) == H5T_SGN_NONE;
   hdf5_release(stored);
+  if (is_uint64) return read_uint64(out, array, region);
   if (!is_half)
     return hdf5_read_region(out->data, array->id, hdf5_native_type(array->type), region, path, name);
   uint16_t *halves = neap_allocate((size_t)neap_count(out) * sizeof *halves);

@@ -39,6 +39,10 @@ bool hdf5_fail(const char *path, const char *action, const char *name) {
   read_reason(reason);
   if (strstr(reason, "checksum") || strstr(reason, "inflate") || strstr(reason, "filter returned"))
     return NEAP_FAIL("%s: the file is corrupt at '%s' (%s)", path, name, reason);
+  if (strstr(reason, "bad version number"))
+    return NEAP_FAIL("%s: '%s' is corrupt, or in a format later than HDF5 %d.%d's, as from h5py's "
+                     "libver=\"latest\" (%s)",
+                     path, name, H5_VERS_MAJOR, H5_VERS_MINOR, reason);
   return NEAP_FAIL("%s: cannot %s '%s' (%s)", path, action, name, reason);
 }
 
@@ -48,6 +52,10 @@ static bool fail_to_open(const char *path, bool creating) {
   if (creating) return NEAP_FAIL("%s: cannot create the file (%s)", path, reason);
   if (strstr(reason, "truncated")) return NEAP_FAIL("%s: the file is truncated", path);
   if (strstr(reason, "signature not found")) return NEAP_FAIL("%s: not an HDF5 file", path);
+  if (strstr(reason, "already open for write"))
+    return NEAP_FAIL("%s: another program is writing it, or was killed while it did; in that case "
+                     "`h5clear -s` lets it be read",
+                     path);
   return NEAP_FAIL("%s: cannot open the file, which may be corrupt or truncated (%s)", path, reason);
 }
 
@@ -91,8 +99,7 @@ static hid_t timeless(hid_t properties) {
 bool hdf5_open_file(NeapHdf5 *file, const char *path, NeapHdf5Mode mode) {
   bool creating = mode == NEAP_HDF5_CREATE || mode == NEAP_HDF5_CREATE_LIVE;
   hid_t use = H5Pcreate(H5P_FILE_ACCESS), creation = timeless(H5Pcreate(H5P_FILE_CREATE));
-  H5Pset_fapl_sec2(use);
-  H5Pset_file_locking(use, false, true);
+  hdf5_use_driver(use);
   H5Pset_cache(use, 0, CHUNK_CACHE_SLOTS, CHUNK_CACHE_BYTES, 0.75);
   // A write that waited in the sieve would fail only as its array closes, which nobody is told of.
   if (mode != NEAP_HDF5_READ) H5Pset_sieve_buf_size(use, 0);

@@ -1,7 +1,7 @@
 // HDF5 files of groups, tensors and attributes, which h5py reads with no plug-in.
 //
 // Reading never leaves the file: external links, external storage, virtual arrays and plug-ins are refused.
-// Files are not locked. Messages have the form "PATH: cause".
+// Files are not locked, and each opening reads a file anew. Messages have the form "PATH: cause".
 #pragma once
 
 #include "core/tensor.h"

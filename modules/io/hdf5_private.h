@@ -10,6 +10,9 @@
 // the call that failed, since the next one erases the reason.
 bool hdf5_fail(const char *path, const char *action, const char *name);
 
+// Sets the driver in a file's access properties. It takes no locks, and shares nothing between two openings.
+void hdf5_use_driver(hid_t properties);
+
 // Opens a file without any check.
 bool hdf5_open_file(NeapHdf5 *file, const char *path, NeapHdf5Mode mode);
 

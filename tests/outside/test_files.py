@@ -71,6 +71,23 @@ class FilesTest(Workspace):
             file.create_virtual_dataset("velocity", layout)
         self.assertIn("stored in other files", self.refusal())
 
+    def test_whole_numbers_are_never_clamped(self):
+        with h5py.File(self.folder / "a.h5", "w") as file:
+            file["id"] = np.array([2**53, 3], ">u8")
+        self.assertEqual(self.value("return neap.load('a.h5').id"), [2**53, 3])
+        with h5py.File(self.folder / "a.h5", "w") as file:
+            file["id"] = np.array([2**63, 3], "u8")
+        self.assertIn("too large for int64", self.refusal("neap.load 'a.h5'"))
+
+    def test_a_sound_file_that_the_library_refuses_is_explained(self):
+        with h5py.File(self.folder / "a.h5", "w", libver=("v110", "v110")) as file:
+            file["velocity"] = VELOCITY
+            file.flush()
+            self.assertIn("another program is writing it", self.refusal())
+        with h5py.File(self.folder / "a.h5", "w", libver="latest") as file:
+            file["velocity"], file.attrs["on"] = VELOCITY, True
+        self.assertIn("in a format later than HDF5 1.10's", self.refusal())
+
     def test_nesting_has_an_end(self):
         with h5py.File(self.folder / "a.h5", "w") as file:
             file.create_group("a/" * 200)

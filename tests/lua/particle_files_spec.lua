@@ -24,6 +24,14 @@ describe("particles", function()
     workspace:run "neap dam cells=24x18x8 frames=9 --out dam && neap convert dam 'all/p.##.ply' --particles"
   end)
 
+  it("come back from a PLY file that is written and read in several pieces", function()
+    local count = 2 ^ 19 + 5
+    local set = { position = neap.randn { count, 3 }, id = require("neap.native.particles").count_from(1, count) }
+    require("neap.formats.ply").write_points(workspace:path "many.1.ply", set)
+    local found = read("many.#.ply", 1)
+    assert(found.position:equals(set.position) and found.id:equals(set.id))
+  end)
+
   it("come back from PLY files as they were", function()
     for name, column in pairs(read("dam", 5)) do
       assert(column:equals(read("all", 5)[name]))

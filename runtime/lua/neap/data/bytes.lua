@@ -1,5 +1,6 @@
 -- Little-endian numbers in strings, and the binary files that hold them.
 
+local arrays = require "neap.data.arrays"
 local binary = require "neap.native.binary"
 local disk = require "neap.disk"
 local system = require "neap.native.system"
@@ -82,6 +83,25 @@ function bytes.write(path, fill)
     error(problem, 0)
   end
   disk.check(path, closed, reason)
+end
+
+---Puts what `encode` makes of some columns' rows, a few megabytes at a time: LuaJIT's strings end at 2 GB.
+---@param put fun(text: string)
+---@param columns neap.Tensor[] of one length
+---@param encode fun(pieces: neap.Tensor[]): string
+function bytes.put_rows(put, columns, encode)
+  local count, width = #columns[1], 0
+  for _, column in ipairs(columns) do
+    width = width + arrays.count { unpack(column:shape(), 2) }
+  end
+  local step = arrays.per_piece { width }
+  for first = 1, count, step do
+    local pieces = {}
+    for i, column in ipairs(columns) do
+      pieces[i] = column:slice(1, first, math.min(first + step - 1, count))
+    end
+    put(encode(pieces))
+  end
 end
 
 return bytes

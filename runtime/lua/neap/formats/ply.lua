@@ -2,6 +2,7 @@
 
 local arrays = require "neap.data.arrays"
 local binary = require "neap.native.binary"
+local bytes = require "neap.data.bytes"
 local disk = require "neap.disk"
 local each_frame = require "neap.formats.each_frame"
 local errors = require "neap.errors"
@@ -17,6 +18,9 @@ local ply = { takes = { "particles", "secondary" } }
 
 local LONGEST_HEADER = 2 ^ 16
 
+-- Text is read as one string, and its numbers as one list. LuaJIT holds no more than these.
+local LONGEST_TEXT, MOST_NUMBERS = 2e9, 2 ^ 27
+
 -- The properties that make up a column of vectors. Neap writes the first of each.
 local VECTORS = {
   position = { { "x", "y", "z" } },
@@ -30,9 +34,19 @@ for _, bits in ipairs { 8, 16, 32, 64 } do
     "i" .. bits / 8, "u" .. bits / 8, bits > 16 and "f" .. bits / 8 or nil
 end
 
-local function write(path, lines, body)
+---@param elements { [integer]: neap.Tensor, mark: integer? }[] the columns of each, and a byte before its records
+local function write(path, lines, elements)
   local header = "ply\nformat binary_little_endian 1.0\ncomment format_version %d\n%s\nend_header\n"
-  disk.write(path, header:format(disk.FORMAT_VERSION, table.concat(lines, "\n")) .. body)
+  disk.replace(path, function(temporary)
+    bytes.write(temporary, function(put)
+      put(header:format(disk.FORMAT_VERSION, table.concat(lines, "\n")))
+      for _, columns in ipairs(elements) do
+        bytes.put_rows(put, columns, function(pieces)
+          return binary.records(pieces, columns.mark)
+        end)
+      end
+    end)
+  end)
 end
 
 ---@param path string
@@ -56,13 +70,13 @@ function ply.write_points(path, set, seconds)
       columns[#columns + 1] = column
     end
   end
-  write(path, lines, binary.records(columns))
+  write(path, lines, { columns })
 end
 
 local function write_mesh(path, vertices, triangles)
   local lines = { "element vertex " .. #vertices, "property float x", "property float y", "property float z" }
   lines[5], lines[6] = "element face " .. #triangles, "property list uchar int vertex_indices"
-  write(path, lines, binary.records { vertices } .. binary.records({ triangles }, 3))
+  write(path, lines, { { vertices }, { triangles, mark = 3 } })
 end
 
 ---@param path string
@@ -120,22 +134,27 @@ local function read_header(path)
   return header
 end
 
-local function read_properties(path, header)
-  local body, found = disk.read(path):sub(header.offset + 1), {}
-  if header.format ~= "ascii" then
-    for _, property in ipairs(header) do
-      found[property.name] = binary.field(
-        body,
-        property.offset,
-        header.stride,
-        header.count,
-        property.width,
-        property.kind,
-        header.format == "binary_big_endian"
-      )
+local function read_binary(path, header)
+  local pieces, step, is_big_endian = {}, arrays.per_piece { #header }, header.format == "binary_big_endian"
+  for first = 0, math.max(0, header.count - 1), step do
+    local count = math.min(step, header.count - first)
+    local body = bytes.read(bytes.whole(path), header.offset + first * header.stride, count * header.stride)
+    for i, it in ipairs(header) do
+      pieces[i] = pieces[i] or {}
+      table.insert(pieces[i], binary.field(body, it.offset, header.stride, count, it.width, it.kind, is_big_endian))
     end
-    return found
   end
+  local found = {}
+  for i, property in ipairs(header) do
+    found[property.name], pieces[i] = tensor.concatenate(pieces[i], 1), false
+  end
+  return found
+end
+
+local function read_text(path, header)
+  local format = "%s: holds more than 2^27 numbers as text; store it as binary PLY"
+  errors.check(header.count * #header <= MOST_NUMBERS, format, path)
+  local body, found = disk.read(path, LONGEST_TEXT):sub(header.offset + 1), {}
   local numbers, words = {}, body:gmatch "%S+"
   for i = 1, header.count * #header do
     numbers[i] = tonumber(words() or "") or errors.raise("%s: vertex %d lacks a number", path, math.ceil(i / #header))
@@ -149,7 +168,7 @@ end
 
 local function read_points(path)
   local header = read_header(path)
-  local set = read_properties(path, header)
+  local set = (header.format == "ascii" and read_text or read_binary)(path, header)
   for name, spellings in pairs(VECTORS) do
     for _, parts in ipairs(spellings) do
       local x, y, z = set[parts[1]], set[parts[2]], set[parts[3]]

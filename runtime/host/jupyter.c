@@ -132,6 +132,10 @@ static void catch_up(void) {
   for (int i = 0; wire.sockets[IOPUB] && i < 2; i++) publish_stream(&wire.streams[i]);
 }
 
+static bool is_gone(pid_t process) {
+  return process && kill(process, 0) != 0 && errno == ESRCH;
+}
+
 static void *attend(void *unused) {
   void *heart = wire.sockets[HEARTBEAT];
   for (;;) {
@@ -140,7 +144,7 @@ static void *attend(void *unused) {
     bool has_ended = zmq_msg_recv(&beat, heart, 0) < 0 ? errno == ETERM : zmq_msg_send(&beat, heart, 0) < 0;
     zmq_msg_close(&beat);
     if (has_ended) break;
-    if (wire.launcher && kill(wire.launcher, 0) != 0 && errno == ESRCH) _exit(EXIT_FAILURE);
+    if (is_gone(wire.launcher)) _exit(EXIT_FAILURE);
     catch_up();
     pthread_mutex_unlock(&wire.lock);
   }
@@ -167,6 +171,8 @@ static int jupyter_open(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   const char *key = luaL_checklstring(L, 2, &key_length);
   wire.launcher = (pid_t)luaL_optinteger(L, 3, 0);
+  // Under srun or in a container, the launcher's number comes from another machine's processes.
+  if (is_gone(wire.launcher)) wire.launcher = 0;
   if (sodium_init() < 0 || !(wire.context = zmq_ctx_new())) return luaL_error(L, "ZeroMQ cannot start");
   wire.is_signed = key_length > 0;
   crypto_auth_hmacsha256_init(&wire.key, (const unsigned char *)key, key_length);

@@ -100,6 +100,20 @@ describe("a session", function()
   end)
 end)
 
+describe("the notebook's kernel", function()
+  local connection = '{ "ip": "k", "transport": "ipc", "key": "a", "shell_port": 1, "control_port": 2, '
+    .. '"stdin_port": 3, "iopub_port": 4, "hb_port": 5 }'
+
+  it("ends with its launcher, unless that is on another machine", function()
+    local space = Workspace.new { ["k.json"] = connection }
+    space:run("JPY_PARENT_PID=4194304 timeout 0.5 neap kernel serve k.json", 124)
+    space:run(
+      [[rm k-5; (until [ -e k-5 ]; do sleep 0.02; done) & JPY_PARENT_PID=$! timeout 20 neap kernel serve k.json]],
+      1
+    )
+  end)
+end)
+
 describe("the reference", function()
   it("describes every public name", function()
     local bare = {}

@@ -17,6 +17,7 @@ local kernel = {}
 
 local CHANNELS = { "shell", "control", "stdin", "iopub", "hb" }
 local POLL_SECONDS = 0.25
+local BATCH_SECONDS = 0.02 -- cells that were sent together arrive within this of each other
 
 ---@class neap.Request
 ---@field channel string
@@ -24,6 +25,7 @@ local POLL_SECONDS = 0.25
 ---@field header string as it came
 ---@field type string
 ---@field content table
+---@field is_dropped boolean? whether it was waiting behind a cell that failed
 
 ---@class neap.Kernel
 ---@field wire neap.Wire
@@ -32,7 +34,7 @@ local POLL_SECONDS = 0.25
 ---@field history string[] their code
 ---@field seen table<string, boolean> signatures, so that no message counts twice
 ---@field request neap.Request the one being answered
----@field is_aborting boolean? whether the cells that are waiting behind a failed one are dropped
+---@field waiting neap.Request[] received, and still to be answered
 ---@field is_done boolean?
 
 ---@param self neap.Kernel
@@ -46,6 +48,17 @@ local function receive(self, channel, seconds)
     self.seen[signature] = signature ~= ""
     local type = tostring(fields.msg_type)
     return { channel = from, identities = identities, header = header, type = type, content = body }
+  end
+end
+
+---Comes before the reply to a failed cell, so that a cell which is sent after that reply always runs.
+---@param self neap.Kernel
+local function drop_waiting(self)
+  local request = receive(self, "shell", BATCH_SECONDS)
+  while request do
+    request.is_dropped = true
+    table.insert(self.waiting, request)
+    request = receive(self, "shell", BATCH_SECONDS)
   end
 end
 
@@ -84,6 +97,8 @@ local function notebook_of(self)
     if not request.content.allow_stdin then
       return nil
     end
+    repeat -- A late answer to an interrupted question is none to this one.
+    until not receive(self, "stdin", 0)
     local question = json.encode { prompt = prompt, password = false }
     self.wire.send("stdin", request.identities, "input_request", request.header, question)
     while not host.interrupted() do
@@ -155,7 +170,7 @@ local ANSWERS = {}
 
 ---@param server neap.Kernel
 function ANSWERS.execute(server, content)
-  if server.is_aborting then
+  if server.request.is_dropped then
     return { status = "aborted", execution_count = server.count }
   end
   if not content.silent and content.store_history ~= false then
@@ -170,8 +185,10 @@ function ANSWERS.execute(server, content)
     publish_result(server, ...)
   end)
   if fault then
+    if not content.silent and content.stop_on_error ~= false then
+      drop_waiting(server)
+    end
     publish(server, "error", fault)
-    server.is_aborting = not content.silent and content.stop_on_error ~= false
     return tree.merge(fault, { status = "error", execution_count = server.count })
   end
   local results = user_expressions(server, content.user_expressions or {})
@@ -261,6 +278,9 @@ local function answer(self, request)
     reply = fault and { status = "error", ename = "Error", evalue = fault, traceback = { fault } } or reply
     local content = json.encode(tree.merge({ status = "ok" }, reply))
     self.wire.send(request.channel, request.identities, name .. "_reply", request.header, content)
+  elseif request.type == "comm_open" then
+    -- The kernel has no targets, and the protocol asks that a comm to an unknown one is closed at once.
+    publish(self, "comm_close", { comm_id = tostring(request.content.comm_id), data = {} })
   end
   publish(self, "status", { execution_state = "idle" })
 end
@@ -285,18 +305,17 @@ function kernel.serve(path)
   errors.check(key == "" or (scheme or "hmac-sha256") == "hmac-sha256", "%s: only hmac-sha256 signs here", path)
   host.defer_interrupts(true)
   host.insist_on_interrupts(true)
-  local self = { wire = host.extension "jupyter", session = sessions.new(), count = 0, history = {}, seen = {} }
+  local wire = host.extension "jupyter"
+  local self = { wire = wire, session = sessions.new(), count = 0, history = {}, seen = {}, waiting = {} }
   local problem = self.wire.open(addresses, key, tonumber(os.getenv "JPY_PARENT_PID" or ""))
   errors.check(not problem, "%s: %s", path, problem)
   console.notebook = notebook_of(self)
   publish(self, "status", { execution_state = "starting" })
   while not self.is_done do
     host.clear_interrupt()
-    local request = receive(self, "shell", self.is_aborting and 0 or POLL_SECONDS)
+    local request = table.remove(self.waiting, 1) or receive(self, "shell", POLL_SECONDS)
     if request then
       answer(self, request)
-    else
-      self.is_aborting = false
     end
   end
   self.wire.close()

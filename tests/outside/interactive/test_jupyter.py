@@ -108,6 +108,14 @@ class KernelTest(unittest.TestCase):
         self.assertRegex(replies[0]["evalue"], r"^cell \d+:1: first$")
         self.assertEqual(self.value("dropped"), "nil")
 
+    def test_a_cell_sent_after_the_reply_to_a_failed_one_runs(self):
+        for _ in range(30):
+            self.client.execute('error "first"')
+            for _ in range(20):
+                self.client.kernel_info()
+            self.assertEqual(self.client.get_shell_msg(timeout=60)["content"]["status"], "error")
+            self.assertEqual(self.value("1 + 1"), "2")
+
     def test_completion_and_inspection_count_characters(self):
         code = 's = "😀é"; neap.nn.linear(2, 3, { bi })'
         reply = self.client.complete(code, len(code) - 3, reply=True, timeout=60)["content"]
@@ -123,6 +131,13 @@ class KernelTest(unittest.TestCase):
         self.assertEqual(outputs[-1][1]["data"]["text/plain"], "15")
         reply = self.execute(code, allow_stdin=True, stdin_hook=lambda _: self.manager.interrupt_kernel())[0]
         self.assertEqual(reply["ename"], "Interrupted")
+
+    def test_a_comm_is_closed_at_once(self):
+        opening = self.client.session.msg("comm_open", {"comm_id": "c1", "target_name": "widget", "data": {}})
+        self.client.shell_channel.send(opening)
+        while (message := self.client.get_iopub_msg(timeout=60))["msg_type"] != "comm_close":
+            pass
+        self.assertEqual(message["content"]["comm_id"], "c1")
 
     def test_a_message_counts_only_if_it_is_signed_and_only_once(self):
         session, socket = self.client.session, self.client.shell_channel.socket

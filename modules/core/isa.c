@@ -22,6 +22,14 @@ NeapIsa neap_isa(void) {
   return chosen == NEAP_ISA_COUNT ? best() : chosen;
 }
 
+bool neap_has_bfloat16(void) {
+#ifdef __x86_64__
+  return neap_isa() == NEAP_AVX512 && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
 const char *neap_isa_name(NeapIsa isa) {
   return NAMES[isa];
 }

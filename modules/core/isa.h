@@ -14,6 +14,9 @@ typedef enum { NEAP_BASELINE, NEAP_AVX2, NEAP_AVX512, NEAP_ISA_COUNT } NeapIsa;
 // The instruction set in use: the best that the processor has, unless another was chosen.
 NeapIsa neap_isa(void);
 
+// Whether the instruction set in use multiplies bfloat16.
+bool neap_has_bfloat16(void);
+
 const char *neap_isa_name(NeapIsa isa);
 
 // Chooses by name. Fails if the name is unknown or the processor lacks the set.

@@ -12,6 +12,7 @@
 
 #include <math.h>
 
+#include "core/isa.h"
 #include "core/simd.h"
 #include "core/tape.h"
 #include "nn/convolution_method.h"
@@ -87,8 +88,9 @@ static bool convolve_adjoint(const NeapBackward *pass) {
     gradients[i] = pass->gradients[i].floats;
   }
   if (empty) return true;
-  const NeapConvolutionSizes sizes =
+  NeapConvolutionSizes sizes =
       measure(pass->shapes[INPUT], pass->shapes[WEIGHT], *(const NeapConvolution *)pass->options);
+  sizes.in_bfloat16 = sizes.options.bfloat16 && neap_has_bfloat16();
   return method_for(&sizes)->backward(&sizes, &(NeapConvolutionBackward){.input = input->floats,
                                                                          .weight = weight->floats,
                                                                          .output = output->floats,

@@ -8,6 +8,7 @@ typedef struct {
   bool upsample; // the input is first doubled along each axis by nearest neighbour
   bool rectify;  // the output goes through a leaky ReLU...
   float slope;   // ...of this slope, at least 0
+  bool bfloat16; // the gradients' products may be in bfloat16. The output is the same.
 } NeapConvolution;
 
 // The input is [batch, (z,) y, x, in], the weight [(kz,) ky, kx, in, out], and the bias [out] or NULL. The

@@ -15,6 +15,7 @@ typedef struct {
   int64_t kernel[3];
   int64_t output[3];
   NeapConvolution options;
+  bool in_bfloat16; // whether this pass may round its factors
 } NeapConvolutionSizes;
 
 typedef struct {

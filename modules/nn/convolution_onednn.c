@@ -5,6 +5,7 @@
 // latest ones are kept.
 #include <dnnl.h>
 #include <dnnl_debug.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/memory.h"
@@ -17,7 +18,8 @@ typedef enum { FORWARD, INPUT_GRADIENT, WEIGHT_GRADIENT } Pass;
 
 // All that a primitive depends on. It has no padding, so that memcmp compares it.
 typedef struct {
-  int64_t pass, threads, dimensions, batch, in_channels, out_channels, input[3], kernel[3], stride;
+  int64_t pass, threads, dimensions, batch, in_channels, out_channels, input[3], kernel[3], stride,
+      in_bfloat16;
 } Key;
 
 // The arguments of a primitive, named as in the forward pass. BLOCKED is the weight in the primitive's
@@ -46,27 +48,40 @@ static bool start(void) {
          (stream || succeeded(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags)));
 }
 
-static bool describe(dnnl_memory_desc_t *description, int dimensions, int64_t first, int64_t second,
-                     const int64_t size[3], dnnl_format_tag_t format) {
-  dnnl_dims_t dims = {first, second};
-  memcpy(dims + 2, size + 3 - dimensions, (size_t)dimensions * sizeof *size);
-  return succeeded(dnnl_memory_desc_init_by_tag(description, dimensions + 2, dims, dnnl_f32, format));
+// Whether the arrays that a pass reads are first rounded to bfloat16. For a small weight that costs more than
+// it saves.
+static bool rounds(const NeapConvolutionSizes *sizes) {
+  enum { FEW_CHANNELS = 16, FEW_TAPS = 9, SMALL_WEIGHT = 16 * 32 * 32 };
+  return sizes->in_bfloat16 && neap_min(sizes->in_channels, sizes->out_channels) >= FEW_CHANNELS &&
+         neap_volume(sizes->kernel) >= FEW_TAPS && neap_weight_count(sizes) >= SMALL_WEIGHT;
 }
 
-static bool describe_arguments(dnnl_memory_desc_t *arguments, const NeapConvolutionSizes *sizes) {
+static bool describe(dnnl_memory_desc_t *description, int dimensions, int64_t first, int64_t second,
+                     const int64_t size[3], bool is_rounded, dnnl_format_tag_t format) {
+  dnnl_dims_t dims = {first, second};
+  memcpy(dims + 2, size + 3 - dimensions, (size_t)dimensions * sizeof *size);
+  return succeeded(dnnl_memory_desc_init_by_tag(description, dimensions + 2, dims,
+                                                is_rounded ? dnnl_bf16 : dnnl_f32, format));
+}
+
+static bool describe_arguments(dnnl_memory_desc_t *arguments, Pass pass, const NeapConvolutionSizes *sizes) {
   const int dimensions = sizes->dimensions;
   const int64_t in = sizes->in_channels, out = sizes->out_channels;
   const dnnl_format_tag_t cells = dimensions == 2 ? dnnl_nhwc : dnnl_ndhwc;
   const dnnl_format_tag_t taps = dimensions == 2 ? dnnl_hwio : dnnl_dhwio;
-  return describe(&arguments[INPUT], dimensions, sizes->batch, in, sizes->input, cells) &&
-         describe(&arguments[OUTPUT], dimensions, sizes->batch, out, sizes->output, cells) &&
-         describe(&arguments[WEIGHT], dimensions, out, in, sizes->kernel, taps) &&
-         describe(&arguments[BLOCKED], dimensions, out, in, sizes->kernel, dnnl_format_tag_any);
+  const bool rounded = rounds(sizes);
+  return describe(&arguments[INPUT], dimensions, sizes->batch, in, sizes->input,
+                  rounded && pass != INPUT_GRADIENT, cells) &&
+         describe(&arguments[OUTPUT], dimensions, sizes->batch, out, sizes->output, rounded, cells) &&
+         describe(&arguments[WEIGHT], dimensions, out, in, sizes->kernel, false, taps) &&
+         describe(&arguments[BLOCKED], dimensions, out, in, sizes->kernel, rounded && pass != WEIGHT_GRADIENT,
+                  dnnl_format_tag_any);
 }
 
-// The backward passes take the forward pass's descriptor as a hint.
+// Fills in the arguments too. The backward passes take the forward pass's descriptor as a hint.
 static bool describe_pass(dnnl_primitive_desc_t *out, Pass pass, const NeapConvolutionSizes *sizes,
-                          const dnnl_memory_desc_t *arguments, const_dnnl_primitive_desc_t hint) {
+                          dnnl_memory_desc_t *arguments, const_dnnl_primitive_desc_t hint) {
+  if (!describe_arguments(arguments, pass, sizes)) return false;
   dnnl_dims_t strides, low, high;
   for (int d = 0; d < sizes->dimensions; d++) {
     const int axis = 3 - sizes->dimensions + d;
@@ -110,8 +125,7 @@ static bool make_reorder(dnnl_primitive_t *out, const dnnl_memory_desc_t *from,
 static bool make_plan(Plan *plan, Pass pass, const NeapConvolutionSizes *sizes) {
   dnnl_memory_desc_t arguments[ARGUMENT_COUNT];
   dnnl_primitive_desc_t hint = NULL, description = NULL;
-  bool ok = describe_arguments(arguments, sizes) &&
-            (pass == FORWARD || describe_pass(&hint, FORWARD, sizes, arguments, NULL)) &&
+  bool ok = (pass == FORWARD || describe_pass(&hint, FORWARD, sizes, arguments, NULL)) &&
             describe_pass(&description, pass, sizes, arguments, hint) &&
             succeeded(dnnl_primitive_create(&plan->convolution, description));
   if (ok) {
@@ -145,7 +159,8 @@ static const Plan *find_plan(Pass pass, const NeapConvolutionSizes *sizes) {
              .batch = sizes->batch,
              .in_channels = sizes->in_channels,
              .out_channels = sizes->out_channels,
-             .stride = sizes->options.stride};
+             .stride = sizes->options.stride,
+             .in_bfloat16 = rounds(sizes)};
   memcpy(key.input, sizes->input, sizeof key.input);
   memcpy(key.kernel, sizes->kernel, sizeof key.kernel);
   Plan *oldest = cache;
@@ -173,8 +188,8 @@ static bool reorder(const Plan *plan, int from, int to) {
 }
 
 // Each pass writes one of the three arrays, or its gradient, and reads the other two.
-static bool run(Pass pass, const NeapConvolutionSizes *sizes, const float *input, const float *weight,
-                const float *output) {
+static bool run(Pass pass, const NeapConvolutionSizes *sizes, const void *input, const float *weight,
+                const void *output) {
   const Plan *plan = find_plan(pass, sizes);
   if (!plan) return false;
   void *blocked = neap_allocate(plan->blocked_bytes), *scratch = neap_allocate(plan->scratch_bytes);
@@ -199,6 +214,7 @@ typedef struct {
   const NeapConvolutionSizes *sizes;
   const float *from, *other;
   float *to;
+  uint16_t *rounded;
 } Loop;
 
 // The row of stored cells that a row of upsampled cells repeats. Rows are counted through the whole batch.
@@ -281,21 +297,45 @@ static float *allocate_upsampled(const NeapConvolutionSizes *sizes) {
   return neap_allocate((size_t)(sizes->batch * upsampled_sample(sizes)) * sizeof(float));
 }
 
+// To the nearest, and to the even one of two. A NaN keeps a bit of its fraction.
+static void round_values(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const Loop *loop = context;
+  const float *restrict from = loop->from;
+  uint16_t *restrict to = loop->rounded;
+  for (int64_t i = begin; i < end; i++) {
+    uint32_t bits = 0;
+    memcpy(&bits, from + i, sizeof bits);
+    to[i] = (uint16_t)((isnan(from[i]) ? bits | 1U << 22 : bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+  }
+}
+
+static uint16_t *allocate_rounded(const float *values, int64_t count) {
+  uint16_t *rounded = neap_allocate((size_t)count * sizeof *rounded);
+  if (rounded) neap_parallel_for(count, 0.3, round_values, &(Loop){.from = values, .rounded = rounded});
+  return rounded;
+}
+
 // Runs a pass that reads the input.
 static bool run_on_input(Pass pass, const NeapConvolutionSizes *sizes, const float *input,
-                         const float *weight, const float *output) {
-  if (!sizes->options.upsample) return run(pass, sizes, input, weight, output);
-  float *upsampled = allocate_upsampled(sizes);
-  if (!upsampled) return false;
-  neap_parallel_for(sizes->batch, 0.3 * (double)upsampled_sample(sizes), upsample_samples,
-                    &(Loop){.sizes = sizes, .from = input, .to = upsampled});
-  const bool ok = run(pass, sizes, upsampled, weight, output);
+                         const float *weight, const void *output) {
+  float *upsampled = NULL;
+  if (sizes->options.upsample) {
+    if (!(upsampled = allocate_upsampled(sizes))) return false;
+    neap_parallel_for(sizes->batch, 0.3 * (double)upsampled_sample(sizes), upsample_samples,
+                      &(Loop){.sizes = sizes, .from = input, .to = upsampled});
+    input = upsampled;
+  }
+  uint16_t *rounded = rounds(sizes) ? allocate_rounded(input, sizes->batch * upsampled_sample(sizes)) : NULL;
+  const void *read = rounds(sizes) ? rounded : (const void *)input;
+  const bool ok = read && run(pass, sizes, read, weight, output);
+  neap_free(rounded);
   neap_free(upsampled);
   return ok;
 }
 
 static bool find_input_gradient(const NeapConvolutionSizes *sizes, float *gradient, const float *weight,
-                                const float *seed) {
+                                const void *seed) {
   if (!sizes->options.upsample) return run(INPUT_GRADIENT, sizes, gradient, weight, seed);
   float *upsampled = allocate_upsampled(sizes);
   const bool ok = upsampled && run(INPUT_GRADIENT, sizes, upsampled, weight, seed);
@@ -328,10 +368,14 @@ static bool backward(const NeapConvolutionSizes *sizes, const NeapConvolutionBac
     neap_parallel_for(sizes->out_channels, 0.5 * (double)cells, sum_channels,
                       &(Loop){.sizes = sizes, .from = seed, .to = pass->bias_gradient});
   }
+  uint16_t *rounded = rounds(sizes) ? allocate_rounded(seed, count) : NULL;
+  const void *read = rounds(sizes) ? rounded : (const void *)seed;
   const bool ok =
+      read &&
       (!pass->weight_gradient ||
-       run_on_input(WEIGHT_GRADIENT, sizes, pass->input, pass->weight_gradient, seed)) &&
-      (!pass->input_gradient || find_input_gradient(sizes, pass->input_gradient, pass->weight, seed));
+       run_on_input(WEIGHT_GRADIENT, sizes, pass->input, pass->weight_gradient, read)) &&
+      (!pass->input_gradient || find_input_gradient(sizes, pass->input_gradient, pass->weight, read));
+  neap_free(rounded);
   neap_free(masked);
   return ok;
 }

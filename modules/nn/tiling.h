@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nn/convolution_method.h"
-#include "nn/kernels/winograd.h"
+#include "nn/kernels/products.h"
 
 // A tensor as a list of images. Along either axis, tile t covers `cells` cells from first + t * step.
 typedef struct {
@@ -24,14 +24,37 @@ static inline const NeapWinogradScheme *scheme_for(const NeapConvolutionSizes *s
   return sizes->options.upsample ? &kernels->upsampling : stride == 2 ? &kernels->striding : &kernels->plain;
 }
 
-static inline Tiling input_tiling(const NeapConvolutionSizes *sizes, const NeapWinogradTile *tile) {
-  const int64_t *cells = sizes->stored;
-  return (Tiling){cells[0], cells[1], cells[2], sizes->in_channels, -1, tile->step, tile->inputs};
-}
+// One pass over a layer.
+typedef struct {
+  const NeapConvolutionSizes *sizes;
+  const NeapConvolutionForward *forward; // one of the two
+  const NeapConvolutionBackward *backward;
+  const NeapWinogradKernels *kernels;
+  const NeapWinogradScheme *scheme;
+  const NeapProducts *products;
+  Tiling input, output;
+  int64_t tiles_down, tiles_across;
+  int points, taps; // in a tile, and along z
+} Layer;
 
-static inline Tiling output_tiling(const NeapConvolutionSizes *sizes, const NeapWinogradTile *tile) {
-  const int64_t *cells = sizes->output;
-  return (Tiling){cells[0], cells[1], cells[2], sizes->out_channels, 0, tile->outputs, tile->outputs};
+static inline Layer tile_layer(const NeapConvolutionSizes *sizes, const NeapConvolutionForward *forward,
+                               const NeapConvolutionBackward *backward) {
+  const NeapWinogradScheme *scheme = scheme_for(sizes);
+  const NeapWinogradTile *tile = &scheme->tile;
+  const int64_t *in = sizes->stored, *out = sizes->output;
+  return (Layer){.sizes = sizes,
+                 .forward = forward,
+                 .backward = backward,
+                 .kernels = NEAP_DISPATCH(neap_winograd_kernels),
+                 .scheme = scheme,
+                 .products = sizes->in_bfloat16 ? NEAP_DISPATCH(neap_bfloat16_products)
+                                                : NEAP_DISPATCH(neap_float32_products),
+                 .input = {in[0], in[1], in[2], sizes->in_channels, -1, tile->step, tile->inputs},
+                 .output = {out[0], out[1], out[2], sizes->out_channels, 0, tile->outputs, tile->outputs},
+                 .tiles_down = neap_divide_up(out[1], tile->outputs),
+                 .tiles_across = neap_divide_up(out[2], tile->outputs),
+                 .points = tile->points * tile->points,
+                 .taps = (int)sizes->kernel[0]};
 }
 
 static inline int64_t row_size(const Tiling *tiling) {

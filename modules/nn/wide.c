@@ -21,14 +21,8 @@ enum {
 };
 
 typedef struct {
-  const NeapConvolutionSizes *sizes;
-  const NeapConvolutionForward *forward; // one of the two passes
-  const NeapConvolutionBackward *backward;
-  const NeapWinogradKernels *kernels;
-  const NeapWinogradScheme *scheme;
-  Tiling input, output;
-  int64_t tiles_down, tiles_across, panel_rows;
-  int points, taps;
+  Layer layer;
+  int64_t panel_rows;
   NeapPanels shared[3]; // the input's points for each tap along z, or the seed's
   float *zeros, *bias_sums, *scratch;
   int64_t scratch_per_worker;
@@ -50,29 +44,31 @@ typedef struct {
   int64_t first, count;
 } Channels;
 
-static int64_t longest_row(const Job *job) {
-  return neap_max(row_size(&job->input), row_size(&job->output)) + NEAP_CACHE_LINE;
+static int64_t longest_row(const Layer *layer) {
+  return neap_max(row_size(&layer->input), row_size(&layer->output)) + NEAP_CACHE_LINE;
 }
 
 // Given an empty arena, these two only find the size.
 static Scratch cut_scratch(const Job *job, NeapArena arena) {
-  const int64_t depth = job->forward ? job->input.channels : job->output.channels;
+  const Layer *layer = &job->layer;
+  const int64_t depth = layer->forward ? layer->input.channels : layer->output.channels;
   Scratch scratch;
   scratch.taps = neap_take(&arena, 9L * SLICE * neap_max(depth, CROSSING));
-  scratch.waste = neap_take(&arena, longest_row(job));
-  scratch.own = take_panels(&arena, job->points, job->panel_rows, SLICE);
-  scratch.weight = take_panels(&arena, job->points, depth, SLICE);
-  scratch.weight_gradient = take_panels(&arena, job->points, SLICE, CROSSING);
+  scratch.waste = neap_take(&arena, longest_row(layer));
+  scratch.own = take_panels(&arena, layer->points, job->panel_rows, SLICE);
+  scratch.weight = take_panels(&arena, layer->points, depth, SLICE);
+  scratch.weight_gradient = take_panels(&arena, layer->points, SLICE, CROSSING);
   scratch.size = arena.used;
   return scratch;
 }
 
 static int64_t cut_shared(Job *job, NeapArena arena) {
-  const int64_t channels = job->forward ? job->input.channels : job->output.channels;
-  job->zeros = neap_take(&arena, longest_row(job));
-  job->bias_sums = neap_take(&arena, job->output.channels);
-  for (int tap = 0; tap < (job->forward ? job->taps : 1); tap++)
-    job->shared[tap] = take_panels(&arena, job->points, job->panel_rows, channels);
+  const Layer *layer = &job->layer;
+  const int64_t channels = layer->forward ? layer->input.channels : layer->output.channels;
+  job->zeros = neap_take(&arena, longest_row(layer));
+  job->bias_sums = neap_take(&arena, layer->output.channels);
+  for (int tap = 0; tap < (layer->forward ? layer->taps : 1); tap++)
+    job->shared[tap] = take_panels(&arena, layer->points, job->panel_rows, channels);
   job->scratch = neap_take(&arena, neap_threads() * job->scratch_per_worker);
   return arena.used;
 }
@@ -94,104 +90,108 @@ static Channels slice_from(const Tiling *tiling, int64_t first, int64_t end_shar
   for (Channels slice = slice_from(&(tiling), SHARE * (begin), end); (slice).count > 0;                      \
        (slice) = slice_from(&(tiling), (slice).first + (slice).count, end))
 
-static NeapPanels part_of(const Job *job, NeapPanels panels, int64_t row, int64_t column) {
-  panels.data += column / job->kernels->lanes * panels.panel_stride + row * job->kernels->lanes;
+static NeapPanels part_of(const Layer *layer, NeapPanels panels, int64_t row, int64_t column) {
+  panels.data += column / layer->kernels->lanes * panels.panel_stride + row * layer->kernels->lanes;
   return panels;
 }
 
-static NeapPrefetch next_point(const Job *job, NeapPanels panels, int point, int64_t columns) {
+static NeapPrefetch next_point(const Layer *layer, NeapPanels panels, int point, int64_t columns) {
   const float *next = panels.data + (point + 1) * panels.point_stride;
-  return (NeapPrefetch){next, next + neap_divide_up(columns, job->kernels->lanes) * panels.panel_stride};
+  return (NeapPrefetch){next, next + neap_divide_up(columns, layer->kernels->lanes) * panels.panel_stride};
 }
 
-static NeapStrip output_strip(const Job *job, const Run *run, Channels slice, const float *images,
+static NeapStrip output_strip(const Layer *layer, const Run *run, Channels slice, const float *images,
                               float *stand_in) {
-  NeapStrip strip = strip_of(&job->output, run, 0, images + slice.first, stand_in);
+  NeapStrip strip = strip_of(&layer->output, run, 0, images + slice.first, stand_in);
   strip.channels = slice.count;
   return strip;
 }
 
 // The input that a run meets through a tap along z. Beyond the first and the last plane, it is the stand-in.
-static NeapStrip input_strip(const Job *job, const Run *run, int tap, Channels slice, const float *images,
+static NeapStrip input_strip(const Layer *layer, const Run *run, int tap, Channels slice, const float *images,
                              float *stand_in) {
-  const NeapConvolutionSizes *sizes = job->sizes;
-  const int64_t sample = run->image / job->output.depth, z = run->image % job->output.depth;
-  const int64_t seen = job->taps == 1 ? 0 : sizes->options.stride * z + tap - 1;
+  const NeapConvolutionSizes *sizes = layer->sizes;
+  const int64_t sample = run->image / layer->output.depth, z = run->image % layer->output.depth;
+  const int64_t seen = layer->taps == 1 ? 0 : sizes->options.stride * z + tap - 1;
   const bool is_inside = seen >= 0 && seen < sizes->input[0];
   const int64_t image =
-      sample * job->input.depth + (is_inside ? seen : 0) / (sizes->options.upsample ? 2 : 1);
-  NeapStrip strip = strip_of(&job->input, run, image - run->image, images + slice.first, stand_in);
-  for (int j = 0; !is_inside && j < job->input.cells; j++) strip.rows[j] = stand_in;
+      sample * layer->input.depth + (is_inside ? seen : 0) / (sizes->options.upsample ? 2 : 1);
+  NeapStrip strip = strip_of(&layer->input, run, image - run->image, images + slice.first, stand_in);
+  for (int j = 0; !is_inside && j < layer->input.cells; j++) strip.rows[j] = stand_in;
   strip.channels = slice.count;
   return strip;
 }
 
 static void read_inputs(const Job *job, int tap, Channels slice, NeapPanels panels) {
-  const float *input = job->forward ? job->forward->input : job->backward->input;
+  const Layer *layer = &job->layer;
+  const float *input = layer->forward ? layer->forward->input : layer->backward->input;
   for (const Run *run = job->runs; run < job->runs + job->run_count; run++) {
-    const NeapStrip strip = input_strip(job, run, tap, slice, input, job->zeros);
-    const NeapPanels to = part_of(job, panels, run->place, 0);
-    job->scheme->read_input(&strip, &to);
+    const NeapStrip strip = input_strip(layer, run, tap, slice, input, job->zeros);
+    const NeapPanels to = part_of(layer, panels, run->place, 0);
+    layer->scheme->read_input(&strip, &to);
   }
 }
 
 // Where the layer keeps the weights from an input channel, for the kth of the nine taps in a plane.
-static int64_t weight_row(const Job *job, int tap, int k, int64_t channel) {
-  return ((9 * tap + k) * job->input.channels + channel) * job->output.channels;
+static int64_t weight_row(const Layer *layer, int tap, int k, int64_t channel) {
+  return ((9 * tap + k) * layer->input.channels + channel) * layer->output.channels;
 }
 
 // The weight's points from all the input's channels to a slice of the output's; or backward, from all the
 // output's to a slice of the input's.
-static void read_weight(const Job *job, const Scratch *scratch, int tap, Channels slice) {
-  const int64_t depth = job->forward ? job->input.channels : job->output.channels;
+static void read_weight(const Layer *layer, const Scratch *scratch, int tap, Channels slice) {
+  const int64_t depth = layer->forward ? layer->input.channels : layer->output.channels;
   for (int k = 0; k < 9; k++) {
     float *to = scratch->taps + k * depth * slice.count;
-    if (job->forward) {
+    if (layer->forward) {
       for (int64_t i = 0; i < depth; i++)
-        memcpy(to + i * slice.count, job->forward->weight + weight_row(job, tap, k, i) + slice.first,
+        memcpy(to + i * slice.count, layer->forward->weight + weight_row(layer, tap, k, i) + slice.first,
                (size_t)slice.count * sizeof *to);
     } else {
-      job->kernels->transpose(to, job->backward->weight + weight_row(job, tap, k, slice.first), slice.count,
-                              depth);
+      layer->kernels->transpose(to, layer->backward->weight + weight_row(layer, tap, k, slice.first),
+                                slice.count, depth);
     }
   }
-  job->kernels->read_weight(&job->scheme->tile, scratch->taps, depth, slice.count, &scratch->weight);
+  layer->products->read_weight(&layer->scheme->tile, scratch->taps, depth, slice.count, &scratch->weight);
 }
 
 // The worker's own points: the shared ones times the weight's.
 static void multiply(const Job *job, const Scratch *scratch, const NeapPanels *shared, int64_t columns,
                      bool add) {
-  const int64_t depth = job->forward ? job->input.channels : job->output.channels;
+  const Layer *layer = &job->layer;
+  const int64_t depth = layer->forward ? layer->input.channels : layer->output.channels;
   const NeapProduct product = {shared, &scratch->weight, &scratch->own, job->tiles, columns, depth};
-  for (int point = 0; point < job->points; point++) {
-    NeapPrefetch ahead = next_point(job, *shared, point, depth);
-    job->kernels->multiply(&product, point, add, &ahead);
+  for (int point = 0; point < layer->points; point++) {
+    NeapPrefetch ahead = next_point(layer, *shared, point, depth);
+    layer->products->multiply(&product, point, add, &ahead);
   }
 }
 
 static void share_inputs(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Job *job = context;
-  FOR_SLICES(slice, job->input, begin, end) {
-    for (int tap = 0; tap < job->taps; tap++)
-      read_inputs(job, tap, slice, part_of(job, job->shared[tap], 0, slice.first));
+  const Layer *layer = &job->layer;
+  FOR_SLICES(slice, layer->input, begin, end) {
+    for (int tap = 0; tap < layer->taps; tap++)
+      read_inputs(job, tap, slice, part_of(layer, job->shared[tap], 0, slice.first));
   }
 }
 
 static void make_outputs(void *context, int64_t begin, int64_t end, int worker) {
   const Job *job = context;
-  const NeapConvolutionForward *pass = job->forward;
+  const Layer *layer = &job->layer;
+  const NeapConvolutionForward *pass = layer->forward;
   const Scratch scratch = scratch_of(job, worker);
-  FOR_SLICES(slice, job->output, begin, end) {
-    for (int tap = 0; tap < job->taps; tap++) {
-      read_weight(job, &scratch, tap, slice);
+  FOR_SLICES(slice, layer->output, begin, end) {
+    for (int tap = 0; tap < layer->taps; tap++) {
+      read_weight(layer, &scratch, tap, slice);
       multiply(job, &scratch, &job->shared[tap], slice.count, tap > 0);
     }
     for (const Run *run = job->runs; run < job->runs + job->run_count; run++) {
-      const NeapStrip strip = output_strip(job, run, slice, pass->output, scratch.waste);
-      const NeapPanels from = part_of(job, scratch.own, run->place, 0);
-      job->scheme->write_output(&strip, &from, pass->bias ? pass->bias + slice.first : job->zeros,
-                                neap_slope_of(job->sizes));
+      const NeapStrip strip = output_strip(layer, run, slice, pass->output, scratch.waste);
+      const NeapPanels from = part_of(layer, scratch.own, run->place, 0);
+      layer->scheme->write_output(&strip, &from, pass->bias ? pass->bias + slice.first : job->zeros,
+                                  neap_slope_of(layer->sizes));
     }
   }
 }
@@ -199,30 +199,34 @@ static void make_outputs(void *context, int64_t begin, int64_t end, int worker) 
 static void share_seeds(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Job *job = context;
-  const NeapConvolutionBackward *pass = job->backward;
-  FOR_SLICES(slice, job->output, begin, end) {
+  const Layer *layer = &job->layer;
+  const NeapConvolutionBackward *pass = layer->backward;
+  FOR_SLICES(slice, layer->output, begin, end) {
     for (const Run *run = job->runs; run < job->runs + job->run_count; run++) {
-      const NeapStrip seed = output_strip(job, run, slice, pass->seed, job->zeros);
-      const NeapStrip output = pass->output ? output_strip(job, run, slice, pass->output, job->zeros) : seed;
-      const NeapPanels to = part_of(job, job->shared[0], run->place, slice.first);
-      job->scheme->read_seed(&seed, &output, &to, job->bias_sums + slice.first, neap_slope_of(job->sizes));
+      const NeapStrip seed = output_strip(layer, run, slice, pass->seed, job->zeros);
+      const NeapStrip output =
+          pass->output ? output_strip(layer, run, slice, pass->output, job->zeros) : seed;
+      const NeapPanels to = part_of(layer, job->shared[0], run->place, slice.first);
+      layer->scheme->read_seed(&seed, &output, &to, job->bias_sums + slice.first,
+                               neap_slope_of(layer->sizes));
     }
   }
 }
 
 static void add_weight_gradient(const Job *job, const Scratch *scratch, int tap, Channels in, Channels out) {
-  const NeapPanels seeds = part_of(job, job->shared[0], 0, out.first), *sums = &scratch->weight_gradient;
+  const Layer *layer = &job->layer;
+  const NeapPanels seeds = part_of(layer, job->shared[0], 0, out.first), *sums = &scratch->weight_gradient;
   const NeapProduct product = {&scratch->own, &seeds, sums, in.count, out.count, job->tiles};
-  for (int point = 0; point < job->points; point++) {
-    NeapPrefetch ahead = next_point(job, seeds, point, out.count);
+  for (int point = 0; point < layer->points; point++) {
+    NeapPrefetch ahead = next_point(layer, seeds, point, out.count);
     neap_clear(sums->data + point * sums->point_stride, sums->point_stride);
-    job->kernels->add_transposed_product(&product, point, &ahead);
+    layer->products->add_transposed_product(&product, point, &ahead);
   }
-  job->kernels->write_weight_gradient(&job->scheme->tile, scratch->taps, in.count, out.count, sums);
+  layer->kernels->write_weight_gradient(&layer->scheme->tile, scratch->taps, in.count, out.count, sums);
   const float *from = scratch->taps;
   for (int k = 0; k < 9; k++)
     for (int64_t i = 0; i < in.count; i++, from += out.count) {
-      float *to = job->backward->weight_gradient + weight_row(job, tap, k, in.first + i) + out.first;
+      float *to = layer->backward->weight_gradient + weight_row(layer, tap, k, in.first + i) + out.first;
       if (job->first_tile == 0)
         memcpy(to, from, (size_t)out.count * sizeof *to);
       else
@@ -231,36 +235,41 @@ static void add_weight_gradient(const Job *job, const Scratch *scratch, int tap,
 }
 
 static void add_input_gradient(const Job *job, const Scratch *scratch, int tap, Channels slice) {
-  read_weight(job, scratch, tap, slice);
+  const Layer *layer = &job->layer;
+  read_weight(layer, scratch, tap, slice);
   multiply(job, scratch, job->shared, slice.count, false);
   for (const Run *run = job->runs; run < job->runs + job->run_count; run++) {
-    const NeapStrip strip = input_strip(job, run, tap, slice, job->backward->input_gradient, scratch->waste);
-    const NeapPanels from = part_of(job, scratch->own, run->place, 0);
-    job->scheme->add_input_gradient(&strip, &from);
+    const NeapStrip strip =
+        input_strip(layer, run, tap, slice, layer->backward->input_gradient, scratch->waste);
+    const NeapPanels from = part_of(layer, scratch->own, run->place, 0);
+    layer->scheme->add_input_gradient(&strip, &from);
   }
 }
 
 static void make_gradients(void *context, int64_t begin, int64_t end, int worker) {
   const Job *job = context;
-  const NeapConvolutionBackward *pass = job->backward;
+  const Layer *layer = &job->layer;
+  const NeapConvolutionBackward *pass = layer->backward;
   const Scratch scratch = scratch_of(job, worker);
-  FOR_SLICES(slice, job->input, begin, end) {
-    for (int tap = 0; tap < job->taps; tap++) {
+  FOR_SLICES(slice, layer->input, begin, end) {
+    for (int tap = 0; tap < layer->taps; tap++) {
       if (pass->weight_gradient) read_inputs(job, tap, slice, scratch.own);
-      for (int64_t out = 0; pass->weight_gradient && out < job->output.channels; out += CROSSING)
-        add_weight_gradient(job, &scratch, tap, slice, channels_from(out, CROSSING, job->output.channels));
+      for (int64_t out = 0; pass->weight_gradient && out < layer->output.channels; out += CROSSING)
+        add_weight_gradient(job, &scratch, tap, slice, channels_from(out, CROSSING, layer->output.channels));
       if (pass->input_gradient) add_input_gradient(job, &scratch, tap, slice);
     }
   }
 }
 
 static void find_runs(Job *job) {
+  const Layer *layer = &job->layer;
   job->run_count = 0;
   for (int64_t place = 0; place < job->tiles;) {
-    const int64_t row = (job->first_tile + place) / job->tiles_across,
-                  column = (job->first_tile + place) % job->tiles_across;
-    const int64_t tiles = neap_min(job->tiles_across - column, job->tiles - place);
-    job->runs[job->run_count++] = (Run){row / job->tiles_down, row % job->tiles_down, column, tiles, place};
+    const int64_t row = (job->first_tile + place) / layer->tiles_across,
+                  column = (job->first_tile + place) % layer->tiles_across;
+    const int64_t tiles = neap_min(layer->tiles_across - column, job->tiles - place);
+    job->runs[job->run_count++] =
+        (Run){row / layer->tiles_down, row % layer->tiles_down, column, tiles, place};
     place += tiles;
   }
 }
@@ -268,22 +277,16 @@ static void find_runs(Job *job) {
 // `products` are those that a channel takes at a point of a tile.
 static void take_turn(Job *job, NeapLoopBody *body, int64_t channels, int64_t products) {
   const double share_ns =
-      (double)(SHARE * job->points * job->panel_rows * products) / (3.0 * job->kernels->lanes);
+      (double)(SHARE * job->layer.points * job->panel_rows * products) / (3.0 * job->layer.kernels->lanes);
   neap_parallel_for(neap_divide_up(channels, SHARE), share_ns, body, job);
 }
 
 static bool run_job(Job *job) {
+  const Layer *layer = &job->layer;
   enum { TRANSFORM = 12 }; // costs about as many products
-  const NeapConvolutionSizes *sizes = job->sizes;
+  const NeapConvolutionSizes *sizes = layer->sizes;
   const int64_t in = sizes->in_channels, out = sizes->out_channels;
-  job->kernels = NEAP_DISPATCH(neap_winograd_kernels);
-  job->scheme = scheme_for(sizes);
-  const NeapWinogradTile *tile = &job->scheme->tile;
-  job->input = input_tiling(sizes, tile), job->output = output_tiling(sizes, tile);
-  job->tiles_down = neap_divide_up(sizes->output[1], tile->outputs);
-  job->tiles_across = neap_divide_up(sizes->output[2], tile->outputs);
-  job->points = tile->points * tile->points, job->taps = (int)sizes->kernel[0];
-  const int64_t tiles = sizes->batch * sizes->output[0] * job->tiles_down * job->tiles_across;
+  const int64_t tiles = sizes->batch * sizes->output[0] * layer->tiles_down * layer->tiles_across;
   job->panel_rows = neap_divide_up(tiles, neap_divide_up(tiles, MOST_TILES) * PATCH_ROWS) * PATCH_ROWS;
   job->scratch_per_worker = cut_scratch(job, (NeapArena){0}).size;
   float *block = neap_allocate((size_t)cut_shared(job, (NeapArena){0}) * sizeof *block);
@@ -293,24 +296,24 @@ static bool run_job(Job *job) {
   for (; job->first_tile < tiles; job->first_tile += job->tiles) {
     job->tiles = neap_min(job->panel_rows, tiles - job->first_tile);
     find_runs(job);
-    take_turn(job, job->forward ? share_inputs : share_seeds, job->forward ? in : out, TRANSFORM);
-    take_turn(job, job->forward ? make_outputs : make_gradients, job->forward ? out : in,
-              job->taps * (job->forward ? in : 2 * out));
+    take_turn(job, layer->forward ? share_inputs : share_seeds, layer->forward ? in : out, TRANSFORM);
+    take_turn(job, layer->forward ? make_outputs : make_gradients, layer->forward ? out : in,
+              layer->taps * (layer->forward ? in : 2 * out));
   }
-  if (job->backward && job->backward->bias_gradient)
-    memcpy(job->backward->bias_gradient, job->bias_sums, (size_t)out * sizeof *block);
+  if (layer->backward && layer->backward->bias_gradient)
+    memcpy(layer->backward->bias_gradient, job->bias_sums, (size_t)out * sizeof *block);
   neap_free(block);
   return true;
 }
 
 static bool forward(const NeapConvolutionSizes *sizes, const NeapConvolutionForward *pass) {
-  return run_job(&(Job){.sizes = sizes, .forward = pass});
+  return run_job(&(Job){.layer = tile_layer(sizes, pass, NULL)});
 }
 
 static bool backward(const NeapConvolutionSizes *sizes, const NeapConvolutionBackward *pass) {
   if (pass->input_gradient)
     neap_clear(pass->input_gradient, sizes->batch * neap_volume(sizes->stored) * sizes->in_channels);
-  return run_job(&(Job){.sizes = sizes, .backward = pass});
+  return run_job(&(Job){.layer = tile_layer(sizes, NULL, pass)});
 }
 
 // Fewer channels would be the share of a single worker.

@@ -26,15 +26,7 @@
 enum { BLOCK = 24 }; // tiles; a multiple of every patch of `multiply`
 
 typedef struct {
-  const NeapConvolutionSizes *sizes;
-  const NeapConvolutionForward *forward; // one of the two passes
-  const NeapConvolutionBackward *backward;
-  const NeapWinogradKernels *kernels;
-  const NeapWinogradScheme *scheme;
-  Tiling input, output;
-  int64_t tiles_down, tiles_across;
-  int points;
-  float slope;
+  Layer layer;
   const float *weight; // with its channel axes swapped in the backward pass
   float *scratch;
   int64_t scratch_per_worker;
@@ -72,26 +64,26 @@ static int overlap(const Tiling *tiling) {
 
 // Given an empty arena, this only finds the size. In 2D a point has just one product, whose
 // result overwrites points that are done with, and still in the nearest cache.
-static Scratch cut_scratch(const Job *job, NeapArena arena) {
-  const int64_t in = job->input.channels, out = job->output.channels, taps = job->sizes->kernel[0];
-  const int64_t row = neap_max(row_size(&job->input), row_size(&job->output)) + NEAP_CACHE_LINE;
+static Scratch cut_scratch(const Layer *layer, NeapArena arena) {
+  const int64_t in = layer->input.channels, out = layer->output.channels, taps = layer->taps;
+  const int64_t row = neap_max(row_size(&layer->input), row_size(&layer->output)) + NEAP_CACHE_LINE;
   Scratch scratch = {0};
   scratch.zeros = neap_take(&arena, row);
   scratch.waste = neap_take(&arena, row);
-  if (job->forward) {
-    for (int tap = 0; tap < taps; tap++) scratch.weight[tap] = take_panels(&arena, job->points, in, out);
-    scratch.output = take_panels(&arena, job->points, BLOCK, neap_max(in, out));
-    scratch.input = taps == 1 ? scratch.output : take_panels(&arena, job->points, BLOCK, in);
+  if (layer->forward) {
+    for (int tap = 0; tap < taps; tap++) scratch.weight[tap] = take_panels(&arena, layer->points, in, out);
+    scratch.output = take_panels(&arena, layer->points, BLOCK, neap_max(in, out));
+    scratch.input = taps == 1 ? scratch.output : take_panels(&arena, layer->points, BLOCK, in);
     if (arena.block) scratch.input.data += scratch.input.point_stride;
   } else {
     for (int tap = 0; tap < taps; tap++) {
-      scratch.weight[tap] = take_panels(&arena, job->points, out, in);
-      scratch.weight_gradient[tap] = take_panels(&arena, job->points, whole_vectors(in), out);
+      scratch.weight[tap] = take_panels(&arena, layer->points, out, in);
+      scratch.weight_gradient[tap] = take_panels(&arena, layer->points, whole_vectors(in), out);
     }
-    scratch.output = take_panels(&arena, job->points, BLOCK, out);
-    scratch.input = take_panels(&arena, job->points, BLOCK, in);
-    scratch.input_gradient = taps == 1 ? scratch.input : take_panels(&arena, job->points, BLOCK, in);
-    scratch.seam = neap_take(&arena, overlap(&job->input) * row_size(&job->input));
+    scratch.output = take_panels(&arena, layer->points, BLOCK, out);
+    scratch.input = take_panels(&arena, layer->points, BLOCK, in);
+    scratch.input_gradient = taps == 1 ? scratch.input : take_panels(&arena, layer->points, BLOCK, in);
+    scratch.seam = neap_take(&arena, overlap(&layer->input) * row_size(&layer->input));
     scratch.weight_sums = neap_take(&arena, taps * 9 * in * out);
     scratch.bias_sums = neap_take(&arena, out);
   }
@@ -100,55 +92,57 @@ static Scratch cut_scratch(const Job *job, NeapArena arena) {
 }
 
 static Scratch scratch_of(const Job *job, int worker) {
-  return cut_scratch(job, neap_arena(job->scratch + worker * job->scratch_per_worker));
+  return cut_scratch(&job->layer, neap_arena(job->scratch + worker * job->scratch_per_worker));
 }
 
 // Output plane z meets input plane (stride z + tap - 1) / scale, where the scale is that of upsampling.
-static void find_links(const Job *job, Block *block, int64_t image) {
-  const NeapConvolutionSizes *sizes = job->sizes;
+static void find_links(const Layer *layer, Block *block, int64_t image) {
+  const NeapConvolutionSizes *sizes = layer->sizes;
   block->link_count = 0;
   if (sizes->dimensions == 2) {
     block->links[block->link_count++] = (Link){0, 0};
     return;
   }
   const int64_t stride = sizes->options.stride, scale = sizes->options.upsample ? 2 : 1;
-  const int64_t depth = job->forward ? job->output.depth : job->input.depth;
+  const int64_t depth = layer->forward ? layer->output.depth : layer->input.depth;
   const int64_t sample = image / depth, z = image % depth;
   for (int tap = 0; tap < 3; tap++) {
     const int64_t seen = stride * z + tap - 1;
-    if (job->forward && seen >= 0 && seen < sizes->input[0])
-      block->links[block->link_count++] = (Link){tap, sample * job->input.depth + seen / scale - image};
-    for (int64_t center = scale * z + 1 - tap; job->backward && center < scale * (z + 1) + 1 - tap; center++)
+    if (layer->forward && seen >= 0 && seen < sizes->input[0])
+      block->links[block->link_count++] = (Link){tap, sample * layer->input.depth + seen / scale - image};
+    for (int64_t center = scale * z + 1 - tap; layer->backward && center < scale * (z + 1) + 1 - tap;
+         center++)
       if (center >= 0 && center < sizes->input[0] && center % stride == 0)
-        block->links[block->link_count++] = (Link){tap, sample * job->output.depth + center / stride - image};
+        block->links[block->link_count++] =
+            (Link){tap, sample * layer->output.depth + center / stride - image};
   }
 }
 
-static Run start_of_row(const Job *job, int64_t row) {
-  return (Run){.image = row / job->tiles_down, .row = row % job->tiles_down};
+static Run start_of_row(const Layer *layer, int64_t row) {
+  return (Run){.image = row / layer->tiles_down, .row = row % layer->tiles_down};
 }
 
 // Takes tiles from the cursor onwards, whose `tiles` counts those that are left.
-static void fill_block(const Job *job, Block *block, Run *cursor) {
+static void fill_block(const Layer *layer, Block *block, Run *cursor) {
   block->tiles = block->run_count = 0;
-  find_links(job, block, cursor->image);
+  find_links(layer, block, cursor->image);
   while (cursor->tiles > 0 && block->tiles < BLOCK) {
-    const int64_t tiles = neap_min(job->tiles_across - cursor->column, BLOCK - block->tiles);
+    const int64_t tiles = neap_min(layer->tiles_across - cursor->column, BLOCK - block->tiles);
     block->runs[block->run_count++] = (Run){cursor->image, cursor->row, cursor->column, tiles, block->tiles};
     block->tiles += tiles;
     cursor->tiles -= tiles;
     cursor->column += tiles;
-    if (cursor->column < job->tiles_across) break;
+    if (cursor->column < layer->tiles_across) break;
     cursor->column = 0;
-    if (++cursor->row < job->tiles_down) continue;
+    if (++cursor->row < layer->tiles_down) continue;
     cursor->row = 0;
     cursor->image++;
-    if (job->sizes->dimensions == 3) break;
+    if (layer->sizes->dimensions == 3) break;
   }
 }
 
-static NeapPanels panels_of(const Job *job, NeapPanels panels, const Run *run) {
-  panels.data += run->place * job->kernels->lanes;
+static NeapPanels panels_of(const Layer *layer, NeapPanels panels, const Run *run) {
+  panels.data += run->place * layer->kernels->lanes;
   return panels;
 }
 
@@ -170,135 +164,139 @@ static NeapPrefetch *unfinished(NeapPrefetch *list, int count) {
   return list;
 }
 
-static void read_inputs(const Job *job, const Scratch *scratch, const Block *block, int64_t shift) {
-  const float *input = job->forward ? job->forward->input : job->backward->input;
+static void read_inputs(const Layer *layer, const Scratch *scratch, const Block *block, int64_t shift) {
+  const float *input = layer->forward ? layer->forward->input : layer->backward->input;
   for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
-    const NeapStrip strip = strip_of(&job->input, run, shift, input, scratch->zeros);
-    const NeapPanels to = panels_of(job, scratch->input, run);
-    job->scheme->read_input(&strip, &to);
+    const NeapStrip strip = strip_of(&layer->input, run, shift, input, scratch->zeros);
+    const NeapPanels to = panels_of(layer, scratch->input, run);
+    layer->scheme->read_input(&strip, &to);
   }
 }
 
-static void write_outputs(const Job *job, const Scratch *scratch, const Block *block) {
-  const float *bias = job->forward->bias ? job->forward->bias : scratch->zeros;
+static void write_outputs(const Layer *layer, const Scratch *scratch, const Block *block) {
+  const float *bias = layer->forward->bias ? layer->forward->bias : scratch->zeros;
   for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
-    const NeapStrip strip = strip_of(&job->output, run, 0, job->forward->output, scratch->waste);
-    const NeapPanels from = panels_of(job, scratch->output, run);
-    job->scheme->write_output(&strip, &from, bias, job->slope);
+    const NeapStrip strip = strip_of(&layer->output, run, 0, layer->forward->output, scratch->waste);
+    const NeapPanels from = panels_of(layer, scratch->output, run);
+    layer->scheme->write_output(&strip, &from, bias, neap_slope_of(layer->sizes));
   }
 }
 
-static void forward_block(const Job *job, const Scratch *scratch, const Block *block, const Block *next) {
+static void forward_block(const Layer *layer, const Scratch *scratch, const Block *block, const Block *next) {
   NeapPrefetch ahead[] = {
-      new_rows(&job->input, next, next->links[next->link_count - 1].shift, job->forward->input),
-      new_rows(&job->output, next, 0, job->forward->output)};
+      new_rows(&layer->input, next, next->links[next->link_count - 1].shift, layer->forward->input),
+      new_rows(&layer->output, next, 0, layer->forward->output)};
   NeapProduct product = {.a = &scratch->input,
                          .c = &scratch->output,
                          .rows = block->tiles,
-                         .columns = job->output.channels,
-                         .depth = job->input.channels};
+                         .columns = layer->output.channels,
+                         .depth = layer->input.channels};
   for (const Link *link = block->links; link < block->links + block->link_count; link++) {
-    read_inputs(job, scratch, block, link->shift);
+    read_inputs(layer, scratch, block, link->shift);
     product.b = &scratch->weight[link->tap];
-    for (int point = 0; point < job->points; point++)
-      job->kernels->multiply(&product, point, link > block->links, unfinished(ahead, 2));
+    for (int point = 0; point < layer->points; point++)
+      layer->products->multiply(&product, point, link > block->links, unfinished(ahead, 2));
   }
-  write_outputs(job, scratch, block);
+  write_outputs(layer, scratch, block);
 }
 
 // Each plane of the seed is read through the middle tap once, and counts towards the bias then.
-static void read_seeds(const Job *job, const Scratch *scratch, const Block *block, const Link *link) {
-  const NeapConvolutionBackward *pass = job->backward;
-  float *bias_sums = link->tap == job->sizes->kernel[0] / 2 ? scratch->bias_sums : scratch->waste;
+static void read_seeds(const Layer *layer, const Scratch *scratch, const Block *block, const Link *link) {
+  const NeapConvolutionBackward *pass = layer->backward;
+  float *bias_sums = link->tap == layer->taps / 2 ? scratch->bias_sums : scratch->waste;
   for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
-    const NeapStrip seed = strip_of(&job->output, run, link->shift, pass->seed, scratch->zeros);
+    const NeapStrip seed = strip_of(&layer->output, run, link->shift, pass->seed, scratch->zeros);
     const NeapStrip output =
-        pass->output ? strip_of(&job->output, run, link->shift, pass->output, scratch->zeros) : seed;
-    const NeapPanels to = panels_of(job, scratch->output, run);
-    job->scheme->read_seed(&seed, &output, &to, bias_sums, job->slope);
+        pass->output ? strip_of(&layer->output, run, link->shift, pass->output, scratch->zeros) : seed;
+    const NeapPanels to = panels_of(layer, scratch->output, run);
+    layer->scheme->read_seed(&seed, &output, &to, bias_sums, neap_slope_of(layer->sizes));
   }
 }
 
 // Neighbouring tiles overlap, so they add to the gradient, and the first to reach a row clears it.
-static void add_input_gradients(const Job *job, const Scratch *scratch, const Block *block,
+static void add_input_gradients(const Layer *layer, const Scratch *scratch, const Block *block,
                                 int64_t first_row) {
-  const int64_t size = row_size(&job->input);
-  const int shared = overlap(&job->input);
+  const int64_t size = row_size(&layer->input);
+  const int shared = overlap(&layer->input);
   for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
-    NeapStrip strip = strip_of(&job->input, run, 0, job->backward->input_gradient, scratch->waste);
-    const bool at_seam = run->row > 0 && run->image * job->tiles_down + run->row == first_row;
+    NeapStrip strip = strip_of(&layer->input, run, 0, layer->backward->input_gradient, scratch->waste);
+    const bool at_seam = run->row > 0 && run->image * layer->tiles_down + run->row == first_row;
     for (int j = 0; at_seam && j < shared; j++) strip.rows[j] = scratch->seam + j * size;
-    for (int j = run->row == 0 || at_seam ? 0 : shared; run->column == 0 && j < job->input.cells; j++)
+    for (int j = run->row == 0 || at_seam ? 0 : shared; run->column == 0 && j < layer->input.cells; j++)
       neap_clear(strip.rows[j], size);
-    const NeapPanels from = panels_of(job, scratch->input_gradient, run);
-    job->scheme->add_input_gradient(&strip, &from);
+    const NeapPanels from = panels_of(layer, scratch->input_gradient, run);
+    layer->scheme->add_input_gradient(&strip, &from);
   }
 }
 
-static void backward_block(const Job *job, const Scratch *scratch, const Block *block, const Block *next) {
-  const NeapConvolutionBackward *pass = job->backward;
-  const int64_t in = job->input.channels, out = job->output.channels, shift = next->links[0].shift;
-  NeapPrefetch ahead[] = {new_rows(&job->output, next, shift, pass->seed),
-                          new_rows(&job->output, next, shift, pass->output),
-                          new_rows(&job->input, next, 0, pass->weight_gradient ? pass->input : NULL),
-                          new_rows(&job->input, next, 0, pass->input_gradient)};
-  if (pass->weight_gradient) read_inputs(job, scratch, block, 0);
+static void backward_block(const Layer *layer, const Scratch *scratch, const Block *block,
+                           const Block *next) {
+  const NeapConvolutionBackward *pass = layer->backward;
+  const int64_t in = layer->input.channels, out = layer->output.channels, shift = next->links[0].shift;
+  NeapPrefetch ahead[] = {new_rows(&layer->output, next, shift, pass->seed),
+                          new_rows(&layer->output, next, shift, pass->output),
+                          new_rows(&layer->input, next, 0, pass->weight_gradient ? pass->input : NULL),
+                          new_rows(&layer->input, next, 0, pass->input_gradient)};
+  if (pass->weight_gradient) read_inputs(layer, scratch, block, 0);
   for (const Link *link = block->links; link < block->links + block->link_count; link++) {
-    read_seeds(job, scratch, block, link);
+    read_seeds(layer, scratch, block, link);
     const NeapProduct for_weight = {
         &scratch->input, &scratch->output, &scratch->weight_gradient[link->tap], in, out, block->tiles};
     const NeapProduct for_input = {
         &scratch->output, &scratch->weight[link->tap], &scratch->input_gradient, block->tiles, in, out};
-    for (int point = 0; point < job->points; point++) {
+    for (int point = 0; point < layer->points; point++) {
       if (pass->weight_gradient)
-        job->kernels->add_transposed_product(&for_weight, point, unfinished(ahead, 4));
+        layer->products->add_transposed_product(&for_weight, point, unfinished(ahead, 4));
       if (pass->input_gradient)
-        job->kernels->multiply(&for_input, point, link > block->links, unfinished(ahead, 4));
+        layer->products->multiply(&for_input, point, link > block->links, unfinished(ahead, 4));
     }
   }
 }
 
 static void start_worker(const Job *job, const Scratch *scratch) {
-  const NeapConvolutionBackward *pass = job->backward;
-  const NeapWinogradTile *tile = &job->scheme->tile;
-  const int64_t in = job->input.channels, out = job->output.channels;
+  const Layer *layer = &job->layer;
+  const NeapConvolutionBackward *pass = layer->backward;
+  const NeapWinogradTile *tile = &layer->scheme->tile;
+  const int64_t in = layer->input.channels, out = layer->output.channels;
   neap_clear(scratch->zeros, scratch->waste - scratch->zeros);
   if (pass) neap_clear(scratch->bias_sums, neap_whole_lines(out));
-  for (int64_t tap = 0; tap < job->sizes->kernel[0]; tap++) {
+  for (int64_t tap = 0; tap < layer->taps; tap++) {
     if (!pass || pass->input_gradient)
-      job->kernels->read_weight(tile, job->weight + tap * 9 * in * out, pass ? out : in, pass ? in : out,
-                                &scratch->weight[tap]);
+      layer->products->read_weight(tile, job->weight + tap * 9 * in * out, pass ? out : in, pass ? in : out,
+                                   &scratch->weight[tap]);
     const NeapPanels *sums = &scratch->weight_gradient[tap];
-    if (pass && pass->weight_gradient) neap_clear(sums->data, job->points * sums->point_stride);
+    if (pass && pass->weight_gradient) neap_clear(sums->data, layer->points * sums->point_stride);
   }
 }
 
 static void work_on_rows(void *context, int64_t begin, int64_t end, int worker) {
   Job *job = context;
-  const NeapConvolutionBackward *pass = job->backward;
+  const Layer *layer = &job->layer;
+  const NeapConvolutionBackward *pass = layer->backward;
   const Scratch scratch = scratch_of(job, worker);
   job->first_rows[worker] = begin;
   start_worker(job, &scratch);
-  Run cursor = start_of_row(job, begin);
-  cursor.tiles = (end - begin) * job->tiles_across;
+  Run cursor = start_of_row(layer, begin);
+  cursor.tiles = (end - begin) * layer->tiles_across;
   Block blocks[2];
-  fill_block(job, &blocks[0], &cursor);
+  fill_block(layer, &blocks[0], &cursor);
   for (int i = 0; blocks[i].tiles > 0; i = !i) {
-    fill_block(job, &blocks[!i], &cursor);
+    fill_block(layer, &blocks[!i], &cursor);
     (pass ? backward_block : forward_block)(job, &scratch, &blocks[i], &blocks[!i]);
-    if (pass && pass->input_gradient) add_input_gradients(job, &scratch, &blocks[i], begin);
+    if (pass && pass->input_gradient) add_input_gradients(layer, &scratch, &blocks[i], begin);
   }
-  const int64_t in = job->input.channels, out = job->output.channels;
-  for (int64_t tap = 0; pass && pass->weight_gradient && tap < job->sizes->kernel[0]; tap++) {
-    job->kernels->write_weight_gradient(&job->scheme->tile, scratch.weight_sums + tap * 9 * in * out, in, out,
-                                        &scratch.weight_gradient[tap]);
+  const int64_t in = layer->input.channels, out = layer->output.channels;
+  for (int64_t tap = 0; pass && pass->weight_gradient && tap < layer->taps; tap++) {
+    layer->kernels->write_weight_gradient(&layer->scheme->tile, scratch.weight_sums + tap * 9 * in * out, in,
+                                          out, &scratch.weight_gradient[tap]);
   }
 }
 
 static void join_workers(const Job *job) {
-  const NeapConvolutionBackward *pass = job->backward;
-  const int64_t out = job->output.channels, weights = neap_weight_count(job->sizes),
-                size = row_size(&job->input);
+  const Layer *layer = &job->layer;
+  const NeapConvolutionBackward *pass = layer->backward;
+  const int64_t out = layer->output.channels, weights = neap_weight_count(layer->sizes),
+                size = row_size(&layer->input);
   if (pass->weight_gradient) neap_clear(pass->weight_gradient, weights);
   if (pass->bias_gradient) neap_clear(pass->bias_gradient, out);
   for (int worker = 0; worker < neap_threads(); worker++) {
@@ -306,49 +304,36 @@ static void join_workers(const Job *job) {
     const Scratch scratch = scratch_of(job, worker);
     if (pass->weight_gradient) neap_add_floats(pass->weight_gradient, scratch.weight_sums, weights);
     if (pass->bias_gradient) neap_add_floats(pass->bias_gradient, scratch.bias_sums, out);
-    const Run run = start_of_row(job, job->first_rows[worker]);
+    const Run run = start_of_row(layer, job->first_rows[worker]);
     if (!pass->input_gradient || run.row == 0) continue;
-    const NeapStrip strip = strip_of(&job->input, &run, 0, pass->input_gradient, scratch.waste);
-    for (int j = 0; j < overlap(&job->input); j++) {
+    const NeapStrip strip = strip_of(&layer->input, &run, 0, pass->input_gradient, scratch.waste);
+    for (int j = 0; j < overlap(&layer->input); j++) {
       assert(strip.rows[j]);
       neap_add_floats(strip.rows[j], scratch.seam + j * size, size);
     }
   }
 }
 
-static void plan(Job *job) {
-  const NeapConvolutionSizes *sizes = job->sizes;
-  job->kernels = NEAP_DISPATCH(neap_winograd_kernels);
-  job->scheme = scheme_for(sizes);
-  const NeapWinogradTile *tile = &job->scheme->tile;
-  const int64_t *output = sizes->output;
-  job->input = input_tiling(sizes, tile), job->output = output_tiling(sizes, tile);
-  job->tiles_down = neap_divide_up(output[1], tile->outputs);
-  job->tiles_across = neap_divide_up(output[2], tile->outputs);
-  job->points = tile->points * tile->points;
-  job->slope = neap_slope_of(sizes);
-  for (int worker = 0; worker < neap_threads(); worker++) job->first_rows[worker] = -1;
-  job->scratch_per_worker = cut_scratch(job, (NeapArena){0}).size;
-}
-
 static bool run_job(Job *job) {
-  plan(job);
+  const Layer *layer = &job->layer;
+  for (int worker = 0; worker < neap_threads(); worker++) job->first_rows[worker] = -1;
+  job->scratch_per_worker = cut_scratch(layer, (NeapArena){0}).size;
   job->scratch = neap_allocate((size_t)(neap_threads() * job->scratch_per_worker) * sizeof(float));
   if (!job->scratch) return false;
-  const int64_t in = job->input.channels, out = job->output.channels;
-  const int64_t images = job->sizes->batch * (job->forward ? job->output.depth : job->input.depth);
+  const int64_t in = layer->input.channels, out = layer->output.channels;
+  const int64_t images = layer->sizes->batch * (layer->forward ? layer->output.depth : layer->input.depth);
   // A transform costs about as much as 12 more channels on the other side.
   const int64_t products =
-      job->sizes->kernel[0] * job->points * (in * out + 12 * (in + out)) * (job->forward ? 1 : 2);
-  const double row_ns = (double)(job->tiles_across * products) / (3.0 * job->kernels->lanes);
-  neap_parallel_for(images * job->tiles_down, row_ns, work_on_rows, job);
-  if (job->backward) join_workers(job);
+      layer->taps * layer->points * (in * out + 12 * (in + out)) * (layer->forward ? 1 : 2);
+  const double row_ns = (double)(layer->tiles_across * products) / (3.0 * layer->kernels->lanes);
+  neap_parallel_for(images * layer->tiles_down, row_ns, work_on_rows, job);
+  if (layer->backward) join_workers(job);
   neap_free(job->scratch);
   return true;
 }
 
 static bool forward(const NeapConvolutionSizes *sizes, const NeapConvolutionForward *pass) {
-  return run_job(&(Job){.sizes = sizes, .forward = pass, .weight = pass->weight});
+  return run_job(&(Job){.layer = tile_layer(sizes, pass, NULL), .weight = pass->weight});
 }
 
 static bool backward(const NeapConvolutionSizes *sizes, const NeapConvolutionBackward *pass) {
@@ -358,7 +343,7 @@ static bool backward(const NeapConvolutionSizes *sizes, const NeapConvolutionBac
   for (int64_t tap = 0; pass->input_gradient && tap < neap_volume(sizes->kernel); tap++)
     NEAP_DISPATCH(neap_winograd_kernels)
         ->transpose(swapped + tap * in * out, pass->weight + tap * in * out, in, out);
-  const bool ok = run_job(&(Job){.sizes = sizes, .backward = pass, .weight = swapped});
+  const bool ok = run_job(&(Job){.layer = tile_layer(sizes, NULL, pass), .weight = swapped});
   neap_free(swapped);
   return ok;
 }

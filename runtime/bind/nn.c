@@ -19,7 +19,8 @@ static int convolve(lua_State *L) {
   NeapConvolution options = {.stride = small_count(L, 4, "convolve: the stride"),
                              .upsample = lua_toboolean(L, 5),
                              .rectify = lua_toboolean(L, 6),
-                             .slope = (float)lua_tonumber(L, 6)};
+                             .slope = (float)lua_tonumber(L, 6),
+                             .bfloat16 = lua_toboolean(L, 7)};
   return bind_return(L, neap_convolve(bind_push_tensor(L), input, weight, bias, options), 1);
 }
 

@@ -43,13 +43,14 @@ end
 
 ---@param shape string that of a batch, without its channels: "8x64x48"
 ---@param filters integer
+---@param precision neap.Precision?
 ---@return function step of Adam
-return function(shape, filters)
+return function(shape, filters, precision)
   local sizes = {}
   for size in shape:gmatch "%d+" do
     sizes[#sizes + 1] = tonumber(size)
   end
-  local network = autoencoder({ unpack(sizes, 2) }, filters)
+  local network = autoencoder({ unpack(sizes, 2) }, filters):precision(precision or "float32")
   sizes[#sizes + 1] = #sizes - 1
   local fields, optimizer = neap.randn(sizes), neap.optim.adam(network:parameters(), { lr = 1e-4 })
   return function()

@@ -6,8 +6,9 @@ local host = require "neap.native.host"
 ---@param shape string that of a batch, without its channels: "8x64x48"
 ---@param filters integer
 ---@param steps integer
-return function(shape, filters, steps)
-  local take_step, times = dofile "scripts/bench/autoencoder.lua"(shape, filters), {}
+---@param precision neap.Precision
+return function(shape, filters, steps, precision)
+  local take_step, times = dofile "scripts/bench/autoencoder.lua"(shape, filters, precision), {}
   for step = -4, steps do
     local start = host.clock()
     take_step()

@@ -77,6 +77,8 @@ static const Case CASES[] = {
     {2, {0, 9, 7}, 16, 24, {0, 1, 1}, LEAKY(1), false},
     {2, {0, 9, 8}, 5, 3, {0, 1, 1}, LINEAR(2), true},
     {1, {0, 30, 31}, 8, 16, {0, 5, 5}, LEAKY(1), false},
+    {2, {0, 7, 6}, 33, 47, {0, 5, 5}, UPSAMPLED(1), false},
+    {2, {3, 4, 5}, 32, 32, {2, 3, 4}, LEAKY(2), false},
     {2, {0, 8, 7}, 3, 5, {0, 2, 2}, LEAKY(1), false},
     {2, {0, 8, 7}, 16, 16, {0, 4, 4}, LINEAR(2), false},
     {1, {0, 2, 1}, 2, 17, {0, 7, 7}, LINEAR(1), false},
@@ -93,6 +95,7 @@ static const Case CASES[] = {
     {2, {3, 4, 5}, 17, 40, K3, LEAKY(1), false},
     {2, {2, 3, 1}, 35, 18, K3, UPSAMPLED(1), false},
     {2, {5, 3, 4}, 32, 32, K3, LEAKY(2), true},
+    {1, {0, 1, 2}, 17, 531, K2, LEAKY(1), false},
     // Nothing to do.
     {0, {0, 4, 4}, 16, 16, K2, LEAKY(1), false},
     {2, {0, 0, 4}, 2, 16, K2, LEAKY(2), false},
@@ -311,6 +314,51 @@ static void bits_repeat_whichever_gradients_are_wanted(void **state) {
   }
 }
 
+// In the mean square. Each NaN must be in both, but before `clean_from` the rough one may have more.
+static double relative_difference(const NeapTensor *rough, const NeapTensor *exact, int64_t clean_from) {
+  double difference = 0, size = 0;
+  for (int64_t i = 0, count = neap_count(exact); i < count; i++) {
+    if (isnan(rough->floats[i]) && (isnan(exact->floats[i]) || i < clean_from)) continue;
+    difference += pow(rough->floats[i] - exact->floats[i], 2), size += pow(exact->floats[i], 2);
+  }
+  return difference == 0 ? 0 : sqrt(difference / size);
+}
+
+// Rounding two factors to 8 bits errs by 0.24%, and F(4x4, 3x3) makes that ten times as much.
+static void bfloat16_changes_only_the_gradients_and_little(void **state) {
+  (void)state;
+  neap_set_threads(3);
+  for (int isa = 0; test_use_isa(isa); isa++) {
+    int changed = 0;
+    for (int index = 0; index < 2 * CASE_COUNT; index++) {
+      Problem problem = make_problem(CASES[index / 2]);
+      const Case *layer = &problem.layer;
+      int64_t clean_from[2] = {0};
+      if (index % 2 && layer->batch > 1 && layer->cells[1] > 0) {
+        problem.seed.floats[0] = NAN;
+        clean_from[INPUT] = neap_count(&problem.arrays[INPUT]) / layer->batch, clean_from[WEIGHT] = INT64_MAX;
+      }
+      NeapTensor exact[ARRAYS] = {0}, rough[ARRAYS] = {0};
+      solve(exact, &problem, ALL_GRADIENTS);
+      problem.layer.options.bfloat16 = true;
+      solve(rough, &problem, ALL_GRADIENTS);
+      assert_same_bits(&rough[OUTPUT], &exact[OUTPUT]);
+      assert_same_bits(&rough[BIAS], &exact[BIAS]);
+      const bool is_plain = layer->options.stride == 1 && !layer->options.upsample && layer->kernel[2] == 3;
+      for (int array = INPUT; array <= WEIGHT; array++) {
+        const double error = relative_difference(&rough[array], &exact[array], clean_from[array]);
+        if (!(error <= (is_plain ? 0.04 : 0.006)))
+          fail_msg("case %d, array %d: errs by %g", index / 2, array, error);
+        changed += error > 0;
+      }
+      release_all(exact, ARRAYS);
+      release_all(rough, ARRAYS);
+      release_problem(&problem);
+    }
+    assert_true(neap_has_bfloat16() ? changed > 0 : changed == 0);
+  }
+}
+
 static void a_warm_call_takes_no_new_memory(void **state) {
   (void)state;
   for (int index = 0; index < CASE_COUNT; index++) {
@@ -363,6 +411,7 @@ int main(void) {
       cmocka_unit_test(nan_propagates_but_not_to_other_samples),
       cmocka_unit_test(all_passes_match_the_definition),
       cmocka_unit_test(bits_repeat_whichever_gradients_are_wanted),
+      cmocka_unit_test(bfloat16_changes_only_the_gradients_and_little),
       cmocka_unit_test(a_warm_call_takes_no_new_memory),
       cmocka_unit_test(random_layers_match_the_definition),
       cmocka_unit_test(mistakes_are_named),

@@ -280,6 +280,15 @@ describe("the kinds of model", function()
     end
   end)
 
+  it("train in bfloat16 where the processor has it", function()
+    local noise, weights = dataset("rounded.h5", { velocity = neap.randn { 4, 4, 8, 8, 2 } }), {}
+    for i, precision in ipairs { "float32", "bfloat16" } do
+      local model = stages.train(noise, options("latent", { filters = 8, precision = precision }))
+      weights[i] = model.core.autoencoder.encoder:parameters()[1]
+    end
+    assert.equal(support.has_bfloat16(), not weights[1]:equals(weights[2]))
+  end)
+
   it("stop early, with the weights of the best check", function()
     local noise = dataset("noise.h5", { velocity = neap.randn { 4, 4, 6, 6, 2 } })
     local command = "neap world_model data=noise.h5 model=generator filters=4 steps=400 lr=0.02 patience=2 --out early"

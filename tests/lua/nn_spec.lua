@@ -163,6 +163,21 @@ describe("a layer", function()
     close(norm:eval()(tensor { { 501 + math.sqrt(1.5) } }), { { 1 } }, 1e-4)
   end)
 
+  it("rounds only the gradients in bfloat16, and only where the processor has it", function()
+    local net, x = nn.sequential { nn.residual { nn.conv2d(16, 16), nn.tanh() } }, neap.randn { 2, 8, 8, 16 }
+    local function solve(precision)
+      return neap.grad(function(input)
+        return net:precision(precision)(input):sum()
+      end, x)
+    end
+    local rough_sum, rough = solve "bfloat16"
+    local sum, exact = solve "float32"
+    assert.is_true(rough_sum:equals(sum))
+    assert.equal(support.has_bfloat16(), not rough:equals(exact))
+    assert.is_true(nn.mse(rough, exact):item() < 0.04 ^ 2 * (exact * exact):mean():item())
+    raises("the precision cannot be 'float16'", net.precision, net, "float16")
+  end)
+
   it("takes saved weights only if they all match", function()
     local function network()
       return nn.sequential { nn.linear(2, 3), nn.batch_norm(3) }

@@ -165,4 +165,11 @@ function support.same_tensors(expected, found)
   end
 end
 
+function support.has_bfloat16()
+  local file = assert(io.open "/proc/cpuinfo")
+  local flags = file:read "*a"
+  file:close()
+  return require("neap.native.host").isa == "avx512" and flags:find "avx512_bf16" ~= nil
+end
+
 return support

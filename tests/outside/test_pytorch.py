@@ -154,6 +154,30 @@ class Layers(Parity):
                 nn.upsample(2), conv(16, 16), nn.leaky_relu(0.2), conv(16, 2) }"""
             self.check(layer.replace("conv", f"nn.conv{dimensions}d"), module, randn(2, 2, *(7, 6, 5)[:dimensions]))
 
+    def test_bfloat16_errs_less_than_autocast(self):
+        layers, entries = [nn.Conv2d(2, 32, 3, 1, 1)], ["nn.conv2d(2, 32)"]
+        for stride, upsample in (1, 0), (2, 0), (1, 0), (2, 0), (1, 1), (1, 0), (1, 1), (1, 0):
+            layers += [nn.LeakyReLU(0.2), *[nn.Upsample(scale_factor=2)] * upsample, nn.Conv2d(32, 32, 3, stride, 1)]
+            entries += ["nn.leaky_relu(0.2)", *["nn.upsample(2)"] * upsample,
+                        f"nn.conv2d(32, 32, {{ stride = {stride} }})"]
+        module, x = randomised(nn.Sequential(*layers)), randn(2, 2, 24, 16)
+        for bias in list(module.parameters())[1::2]:
+            nn.init.zeros_(bias)  # It would smooth the activations, which flatters Winograd's method.
+        given, exact = self.differentiate(module, x)
+        net = f"local net = with_parameters(nn.sequential {{ {', '.join(entries)} }}):precision 'bfloat16'"
+        ours = run_neap(f"{net}\n{DIFFERENTIATE}", given)
+        with torch.autocast("cpu", torch.bfloat16):
+            y = module.float()(x.float())
+        theirs = numbered("gradient", torch.autograd.grad(y, list(module.parameters()), given["seed"].movedim(-1, 1)))
+
+        def error(gradients):
+            found, truth = (torch.cat([torch.as_tensor(of[name]).flatten() for name in theirs])
+                            for of in (gradients, exact))
+            return ((found - truth).norm() / truth.norm()).item()
+
+        np.testing.assert_allclose(ours["y"], exact["y"].detach(), 0, TOLERANCE * exact["y"].abs().max().item())
+        self.assertLess(error(ours), error(theirs))
+
     def test_blocks(self):
         for name, join in ("residual", torch.add), ("concatenate", lambda x, y: torch.cat([x, y], 1)):
             module = Function(lambda x, conv: join(x, conv(x).tanh()), nn.Conv2d(6, 6, 3, 1, 1))

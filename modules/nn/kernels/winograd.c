@@ -1,7 +1,7 @@
-// The transforms and products of winograd.c. A vector holds neighbouring channels of one cell or point.
+// The transforms of winograd.c. A vector holds neighbouring channels of one cell or point.
 #include "nn/kernels/winograd.h"
 #include "core/transpose.h"
-#include "nn/kernels/channels.h"
+#include "nn/kernels/panels.h"
 #include "nn/kernels/winograd_lines.h"
 
 enum { MAX = NEAP_WINOGRAD_MAX };
@@ -12,10 +12,6 @@ typedef NeapVector HalfTile[MAX][MAX];
 
 NEAP_INLINE bool is_inside(int64_t x, int64_t width) {
   return __builtin_expect((uint64_t)x < (uint64_t)width, 1);
-}
-
-NEAP_INLINE float *points_of(const NeapPanels *panels, int64_t row, int64_t column) {
-  return panels->data + (size_t)column / NEAP_LANES * panels->panel_stride + row * NEAP_LANES;
 }
 
 // Transforms along x and stores the points. Returns the common one.
@@ -146,27 +142,6 @@ DEFINE_TRANSFORMS(plain, PLAIN)
 DEFINE_TRANSFORMS(upsampling, UPSAMPLING)
 DEFINE_TRANSFORMS(striding, STRIDING)
 
-static void read_weight(const NeapWinogradTile *tile, const float *weight, int64_t rows, int64_t columns,
-                        const NeapPanels *to) {
-  const int64_t stride = to->point_stride;
-  for (int64_t c = 0; c < columns; c += NEAP_LANES) {
-    for (int64_t row = 0; row < rows; row++) {
-      NeapVector g[9];
-      UNROLLED_FOR (int k = 0; k < 9; k++) g[k] = neap_load(weight + (k * rows + row) * columns + c);
-      float *point = points_of(to, row, c);
-      for (int j = 0; j < tile->points; j++) {
-        const float *y = tile->taps[j];
-        NeapVector half[3];
-        UNROLLED_FOR (int k = 0; k < 3; k++) half[k] = y[0] * g[k] + y[1] * g[3 + k] + y[2] * g[6 + k];
-        for (int i = 0; i < tile->points; i++, point += stride) {
-          const float *x = tile->taps[i];
-          neap_store(point, x[0] * half[0] + x[1] * half[1] + x[2] * half[2]);
-        }
-      }
-    }
-  }
-}
-
 static void write_weight_gradient(const NeapWinogradTile *tile, float *gradient, int64_t rows,
                                   int64_t columns, const NeapPanels *from) {
   for (int64_t c = 0; c < columns; c += NEAP_LANES) {
@@ -195,105 +170,11 @@ static void transpose(float *restrict to, const float *restrict from, int64_t ro
       to[column * rows + row] = from[row * columns + column];
 }
 
-// A product at one point, from one column of the result onwards.
-typedef struct {
-  NeapPanels a, b, c;
-  int64_t rows, depth;
-} Columns;
-
-NEAP_INLINE NeapPanels panels_from(const NeapPanels *panels, int point, int64_t column) {
-  return (NeapPanels){points_of(panels, 0, column) + point * panels->point_stride, 0, panels->panel_stride};
-}
-
-NEAP_INLINE Columns columns_from(const NeapProduct *product, int point, int64_t column) {
-  return (Columns){panels_from(product->a, point, 0), panels_from(product->b, point, column),
-                   panels_from(product->c, point, column), product->rows, product->depth};
-}
-
-NEAP_INLINE void fetch_line(NeapPrefetch *ahead) {
-  if (ahead->next >= ahead->end) return;
-  prefetch(ahead->next, 0);
-  ahead->next += LINE;
-}
-
-NEAP_INLINE void store_patch(const NeapPanels *c, int64_t row, Patch sums, int rows, int vectors, bool add) {
-  UNROLLED_FOR (int64_t v = 0; v < vectors; v++) {
-    float *to = points_of(c, opaque(row), v * NEAP_LANES);
-    UNROLLED_FOR (int r = 0; r < rows; r++, to += NEAP_LANES)
-      neap_store(to, add ? neap_load(to) + sums[r][v] : sums[r][v]);
-  }
-}
-
-NEAP_INLINE void multiply_columns(int vectors, Columns p, bool add, NeapPrefetch *ahead) {
-  enum { FETCH_PERIOD = NEAP_LANES == 16 ? 1 : 4, PANEL = NEAP_LANES * NEAP_LANES };
-  for (int64_t row = 0; row < p.rows; row += ROWS) {
-    Patch sums = {0};
-    const float *a = points_of(&p.a, row, 0), *b = p.b.data;
-    int64_t k = p.depth;
-    for (; k >= NEAP_LANES; k -= NEAP_LANES, a += p.a.panel_stride, b += PANEL) {
-      UNROLLED_FOR (int64_t lane = 0; lane < NEAP_LANES; lane++) {
-        if (lane % FETCH_PERIOD == 0) fetch_line(ahead);
-        add_outer_product(sums, ROWS, vectors, a + lane, NEAP_LANES, b + lane * NEAP_LANES, p.b.panel_stride);
-      }
-    }
-    ROLLED_FOR (; k > 0; k--, a++, b += NEAP_LANES)
-      add_outer_product(sums, ROWS, vectors, a, NEAP_LANES, b, p.b.panel_stride);
-    if (add)
-      store_patch(&p.c, row, sums, ROWS, vectors, true);
-    else
-      store_patch(&p.c, row, sums, ROWS, vectors, false);
-  }
-}
-
-static void multiply(const NeapProduct *product, int point, bool add, NeapPrefetch *ahead) {
-  NeapPrefetch lines = *ahead;
-  for (int64_t column = 0; column < product->columns; column += PAIR) {
-    const Columns columns = columns_from(product, point, column);
-    if (product->columns - column > NEAP_LANES)
-      multiply_columns(2, columns, add, &lines);
-    else
-      multiply_columns(1, columns, add, &lines);
-  }
-  *ahead = lines;
-}
-
-// The rows of a patch here are lanes of one vector of a, so their number divides the vector's.
-NEAP_INLINE void add_transposed_columns(int rows, int vectors, Columns p, NeapPrefetch *ahead) {
-  for (int64_t row = 0; row < p.rows; row += rows) {
-    Patch sums = {0};
-    const float *a = points_of(&p.a, 0, row) + (size_t)row % NEAP_LANES, *b = p.b.data;
-    int64_t k = p.depth;
-    ROLLED_FOR (; k >= 4; k -= 4) {
-      fetch_line(ahead);
-      UNROLLED_FOR (int i = 0; i < 4; i++, a += NEAP_LANES, b += NEAP_LANES)
-        add_outer_product(sums, rows, vectors, a, 1, b, p.b.panel_stride);
-    }
-    ROLLED_FOR (; k > 0; k--, a += NEAP_LANES, b += NEAP_LANES)
-      add_outer_product(sums, rows, vectors, a, 1, b, p.b.panel_stride);
-    store_patch(&p.c, row, sums, rows, vectors, true);
-  }
-}
-
-static void add_transposed_product(const NeapProduct *product, int point, NeapPrefetch *ahead) {
-  NeapPrefetch lines = *ahead;
-  for (int64_t column = 0; column < product->columns; column += PAIR) {
-    const Columns columns = columns_from(product, point, column);
-    if (product->columns - column > NEAP_LANES)
-      add_transposed_columns(NEAP_LANES == 16 ? 8 : 4, 2, columns, &lines);
-    else
-      add_transposed_columns(NEAP_LANES, 1, columns, &lines);
-  }
-  *ahead = lines;
-}
-
 const NeapWinogradKernels NEAP_KERNELS(neap_winograd_kernels) = {
     .lanes = NEAP_LANES,
     .plain = {{PLAIN_SIZES, PLAIN_TAPS}, TRANSFORMS(plain)},
     .upsampling = {{UPSAMPLING_SIZES, UPSAMPLING_TAPS}, TRANSFORMS(upsampling)},
     .striding = {{STRIDING_SIZES, STRIDING_TAPS}, TRANSFORMS(striding)},
-    .read_weight = read_weight,
     .write_weight_gradient = write_weight_gradient,
     .transpose = transpose,
-    .multiply = multiply,
-    .add_transposed_product = add_transposed_product,
 };

@@ -1,7 +1,6 @@
-// The vector code under winograd.c: its transforms and its matrix products. Private to this module.
+// The transforms of Winograd's methods. Private to this module.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "core/isa.h"
@@ -33,17 +32,6 @@ typedef struct {
   int64_t point_stride, panel_stride;
 } NeapPanels;
 
-// The result, c, is `rows` by `columns`, and each of its sums has `depth` terms.
-typedef struct {
-  const NeapPanels *a, *b, *c;
-  int64_t rows, columns, depth;
-} NeapProduct;
-
-// Memory that will be needed soon. A product fetches it a line at a time, in the shadow of its arithmetic.
-typedef struct {
-  const float *next, *end;
-} NeapPrefetch;
-
 // In the panels of these transforms, a row is a tile and a column is a channel.
 typedef struct {
   NeapWinogradTile tile;
@@ -59,18 +47,11 @@ typedef struct {
   int lanes;
   NeapWinogradScheme plain, upsampling, striding;
 
-  // From a weight [3, 3, rows, columns] to its points, and the adjoint.
-  void (*read_weight)(const NeapWinogradTile *tile, const float *weight, int64_t rows, int64_t columns,
-                      const NeapPanels *to);
+  // From the points of a weight's gradient to its taps, [3, 3, rows, columns].
   void (*write_weight_gradient)(const NeapWinogradTile *tile, float *gradient, int64_t rows, int64_t columns,
                                 const NeapPanels *from);
 
   void (*transpose)(float *to, const float *from, int64_t rows, int64_t columns);
-
-  // At one point: c = a b or c += a b, with the rows rounded up to a multiple of 12 or of 6; and c += aᵀ b,
-  // with them rounded up to whole vectors.
-  void (*multiply)(const NeapProduct *product, int point, bool add, NeapPrefetch *ahead);
-  void (*add_transposed_product)(const NeapProduct *product, int point, NeapPrefetch *ahead);
 } NeapWinogradKernels;
 
 NEAP_DECLARE_KERNELS(NeapWinogradKernels, neap_winograd_kernels);

@@ -1,6 +1,8 @@
-"""Prints PyTorch's median milliseconds per Adam step on an autoencoder, at its fastest float32 setting.
+"""Prints PyTorch's median milliseconds per Adam step on an autoencoder, at its fastest setting for a precision.
 
-  torch_step.py SHAPE FILTERS STEPS    SHAPE is a batch without its channels: 8x64x48, or 2x32x32x24 in 3D
+  torch_step.py SHAPE FILTERS STEPS PRECISION
+
+SHAPE is a batch without its channels: 8x64x48, or 2x32x32x24 in 3D. PRECISION is float32, or bfloat16 for autocast.
 """
 import math
 import statistics
@@ -30,23 +32,25 @@ def autoencoder(grid: list[int], filters: int) -> nn.Module:
     return nn.Sequential(*layers, conv(filters, len(grid), 3, 1, 1))
 
 
-def median_ms(network: nn.Module, fields: torch.Tensor, steps: int) -> float:
+def median_ms(network: nn.Module, fields: torch.Tensor, steps: int, precision: str) -> float:
     optimizer, times = torch.optim.Adam(network.parameters(), 1e-4, fused=True), []
     for _ in range(WARM_UP + steps):
         start = time.perf_counter()
         optimizer.zero_grad()
-        nn.functional.l1_loss(network(fields), fields).backward()
+        with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bfloat16"):
+            loss = nn.functional.l1_loss(network(fields), fields)
+        loss.backward()
         optimizer.step()
         times.append(time.perf_counter() - start)
     return 1e3 * statistics.median(times[WARM_UP:])
 
 
-def main(shape: str, filters: str, steps: str) -> None:
+def main(shape: str, filters: str, steps: str, precision: str) -> None:
     batch, *grid = map(int, shape.split("x"))
     network, fields = autoencoder(grid, int(filters)), torch.randn(batch, len(grid), *grid)
     layouts = torch.contiguous_format, torch.channels_last if len(grid) == 2 else torch.channels_last_3d
-    print(min(median_ms(network.to(memory_format=layout), fields.contiguous(memory_format=layout), int(steps))
-              for layout in layouts))
+    print(min(median_ms(network.to(memory_format=layout), fields.contiguous(memory_format=layout), int(steps),
+                        precision) for layout in layouts))
 
 
 if __name__ == "__main__":

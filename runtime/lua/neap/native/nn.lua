@@ -8,8 +8,9 @@ local nn = {}
 ---@param stride integer
 ---@param upsample boolean? whether the input is first doubled by nearest neighbour
 ---@param slope number? of a leaky ReLU on the output
+---@param in_bfloat16 boolean? whether the gradients' products may be
 ---@return neap.Tensor
-function nn.convolve(input, weight, bias, stride, upsample, slope) end
+function nn.convolve(input, weight, bias, stride, upsample, slope, in_bfloat16) end
 
 ---@param input neap.Tensor
 ---@param factor integer

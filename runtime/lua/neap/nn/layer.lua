@@ -9,6 +9,8 @@ local tree = require "neap.tree"
 
 local layer = {}
 
+layer.PRECISIONS = { "float32", "bfloat16" }
+
 ---A network, or a part of one. It is called like a function, on a batch.
 ---@class neap.Layer
 ---@field weight neap.Tensor?
@@ -16,6 +18,8 @@ local layer = {}
 ---@field [integer] neap.Layer the layers inside a block
 ---@overload fun(input: neap.Tensor): neap.Tensor
 local Layer = {}
+
+---@alias neap.Precision "float32"|"bfloat16"
 
 ---@class neap.LayerDefinition
 ---@field name string
@@ -26,6 +30,7 @@ local Layer = {}
 ---@field tensors table<string, neap.Tensor>? `weight` and `bias` are trained; any others are only saved
 ---@field children (neap.Layer|function)[]?
 ---@field training boolean?
+---@field precision neap.Precision?
 ---@field fused (fun(input: neap.Tensor, upsample: boolean?, slope: number?): neap.Tensor)? a convolution's pass
 ---@field doubles boolean? true of a layer that a following convolution can stand in for
 ---@field slope number? that of a rectifier, which a preceding convolution can apply
@@ -119,6 +124,19 @@ end
 ---@return neap.Layer self
 function Layer:eval()
   return set_training(self, false)
+end
+
+---With "bfloat16", the convolutions find their gradients faster and less exactly, if the processor has that type.
+---Outputs and tensors stay in float32. New layers start with "float32".
+---@param precision neap.Precision
+---@return neap.Layer self
+function Layer:precision(precision)
+  own_definition(self)
+  options.choose("layer:precision", "the precision", precision, layer.PRECISIONS)
+  walk(self, function(definition)
+    definition.precision = precision
+  end)
+  return self
 end
 
 function meta:__call(input)

@@ -82,19 +82,20 @@ local function convolution(dimensions, inputs, outputs, settings)
   local o = options.read("neap.nn." .. name, settings, CONVOLUTION)
   local taps = { o.kernel, o.kernel, dimensions == 3 and o.kernel or nil }
   local tensors = initial_tensors("neap.nn." .. name, taps, inputs, outputs, o)
-  local function fused(x, upsample, slope)
-    return native.convolve(x, tensors.weight, tensors.bias, o.stride, upsample, slope)
-  end
-  return layer.new {
+  local definition = {
     name = name,
     details = ("%d, %d, kernel %d, stride %d"):format(inputs, outputs, o.kernel, o.stride),
     arguments = { inputs, outputs, o.kernel, o.stride, o.bias },
     tensors = tensors,
-    fused = fused,
-    forward = function(x)
-      return fused(x)
+    forward = function(x, self)
+      return self.fused(x)
     end,
   }
+  function definition.fused(x, upsample, slope)
+    local in_bfloat16 = definition.precision == "bfloat16"
+    return native.convolve(x, tensors.weight, tensors.bias, o.stride, upsample, slope, in_bfloat16)
+  end
+  return layer.new(definition)
 end
 
 ---A convolution of [batch, y, x, inputs] with same padding. The weight is [ky, kx, inputs, outputs].

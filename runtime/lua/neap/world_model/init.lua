@@ -193,7 +193,7 @@ function world_model.train(data, settings, run)
   local parts, corpus = prepare(kind, expect("train", "dataset", data), o)
   run = run and expect("train", "run", run)
   if kind.plan then
-    training.fit(kind.plan(parts.core, corpus, o), corpus, o.patience, run)
+    training.fit(kind.plan(parts.core, corpus, o), corpus, o, run)
   else
     kind.train(parts.core, corpus, o, run)
   end
@@ -223,7 +223,7 @@ function world_model.size_training(data, seconds, settings)
   -- The real training surveys the data again, and the evaluation reads it once more. However short the budget, training
   -- gets a quarter of it.
   local left = math.max(seconds / 4, USABLE * (seconds - 3 * setup - 2 * rollout * (data.sequences - facts.seen + 1)))
-  return plan and { steps = training.steps_within(plan, corpus, left) } or kind.size(core, corpus, o, left)
+  return plan and { steps = training.steps_within(plan, corpus, o, left) } or kind.size(core, corpus, o, left)
 end
 
 ---Rolls out the sequences that the model never saw, and measures it beside simpler guesses.

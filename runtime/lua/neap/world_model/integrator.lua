@@ -214,13 +214,13 @@ end
 local function train(self, corpus, o, run)
   if self.autoencoder.encoder and not o.autoencoder then
     seeding.restart(o.seed, "autoencoder")
-    training.fit(self.autoencoder:plan(corpus, o), corpus, o.patience, run)
+    training.fit(self.autoencoder:plan(corpus, o), corpus, o, run)
   end
   if o.window >= corpus.frames then
     progress.say("the window is cut from %d steps to the %d that a sequence has", o.window, corpus.frames - 1)
   end
   seeding.restart(o.seed, "integrator")
-  training.fit(plan(self, corpus, self.autoencoder:codes(corpus), o), corpus, o.patience, run)
+  training.fit(plan(self, corpus, self.autoencoder:codes(corpus), o), corpus, o, run)
 end
 
 ---@param self neap.CodeCore
@@ -235,8 +235,9 @@ local function size(self, corpus, o, seconds)
   local share = autoencoder.encoder and not o.autoencoder and AUTOENCODER_SHARE or 0
   local codes = random.randn { rows, autoencoder.size }
   return {
-    autoencoder_steps = share > 0 and training.steps_within(autoencoder:plan(corpus, o), corpus, share * left) or nil,
-    integrator_steps = training.steps_within(plan(self, corpus, codes, o), corpus, (1 - share) * left),
+    autoencoder_steps = share > 0 and training.steps_within(autoencoder:plan(corpus, o), corpus, o, share * left)
+      or nil,
+    integrator_steps = training.steps_within(plan(self, corpus, codes, o), corpus, o, (1 - share) * left),
   }
 end
 

@@ -1,6 +1,7 @@
 -- The training loop that all networks share, with its loss, its curriculum and its early stopping.
 
 local host = require "neap.native.host"
+local layer = require "neap.nn.layer"
 local optim = require "neap.optim"
 local progress = require "neap.progress"
 local seeding = require "neap.seeding"
@@ -29,8 +30,10 @@ local RULES = { lr = "positive", pushforward = "nonnegative", noise = "nonnegati
 ---@param defaults table<string, number>
 ---@return table<string, neap.Rule>
 function training.options(defaults)
-  local rules =
-    { patience = { "count", help = "stops after this many checks, of 20, bring no better validation loss" } }
+  local rules = {
+    patience = { "count", help = "stops after this many checks, of 20, bring no better validation loss" },
+    precision = { choices = layer.PRECISIONS, default = "float32", help = "of the convolutions' gradients" },
+  }
   for name, default in pairs(defaults) do
     rules[name] = { RULES[name] or "count", default = default, help = HELP[name] }
   end
@@ -90,12 +93,13 @@ end
 ---A function that takes a step of a plan, and the optimizer that it uses.
 ---@param plan neap.TrainingPlan
 ---@param corpus neap.Corpus
+---@param precision neap.Precision
 ---@return fun(step: integer): number
 ---@return neap.Optimizer
-local function stepper(plan, corpus)
+local function stepper(plan, corpus, precision)
   local parameters = {}
   for i, network in ipairs(plan.networks) do
-    parameters[i] = network:train():parameters()
+    parameters[i] = network:train():precision(precision):parameters()
   end
   local lr = optim.one_cycle { lr = plan.lr, steps = plan.steps, warmup = 0.1 }
   local opt = (plan.optimizer or optim.adam)(parameters, { lr = lr, betas = { 0.9, 0.99 }, clip = 1 })
@@ -141,10 +145,10 @@ end
 ---a run, it shows progress, logs the mean loss of every few steps, and can be resumed.
 ---@param plan neap.TrainingPlan
 ---@param corpus neap.Corpus
----@param patience integer?
+---@param o { patience: integer?, precision: neap.Precision }
 ---@param run neap.Run?
-function training.fit(plan, corpus, patience, run)
-  local take_step, opt = stepper(plan, corpus)
+function training.fit(plan, corpus, o, run)
+  local take_step, opt = stepper(plan, corpus, o.precision)
   local log_every, check_every = math.ceil(plan.steps / LOG_ROWS), math.ceil(plan.steps / CHECKS)
   local tally = { total = 0, count = 0, stale = 0 }
   local objects = { networks = plan.networks, opt = opt, tally = tally, plan = plan.objects }
@@ -156,7 +160,7 @@ function training.fit(plan, corpus, patience, run)
       run:log(tree.merge(row, { step = step, [plan.name .. "_loss"] = tally.total / tally.count }))
       tally.total, tally.count = 0, 0
     end
-    if row and patience then
+    if row and o.patience then
       local loss = row[plan.name .. "_validation_loss"]
       tally.stale = tally.stale + 1
       if loss < (tally.least or math.huge) then
@@ -164,7 +168,7 @@ function training.fit(plan, corpus, patience, run)
         tally.weights = tree.map(plan.networks, function(weight)
           return weight:clone()
         end)
-      elseif tally.stale >= patience then
+      elseif tally.stale >= o.patience then
         progress.say("%s: stopping after step %d, and going back to step %d", plan.name, step, tally.step)
         break
       end
@@ -193,10 +197,11 @@ end
 ---How many steps of a plan take this long, by timing a few. That spoils its networks.
 ---@param plan neap.TrainingPlan
 ---@param corpus neap.Corpus
+---@param o { precision: neap.Precision }
 ---@param seconds number
 ---@return integer
-function training.steps_within(plan, corpus, seconds)
-  local take_step, trial = stepper(plan, corpus), math.min(5, 0.02 * seconds)
+function training.steps_within(plan, corpus, o, seconds)
+  local take_step, trial = stepper(plan, corpus, o.precision), math.min(5, 0.02 * seconds)
   local cost = training.time(function()
     take_step(plan.steps)
   end, trial) * (plan.effort or 1)

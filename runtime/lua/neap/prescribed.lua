@@ -37,6 +37,13 @@ function prescribed.read(who, given, dim)
   return setmetatable(self, Solids)
 end
 
+---The end of a world's description, which names its solids if it has any.
+---@param names string[]
+---@return string
+function prescribed.mention(names)
+  return names[1] and ", solids " .. table.concat(names, "/") or ""
+end
+
 ---An action that moves a solid is ramped across its step, so that the solid does not jump.
 ---@param world { actions: integer, dt: number }
 ---@param state neap.State?

@@ -11,7 +11,7 @@ local shards = {}
 
 ---@param out string
 ---@return string
-function shards.folder(out)
+local function folder_of(out)
   return out .. ".shards"
 end
 
@@ -37,8 +37,8 @@ function shards.part(out, layout, shard)
   local first, last =
     math.floor((shard[1] - 1) * layout.sequences / shard[2]) + 1, math.floor(shard[1] * layout.sequences / shard[2])
   if first <= last then
-    system.make_folder(shards.folder(out))
-    return ("%s/%d-%d.h5"):format(shards.folder(out), first, last), part_of(layout, first, last), first
+    system.make_folder(folder_of(out))
+    return ("%s/%d-%d.h5"):format(folder_of(out), first, last), part_of(layout, first, last), first
   end
 end
 
@@ -51,7 +51,7 @@ end
 ---@param layout neap.Layout
 ---@return table<integer, neap.Shard>
 function shards.find(out, layout)
-  local folder, found = shards.folder(out), {}
+  local folder, found = folder_of(out), {}
   for _, name in ipairs(system.kind(folder) == "folder" and system.list(folder) or {}) do
     local first, last = name:match "^(%d+)%-(%d+)%.h5$"
     local shard = { path = folder .. "/" .. name, first = tonumber(first) }
@@ -92,7 +92,7 @@ function shards.remove(out, found)
   for _, shard in pairs(found) do
     os.remove(shard.path)
   end
-  os.remove(shards.folder(out)) -- if it is empty
+  os.remove(folder_of(out)) -- if it is empty
 end
 
 return shards

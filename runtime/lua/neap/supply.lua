@@ -32,7 +32,15 @@ local supply = {}
 ---@field velocity any a fill's, as it was given; an inflow's neap.Varying
 ---@field during number[] the seconds from and to which it acts
 
-local SPECS = {
+---The options of a world that this module serves.
+supply.SPEC = {
+  fill = { "table", default = {} },
+  velocity = {},
+  inflows = { "table", default = {} },
+  drains = { "table", default = {} },
+}
+
+local PART_SPECS = {
   fill = { shape = { required = true }, velocity = {} },
   inflows = { shape = { required = true }, velocity = { required = true }, during = { "table" } },
   drains = { shape = { required = true }, during = { "table" } },
@@ -49,7 +57,7 @@ local function read_parts(who, name, given, dim)
   for i, entry in ipairs(list) do
     local where = ("%s: entry %d of '%s'"):format(who, i, name)
     local is_bare = shape.is_shape(entry) or type(entry) == "function"
-    local o = options.read(where, is_bare and { shape = entry } or entry, SPECS[name])
+    local o = options.read(where, is_bare and { shape = entry } or entry, PART_SPECS[name])
     local during = o.during or { 0, math.huge }
     local is_span = type(during[1]) == "number" and type(during[2]) == "number" and during[1] < during[2]
     errors.check(is_span, "%s: 'during' must be { from, to }, in seconds", where)
@@ -180,7 +188,20 @@ end
 local function is_on(part, time)
   return time >= part.during[1] - 1e-12 and time < part.during[2]
 end
-supply.is_on = is_on
+
+---For a loop over the inflows or the drains that are on, with their places in the list.
+---@param parts neap.SupplyPart[]
+---@param time number
+---@return fun(): integer?, neap.SupplyPart
+function supply.running(parts, time)
+  local i = 0
+  return function()
+    repeat
+      i = i + 1
+    until not parts[i] or is_on(parts[i], time)
+    return parts[i] and i, parts[i]
+  end
+end
 
 ---The first time after this at which an inflow or a drain starts or stops.
 ---@param host neap.SuppliedWorld
@@ -204,8 +225,8 @@ end
 ---@return number
 function supply.speed(host, time, action)
   local fastest = 0
-  for _, part in ipairs(host.inflows) do
-    fastest = math.max(fastest, is_on(part, time) and part.velocity(time, action):abs():max():item() or 0)
+  for _, part in supply.running(host.inflows, time) do
+    fastest = math.max(fastest, part.velocity(time, action):abs():max():item())
   end
   return fastest
 end
@@ -218,8 +239,8 @@ end
 function supply.shapes(host, time, action)
   local found = {}
   for _, parts in ipairs { host.inflows, host.drains } do
-    for _, part in ipairs(parts) do
-      found[#found + 1] = is_on(part, time) and part.place(time, action) or nil
+    for _, part in supply.running(parts, time) do
+      found[#found + 1] = part.place(time, action)
     end
   end
   return found
@@ -233,22 +254,20 @@ end
 ---@param action neap.Tensor
 ---@param dt number
 function supply.exchange(host, now, solids, action, dt)
-  for _, part in ipairs(host.drains) do
-    for _, name in ipairs(is_on(part, now.time) and { "particles", now.secondary and "secondary" } or {}) do
+  for _, part in supply.running(host.drains, now.time) do
+    for _, name in ipairs { "particles", now.secondary and "secondary" } do
       now[name] = particles.without(now[name], native.inside(now[name].position, part.place(now.time, action)))
     end
   end
   local offsets, spacing = now._offsets and now._offsets:totable(), host.seeding.spacing
-  for i, part in ipairs(host.inflows) do
-    if is_on(part, now.time) then
-      local placed, velocity = part.place(now.time, action), part.velocity(now.time, action)
-      for axis, offset in ipairs(offsets[i]) do
-        offsets[i][axis] = (offset + velocity[axis] * dt) % spacing
-      end
-      native.put(now.particles.velocity, native.inside(now.particles.position, placed), velocity)
-      local earlier = dt > 0 and is_on(part, now.time - dt) and part.place(math.max(now.time - dt, 0), action) or nil
-      add(host, now, vacancies(host, now, placed, solids, offsets[i], earlier, (velocity * dt):totable()), velocity)
+  for i, part in supply.running(host.inflows, now.time) do
+    local placed, velocity = part.place(now.time, action), part.velocity(now.time, action)
+    for axis, offset in ipairs(offsets[i]) do
+      offsets[i][axis] = (offset + velocity[axis] * dt) % spacing
     end
+    native.put(now.particles.velocity, native.inside(now.particles.position, placed), velocity)
+    local earlier = dt > 0 and is_on(part, now.time - dt) and part.place(math.max(now.time - dt, 0), action) or nil
+    add(host, now, vacancies(host, now, placed, solids, offsets[i], earlier, (velocity * dt):totable()), velocity)
   end
   now._offsets = offsets and tensor.tensor(offsets)
 end

@@ -28,17 +28,13 @@ local ramp = prescribed.ramp
 -- The share of the particles' crowding that a substep takes away.
 local CORRECTION = 0.5
 
-local SPEC = {
+local SPEC = tree.merge(supply.SPEC, {
   size = { required = true },
   cells = { required = true },
   dt = { required = true },
   cfl = { default = 1 },
   gravity = {},
-  fill = { "table", default = {} },
-  velocity = {},
   solids = { "table", default = {} },
-  inflows = { "table", default = {} },
-  drains = { "table", default = {} },
   surface_tension = { default = 0.0728 },
   fluid_density = { default = 1000 },
   method = { choices = { "flip", "apic" }, default = "flip" },
@@ -50,7 +46,7 @@ local SPEC = {
   secondary = {},
   tolerance = { default = 1e-3 },
   actions = { "integer", default = 0 },
-}
+})
 
 ---The world that `neap.liquid` returns.
 ---@class neap.Liquid: neap.SuppliedWorld
@@ -81,7 +77,7 @@ function meta:__tostring()
     self.dt,
     self.is_affine and "apic" or "flip"
   )
-  return text .. (self.solids.names[1] and ", solids " .. table.concat(self.solids.names, "/") or "")
+  return text .. prescribed.mention(self.solids.names)
 end
 
 ---@param self neap.Liquid
@@ -223,10 +219,8 @@ local function substep(self, now, list, step)
   local dt = substep_length(self, now, speed, left)
 
   flow:accelerate(self.gravity, self.tension, dt)
-  for _, inflow in ipairs(self.inflows) do
-    if supply.is_on(inflow, now.time) then
-      flow:admit(inflow.place(now.time, step.action), inflow.velocity(now.time, step.action):totable())
-    end
+  for _, inflow in supply.running(self.inflows, now.time) do
+    flow:admit(inflow.place(now.time, step.action), inflow.velocity(now.time, step.action):totable())
   end
   local iterations, residual = flow:project(self.tolerance)
   local leaving = self.splashes and self.splashes:decide(now, flow, list, dt)

@@ -24,17 +24,13 @@ local snow = {}
 local WHO = "neap.snow"
 local ZERO_KELVIN, MAX_SPANS, LONGEST_SPAN = -273.15, 10000, 1 / 30
 
-local SPEC = tree.merge(material.SPEC, {
+local SPEC = tree.merge(supply.SPEC, material.SPEC, {
   size = { required = true },
   spacing = { required = true },
   dt = { required = true },
   cfl = { default = 1 },
   gravity = {},
-  fill = { "table", default = {} },
-  velocity = {},
   solids = { "table", default = {} },
-  inflows = { "table", default = {} },
-  drains = { "table", default = {} },
   temperature = { default = -10 },
   snow_temperature = {},
   heat_transfer = { default = 25 },
@@ -69,7 +65,7 @@ function meta:__tostring()
     self.spacing,
     self.dt
   )
-  return text .. (self.solids.names[1] and ", solids " .. table.concat(self.solids.names, "/") or "")
+  return text .. prescribed.mention(self.solids.names)
 end
 
 ---@param self neap.Snow

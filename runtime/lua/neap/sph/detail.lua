@@ -3,7 +3,6 @@
 local geometry = require "neap.native.geometry"
 local native = require "neap.native.particles"
 local particles = require "neap.particles"
-local supply = require "neap.supply"
 local tensor = require "neap.native.tensor"
 
 local detail = {}
@@ -33,13 +32,12 @@ end
 ---The particles that the next substeps need, and their rows.
 ---@param world neap.Sph
 ---@param now table
----@param course neap.SphCourse
----@param left number seconds of the step
+---@param ... neap.PlacedShape[] near which none may sleep
 ---@return neap.Particles
 ---@return neap.Tensor rows
-function detail.wake(world, now, course, left)
+function detail.wake(world, now, ...)
   local boxes, set = {}, now.particles
-  for _, shapes in ipairs { course:moving(now.time, left), supply.shapes(world, now.time, course.action) } do
+  for _, shapes in ipairs { ... } do
     for _, placed in ipairs(shapes) do
       boxes[#boxes + 1] = tensor.stack { geometry.bounds(placed) }:to "float32"
     end

@@ -13,6 +13,7 @@ local native = require "neap.native.sph"
 local options = require "neap.options"
 local outline = require "neap.outline"
 local particles = require "neap.particles"
+local prescribed = require "neap.prescribed"
 local solids = require "neap.sph.solids"
 local states = require "neap.state"
 local supply = require "neap.supply"
@@ -31,19 +32,22 @@ local SUPPLY_REACH, WAKING_REACH = 0.4, 3
 -- In spacings: how near to a wall a particle is seeded; and how near it can be without being crowded by it.
 local CLEARANCE, FULL_CLEARANCE = 0.3, 0.4999
 
-local SPEC = {
+-- What each method carries from step to step, beside the particles' position, velocity and id.
+local COLUMNS = {
+  iisph = { "pressure", "density" },
+  wcsph = { "pressure", "density", "_shift" },
+  regional = { "pressure", "density", "_shift", "stride", "_softness", "_said" },
+}
+
+local SPEC = tree.merge(supply.SPEC, {
   size = { required = true },
   spacing = { required = true },
   dt = { required = true },
   method = { choices = { "iisph", "wcsph" }, default = "iisph" },
   device = {},
   gravity = {},
-  fill = { "table", default = {} },
-  velocity = {},
   solids = { "table", default = {} },
   contact = {},
-  inflows = { "table", default = {} },
-  drains = { "table", default = {} },
   fluid_density = { default = 1000 },
   viscosity = { default = 1e-6 },
   surface_tension = { default = 0.0728 },
@@ -54,7 +58,7 @@ local SPEC = {
   level_of_detail = { "boolean", default = false },
   regional_steps = { "boolean", default = false },
   actions = { "integer", default = 0 },
-}
+})
 
 ---The world that `neap.sph` returns.
 ---@class neap.Sph: neap.SuppliedWorld
@@ -67,7 +71,7 @@ local SPEC = {
 ---@field method string
 ---@field sleeps boolean
 ---@field sound_speed number? if it was given
----@field columns string[] of a state's particles, beside their position, velocity and id, that a step carries on
+---@field columns string[]
 ---@field solids neap.SphSolids
 ---@field solver neap.SphSolver
 ---@field derived table<string, any> functions of a state
@@ -76,13 +80,12 @@ local Sph = {}
 local meta = { __name = "sph", __index = Sph }
 
 function meta:__tostring()
-  local names = self.solids.obstacles.names
   return ("sph in %s m, spacing %g m, dt %g s, method %s%s"):format(
     table.concat(self.size, "x"),
     self.spacing,
     self.dt,
     self.method,
-    names[1] and ", solids " .. table.concat(names, "/") or ""
+    prescribed.mention(self.solids.obstacles.names)
   )
 end
 
@@ -107,16 +110,10 @@ function sph.new(given)
   self.density = world.number(WHO, "fluid_density", o.fluid_density, "positive")
   self.tension = world.number(WHO, "surface_tension", o.surface_tension, "nonnegative")
   self.sound_speed = o.sound_speed and world.number(WHO, "sound_speed", o.sound_speed, "positive")
-  local cfl, tolerance =
-    world.number(WHO, "cfl", o.cfl, "positive"), world.number(WHO, "tolerance", o.tolerance, "positive")
+  local cfl = world.number(WHO, "cfl", o.cfl, "positive")
   errors.check(cfl <= 1, "%s: 'cfl' must be at most 1, but is %g", WHO, cfl)
-  errors.check(
-    tolerance >= 1e-6 and tolerance <= 0.1,
-    "%s: 'tolerance' must be from 1e-6 to 0.1, but is %g",
-    WHO,
-    tolerance
-  )
-  self.tolerance, self.solids = tolerance, solids.read(self, o.solids, o.contact)
+  self.tolerance = world.within(WHO, "tolerance", o.tolerance, 1e-6, 0.1)
+  self.solids = solids.read(self, o.solids, o.contact)
   self.solver = native.new {
     size = self.size,
     spacing = self.spacing,
@@ -126,20 +123,14 @@ function sph.new(given)
     tension = self.tension,
     damping = world.number(WHO, "damping", o.damping, "nonnegative"),
     cfl = cfl,
-    tolerance = tolerance,
+    tolerance = self.tolerance,
     lightness = self.solids.lightness,
     is_weak = is_weak,
     is_regional = o.regional_steps,
     sleeps = self.sleeps,
     on_device = device.read(WHO, o.device),
   }
-  self.columns = {
-    unpack(
-      { "pressure", "density", "_shift", "stride", "_softness", "_said" },
-      1,
-      o.regional_steps and 6 or is_weak and 3 or 2
-    ),
-  }
+  self.columns = COLUMNS[o.regional_steps and "regional" or o.method]
   self.seeding = { who = WHO, spacing = self.spacing, jitter = 0, calm = 0, clearance = CLEARANCE * self.spacing }
   supply.read(self, o)
   outline.describe(WHO, self, next(o.solids) and function(state)
@@ -271,13 +262,13 @@ end
 ---@param switch number the time at which an inflow or a drain starts or stops
 local function stretch(self, now, course, last, switch)
   local began, set, rows = now.time, now.particles, nil
+  local inflow, supplies = supply.speed(self, began, course.action), supply.shapes(self, began, course.action)
   if self.sleeps then
-    set, rows = detail.wake(self, now, course, last - began)
+    set, rows = detail.wake(self, now, course:moving(began, last - began), supplies)
   end
   self.solver:load(set, now.sound_speed or 0, now._pace)
-  local inflow, is_supplied = supply.speed(self, began, course.action), supply.shapes(self, began, course.action)[1]
   local has_sleepers = rows and (#rows < #now.particles.id or set._sleep:any())
-  local reach = self.spacing * (is_supplied and SUPPLY_REACH or has_sleepers and WAKING_REACH or math.huge)
+  local reach = self.spacing * (supplies[1] and SUPPLY_REACH or has_sleepers and WAKING_REACH or math.huge)
   local fastest = course:place(began)
   repeat
     local left, limit, signal, needed = last - now.time, 0, 0, 0

@@ -7,7 +7,7 @@ local tree = require "neap.tree"
 
 local plan = {}
 
-plan.MAX_TRIALS = 100000
+local MAX_TRIALS = 100000
 
 ---@class neap.Distribution
 ---@field log boolean
@@ -133,8 +133,8 @@ function plan.make(declared, o, refuse)
     varied[#varied + 1] = (drawn[name] or name ~= "seed" and #lists[name] > 1) and name or nil
   end
   local samples = next(drawn) and (o.samples or refuse "a distribution needs 'samples'") or 1
-  if count * samples > plan.MAX_TRIALS then
-    refuse("that makes %g trials, but a sweep has at most %d", count * samples, plan.MAX_TRIALS)
+  if count * samples > MAX_TRIALS then
+    refuse("that makes %g trials, but a sweep has at most %d", count * samples, MAX_TRIALS)
   end
   local self = { seeds = { seed = lists.seed }, budgets = o.halving and lists[o.halving], varied = varied }
   if

@@ -1,10 +1,25 @@
 #include "support.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/isa.h"
 #include "core/random.h"
+
+char test_path[] = "/tmp/neap-test-XXXXXX";
+
+int test_make_file(void **state) {
+  (void)state;
+  return close(mkstemp(test_path));
+}
+
+int test_remove_file(void **state) {
+  (void)state;
+  return remove(test_path);
+}
 
 void assert_error_has(const char *text) {
   if (!strstr(neap_error(), text)) fail_msg("the error \"%s\" lacks \"%s\"", neap_error(), text);

@@ -24,6 +24,11 @@
 
 void assert_error_has(const char *text);
 
+// A temporary file, which lasts as long as a group of tests that has these as its set-up and tear-down.
+extern char test_path[];
+int test_make_file(void **state);
+int test_remove_file(void **state);
+
 NeapTensor test_normal(NeapShape shape, uint64_t seed);
 
 // The largest difference over the largest expected magnitude; NaN counts as infinite.

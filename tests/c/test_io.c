@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -15,18 +13,6 @@
 #include "io/half.h"
 #include "io/hdf5_array.h"
 
-static char path[] = "/tmp/neap-io-XXXXXX";
-
-static int make_file(void **state) {
-  (void)state;
-  return close(mkstemp(path));
-}
-
-static int remove_file(void **state) {
-  (void)state;
-  return remove(path);
-}
-
 static void tensors_of_every_layout_come_back(void **state) {
   (void)state;
   // No axes, no elements, inside the header, one chunk, and uneven chunks.
@@ -35,9 +21,9 @@ static void tensors_of_every_layout_come_back(void **state) {
   for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
     NeapTensor saved = test_normal(shapes[i], i), loaded = {0};
     NeapHdf5 file = {0};
-    assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE) && neap_hdf5_write(&file, "a/b", &saved) &&
+    assert_ok(neap_hdf5_open(&file, test_path, NEAP_HDF5_CREATE) && neap_hdf5_write(&file, "a/b", &saved) &&
               neap_hdf5_close(&file));
-    assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_READ) && neap_hdf5_read(&loaded, &file, "a/b"));
+    assert_ok(neap_hdf5_open(&file, test_path, NEAP_HDF5_READ) && neap_hdf5_read(&loaded, &file, "a/b"));
     assert_same_bits(&saved, &loaded);
     neap_release(&loaded);
     assert_fails_with(neap_hdf5_read(&loaded, &file, "a"), "'a' is not an array");
@@ -56,7 +42,8 @@ static void an_attribute_can_be_overwritten(void **state) {
   NeapHdf5 file = {0};
   NeapAttribute note = {
       .name = "note", .kind = NEAP_ATTRIBUTE_TEXT, .count = 1, .texts = (const char *[]){"first"}};
-  assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE) && neap_hdf5_set_attribute(&file, "/", &note));
+  assert_ok(neap_hdf5_open(&file, test_path, NEAP_HDF5_CREATE_LIVE) &&
+            neap_hdf5_set_attribute(&file, "/", &note));
   note.texts = (const char *[]){"second"};
   int seen = 0;
   assert_ok(neap_hdf5_set_attribute(&file, "/", &note) &&
@@ -71,14 +58,14 @@ static void frames_are_checked_on_both_ways(void **state) {
   NeapFrames frames = {0};
   NeapTensor block = test_normal(NEAP_SHAPE(2, 500, 3), 1), read = {0};
   assert_ok(
-      neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE) &&
+      neap_hdf5_open(&file, test_path, NEAP_HDF5_CREATE_LIVE) &&
       neap_frames_create(&frames, &file, "x", NEAP_FLOAT32, NEAP_SHAPE(2, 4, 500, 3), (NeapStorage){0}));
   assert_ok(neap_frames_write(&frames, 1, 2, &block) && neap_frames_read(&read, &frames, 1, 2, 2));
   assert_same_bits(&block, &read);
   neap_release(&read);
   assert_fails_with(neap_frames_write(&frames, 1, 3, &block), "has frames 1 to 4, not 5");
   assert_fails_with(neap_frames_read(&read, &frames, -1, 0, 1), "has sequences 1 to 2, not 0");
-  assert_int_equal(truncate(path, 10000), 0);
+  assert_int_equal(truncate(test_path, 10000), 0);
   assert_fails_with(neap_frames_read(&read, &frames, 1, 2, 2), "truncated");
   neap_frames_close(&frames);
   assert_ok(neap_hdf5_close(&file));
@@ -114,7 +101,7 @@ static void compressed_frames_come_back(void **state) {
   (void)state;
   NeapHdf5 file = {0};
   NeapTensor block = test_normal(NEAP_SHAPE(2, 101, 999), 1), read = {0};
-  assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE));
+  assert_ok(neap_hdf5_open(&file, test_path, NEAP_HDF5_CREATE_LIVE));
   for (int half = 0; half < 2; half++) {
     NeapFrames frames = {0}, copy = {0};
     NeapShape shape = NEAP_SHAPE(2, 4, 101, 999);
@@ -140,7 +127,7 @@ static void rows_that_do_not_fit_are_refused(void **state) {
   NeapHdf5Array array = {0};
   NeapTensor rows = test_normal(NEAP_SHAPE(100), 1);
   struct rlimit usual;
-  assert_ok(neap_hdf5_open(&file, path, NEAP_HDF5_CREATE_LIVE) &&
+  assert_ok(neap_hdf5_open(&file, test_path, NEAP_HDF5_CREATE_LIVE) &&
             neap_hdf5_array_create(&array, &file, "a", NEAP_FLOAT32, rows.shape));
   getrlimit(RLIMIT_FSIZE, &usual);
   signal(SIGXFSZ, SIG_IGN);
@@ -156,10 +143,10 @@ static void rows_that_do_not_fit_are_refused(void **state) {
 static void a_lock_has_one_holder(void **state) {
   (void)state;
   NeapLock first = {0}, second = {0};
-  assert_ok(neap_lock(&first, path) && neap_lock(&second, path));
+  assert_ok(neap_lock(&first, test_path) && neap_lock(&second, test_path));
   assert_true(first.held && !second.held);
   neap_unlock(&first);
-  assert_ok(neap_lock(&second, path));
+  assert_ok(neap_lock(&second, test_path));
   assert_true(second.held);
   neap_unlock(&second);
 }
@@ -186,5 +173,5 @@ int main(void) {
       cmocka_unit_test(a_lock_admits_a_reader_of_the_whole_file),
       cmocka_unit_test(rows_that_do_not_fit_are_refused),
   };
-  return cmocka_run_group_tests(tests, make_file, remove_file);
+  return cmocka_run_group_tests(tests, test_make_file, test_remove_file);
 }

@@ -2,10 +2,7 @@
 #include "support.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "io/files.h"
 #include "render/canvas.h"
@@ -68,21 +65,18 @@ static void every_character_looks_different(void **state) {
 // The sanitizers are the judges of these sizes.
 static void movies_of_odd_sizes_are_written(void **state) {
   (void)state;
-  char path[] = "/tmp/neap-movie-XXXXXX";
-  close(mkstemp(path));
   const int64_t sizes[][2] = {{1, 1}, {1, 5000}, {3001, 2}, {97, 61}};
   for (int i = 0; i < 4; i++) {
     NeapTensor first = test_normal(NEAP_SHAPE(2, sizes[i][0], sizes[i][1]), 1);
     NeapTensor second = test_normal(NEAP_SHAPE(2, sizes[3 - i][0], sizes[3 - i][1]), 2);
     NeapPanel panels[] = {{"a title that is far too long for its narrow panel \xff\x80", &first, 1},
                           {"", &second, 1}};
-    assert_ok(neap_write_movie(path, panels, 2, 1000000));
-    assert_true(neap_path_info(path).bytes > 1000);
+    assert_ok(neap_write_movie(test_path, panels, 2, 1000000));
+    assert_true(neap_path_info(test_path).bytes > 1000);
     assert_fails_with(neap_write_movie("/dev/full", panels, 2, 1), "No space left");
     neap_release(&first);
     neap_release(&second);
   }
-  remove(path);
 }
 
 // Under the sanitizers this shows that no ray, shadow or streamline leaves its arrays.
@@ -146,5 +140,5 @@ int main(void) {
       cmocka_unit_test(pictures_agree_across_instruction_sets),
       cmocka_unit_test(planes_of_odd_sizes_are_drawn),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, test_make_file, test_remove_file);
 }

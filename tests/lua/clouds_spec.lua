@@ -278,13 +278,7 @@ describe("the clouds' shape", function()
   end)
 
   it("is drawn with the same bits by any number of threads", function()
-    local threads, pictures = neap.threads(), {}
-    for i, count in ipairs { 1, 3 } do
-      neap.threads(count)
-      pictures[i] = picture(layer)
-    end
-    neap.threads(threads)
-    support.close(pictures[1], pictures[2], 0)
+    support.close(support.on_threads(1, picture, layer), support.on_threads(3, picture, layer), 0)
   end)
 
   support.on_gpu(it, pending)("is drawn alike by OpenCL", function()

@@ -139,23 +139,20 @@ describe("neap.control.minimize", function()
 
   it("goes on in a resumed run as it would have", function()
     local workspace = Workspace.new()
-    workspace:write(
-      "search.lua",
-      [[
+    workspace:write("search.lua", Workspace.SIGNALS .. [[
       local neap = require "neap"
       return neap.experiment { params = { method = "adam" }, run = function(p, run)
         local x, calls = neap.zeros { 3 }, 0
         return { energy = neap.control.minimize(function()
           calls = calls + 1
-          if calls == 12 and os.getenv "STOP" then io.popen("kill -INT $PPID"):close() end
+          signal_at(calls)
           return ((x - 1) ^ 4):sum(), (x - 1) ^ 2
         end, x, { method = p.method, simulations = 40, run = run }).energy }
-      end }]]
-    )
+      end }]])
     for _, method in ipairs { "adam", "gauss_newton", "cma_es", "annealing" } do
       local command = ("neap search.lua method=%s --out %s"):format(method, method)
       workspace:run(
-        ("%s_whole && (STOP=1 %s || true) && test ! -e %s/result.json && %s --resume"):format(
+        ("%s_whole && (AT=12 SIGNAL=2 %s || true) && test ! -e %s/result.json && %s --resume"):format(
           command,
           command,
           method,

@@ -223,18 +223,12 @@ describe("a fluid", function()
   end)
 
   it("gives the same bits on any number of threads", function()
-    local threads = neap.threads()
-    finally(function()
-      neap.threads(threads)
-    end)
     for _, cells in ipairs { { 190, 301 }, { 45, 40, 37 } } do
       for _, solver in ipairs(SOLVERS) do
         local world = plume(cells, { 1, 2, 3 }, { pressure_solver = solver, tolerance = 1e-4, dt = 3 })
-        neap.threads(1)
-        local alone = run(world, 3)
+        local alone = support.on_threads(1, run, world, 3)
         for _, count in ipairs { 2, 5 } do
-          neap.threads(count)
-          local shared = run(world, 3)
+          local shared = support.on_threads(count, run, world, 3)
           assert.is_true(shared.velocity.samples:equals(alone.velocity.samples))
           assert.is_true(shared.density.samples:equals(alone.density.samples))
         end

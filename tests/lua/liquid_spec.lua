@@ -110,13 +110,10 @@ describe("a liquid", function()
       solids = rock,
       fill = { box { min = { 0, 0, 0 }, max = { 0.4, 0.7, 1 } } },
     }
-    local first, results, threads = world:initial(), {}, neap.threads()
-    for i = 1, 2 do
-      neap.threads(2 * i - 1)
-      results[i] = run(world, 3, first).particles
-    end
-    neap.threads(threads)
-    assert(results[1].position:equals(results[2].position) and results[1].id:equals(results[2].id))
+    local first = world:initial()
+    local alone = support.on_threads(1, run, world, 3, first).particles
+    local shared = support.on_threads(3, run, world, 3, first).particles
+    assert(alone.position:equals(shared.position) and alone.id:equals(shared.id))
   end)
 
   it("refuses what it cannot do", function()

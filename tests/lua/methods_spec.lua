@@ -1,5 +1,6 @@
 -- Every method, with every kind of side, against closed forms.
 
+local Workspace = require "workspace"
 local neap = require "neap"
 local support = require "support"
 
@@ -165,7 +166,6 @@ for name, method in pairs(support.METHODS) do
     end)
 
     it("resumes a scene with the same bits, whatever it remembers", function()
-      local folder = support.folder()
       local scene = [[local neap = require "neap"
         return neap.scene {
           params = { frames = 8 },
@@ -175,16 +175,17 @@ for name, method in pairs(support.METHODS) do
               solids = { paddle = { shape = paddle } }, %s }
           end,
           action = function(_, t)
-            if t > 0.19 and os.getenv "STOP" then io.popen("kill -INT $PPID"):close() end
+            signal_at(t > 0.19 and "midway")
             return { 0.3 + t }
           end,
         }]]
       local key, value = next(method)
-      support.write(folder .. "/s.lua", scene:format(key and ("%s = %q"):format(key, value) or ""))
-      assert.equal(0, (support.neap(folder, { "s.lua", "--out", "whole" })))
-      assert.equal(130, (support.shell(("cd %s && STOP=1 %s s.lua --out parts"):format(folder, support.program))))
-      assert.equal(0, (support.neap(folder, { "s.lua", "--out", "parts", "--resume" })))
-      local whole, parts = neap.load(folder .. "/whole/frames.h5"), neap.load(folder .. "/parts/frames.h5")
+      local space = Workspace.new()
+      space:write("s.lua", Workspace.SIGNALS .. scene:format(key and ("%s = %q"):format(key, value) or ""))
+      space:run "neap s.lua --out whole"
+      space:run("AT=midway SIGNAL=2 neap s.lua --out parts", 130)
+      support.contains(select(2, space:run "neap s.lua --out parts --resume"), "resuming after step")
+      local whole, parts = neap.load(space:path "whole/frames.h5"), neap.load(space:path "parts/frames.h5")
       assert.is_true(whole.velocity:equals(parts.velocity) and whole.solid:equals(parts.solid))
     end)
   end)

@@ -52,7 +52,8 @@ describe("an obstacle", function()
     local cube = shape.box({ min = { 0.3, 0.3, 0.3 }, max = { 0.7, 0.7, 0.7 } }):rotate(tilt)
     local room = shape.box({ min = { -1, -1, -1 }, max = { 2, 2, 2 } }):difference(cube)
     -- Where planes are intersected, a curve is off by up to the square of a diagonal over twice its radius.
-    for form, bound in pairs { [ball] = 0.001, [plate] = 0.001, [shell] = 0.1, [cube] = 0.1, [room] = 0.1 } do
+    for _, case in ipairs { { ball, 0.001 }, { plate, 0.001 }, { shell, 0.1 }, { cube, 0.1 }, { room, 0.1 } } do
+      local form, bound = unpack(case)
       local error = worst(sampled(form), form, CELL)
       assert(error < bound, error)
     end

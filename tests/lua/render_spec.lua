@@ -136,12 +136,9 @@ describe("neap.render, in a volume,", function()
       local values = neap.rand(shape)
       for _, elevation in ipairs { -90, 0, 90 } do
         local fields = { density = values, temperature = values * 1500, flame = values, solid = values * 0.6 }
-        local threads, options = neap.threads(), { azimuth = 90, elevation = elevation, size = 24 }
-        neap.threads(1)
-        local alone = draw(fields, options)
-        neap.threads(3)
-        assert.is_true(alone:is_finite() and alone:equals(draw(fields, options)))
-        neap.threads(threads)
+        local options = { azimuth = 90, elevation = elevation, size = 24 }
+        local alone = support.on_threads(1, draw, fields, options)
+        assert.is_true(alone:is_finite() and alone:equals(support.on_threads(3, draw, fields, options)))
       end
     end
   end)

@@ -11,6 +11,7 @@ if not has_spec then
 end
 -- Insulation would reload the library for each file, beside bindings that are loaded once.
 table.insert(arg, "--no-auto-insulate")
+table.insert(arg, "--helper=tests/lua/repeatable.lua")
 
 -- Busted reports failed tests by raising nil.
 local passed, problem = pcall(require "busted.runner", { standalone = false, output = "tests/lua/reporter.lua" })

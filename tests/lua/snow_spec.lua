@@ -85,14 +85,8 @@ describe("snow", function()
   end)
 
   it("gives the same bits from any state, on any number of threads", function()
-    local world, threads =
-      snow { spacing = 0.012, density = 300.3, solids = { paddle = PADDLE }, temperature = -3 }, neap.threads()
-    local middle = run(world, 2)
-    local last = run(world, 2, middle)
-    neap.threads(3)
-    local again = run(world:with {}, 2, middle)
-    neap.threads(threads)
-    assert(last.particles.position:equals(again.particles.position))
+    local world = snow { spacing = 0.012, density = 300.3, solids = { paddle = PADDLE }, temperature = -3 }
+    support.same_bits_from_any_state(world)
   end)
 
   it("is fed loose, and drained", function()

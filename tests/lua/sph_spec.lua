@@ -78,14 +78,8 @@ describe("SPH", function()
       end)
 
       it("gives the same bits from any state, on any number of threads", function()
-        local world, threads =
-          dam { method = method, level_of_detail = true, regional_steps = method == "wcsph" }, neap.threads()
-        local middle = run(world, 2)
-        local last = run(world, 2, middle)
-        neap.threads(3)
-        local again = run(world:with {}, 2, middle)
-        neap.threads(threads)
-        assert(last.particles.position:equals(again.particles.position))
+        local world = dam { method = method, level_of_detail = true, regional_steps = method == "wcsph" }
+        support.same_bits_from_any_state(world)
       end)
 
       it("is pushed by a piston, and keeps its volume", function()

@@ -68,6 +68,26 @@ function support.run(world, steps, state)
   return state
 end
 
+-- What a function returns on so many threads.
+function support.on_threads(count, fn, ...)
+  local before = neap.threads()
+  neap.threads(count)
+  local ok, result = pcall(fn, ...)
+  neap.threads(before)
+  if not ok then
+    error(result, 0)
+  end
+  return result
+end
+
+-- Asserts that a fresh copy of a world of particles, on more threads, goes on from a state as the world itself does.
+function support.same_bits_from_any_state(world)
+  local middle = support.run(world, 2)
+  local last = support.on_threads(1, support.run, world, 2, middle)
+  local again = support.on_threads(3, support.run, world:with {}, 2, middle)
+  assert(last.particles.position:equals(again.particles.position))
+end
+
 -- A column of a state's particles, in the order of their ids, which must count from 1.
 function support.by_id(state, column)
   local ids = { id = require("neap.native.particles").count_from(1, #state.particles.id) }

@@ -20,7 +20,10 @@ return neap.experiment {
     local x = { sum = 0 }
     for step in run:steps(p.steps, x) do
       if os.getenv "AT" == p.lr .. " " .. step then
-        io.popen("kill -" .. os.getenv "SIGNAL" .. " $(cat sweep.pid); sleep 0.3"):close()
+        io.popen("kill -" .. os.getenv "SIGNAL" .. " $(cat sweep.pid)"):close()
+        local host = require "neap.native.host"
+        local deadline = host.clock() + 60
+        while not host.interrupted() and host.clock() < deadline do host.sleep(0.01) end
       end
       x.sum = x.sum + math.random()
       run:log { step = step, loss = p.mode == "nan" and 0 / 0 or 1 / step + p.seed }
@@ -60,9 +63,14 @@ describe("neap sweep", function()
   end)
 
   it("makes one failed row of an error, a NaN, a crash and a time-out, and retries when asked", function()
-    local line = "neap sweep s.lua mode=fine,error,nan,crash,hang --timeout 1.5 --jobs 5 --out a"
-    support.contains(space:run(line), "1 ok, 4 failed")
-    for _, part in ipairs { "no luck", "'loss' is NaN", "Segmentation fault", "timed out after 1.5 s" } do
+    -- Only the trial that never ends meets the short limit, which on a busy machine the others would miss too.
+    support.contains(
+      space:run "neap sweep s.lua mode=fine,error,nan,crash --timeout 60 --jobs 4 --out a",
+      "1 ok, 3 failed"
+    )
+    local line = "neap sweep s.lua mode=fine,error,nan,crash,hang --timeout 0.2 --out a"
+    support.contains(space:run(line), "1 ok, 4 failed; 1 run now")
+    for _, part in ipairs { "no luck", "'loss' is NaN", "Segmentation fault", "timed out after 0.2 s" } do
       assert.truthy(space:read("a/results.csv"):find(",failed,[^\n]*" .. part:gsub("%p", "%%%0")), part)
     end
     support.contains(space:run(line), "0 run now")

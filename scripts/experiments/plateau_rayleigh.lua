@@ -8,7 +8,7 @@ return neap.experiment {
     lengths = neap.param { 40, type = "integer", min = 1, help = "of the strip, to train on" },
     tests = neap.param { 10, type = "integer", min = 1, help = "other lengths, to test on" },
     cells = neap.param { { 1000, 100 }, length = 2, help = "of the fine runs" },
-    coarsening = neap.param { 4, type = "integer", min = 1, max = 8 },
+    coarsen = neap.param { 4, type = "integer", min = 1, max = 8 },
     horizon = neap.param { 5, type = "integer", min = 1 },
     steps = neap.param { 3000, type = "integer", min = 1, help = "for each network" },
     hidden = neap.param { 32, type = "integer", min = 2, max = 1024 },

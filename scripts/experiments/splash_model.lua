@@ -14,7 +14,7 @@ return neap.experiment {
     spacing = neap.param { type = "number", min = 1e-9, help = "of its particles, if it does not say" },
     gravity = neap.param { 9.81, help = "in that dataset, down y" },
     tests = neap.param { type = "integer", min = 1, help = "runs that are kept for the test; by default a third" },
-    coarsening = neap.param { 2, type = "integer", min = 1, max = 8, help = "fine cells along a coarse one" },
+    coarsen = neap.param { 2, type = "integer", min = 1, max = 8, help = "fine cells along a coarse one" },
     horizon = neap.param { 5, type = "integer", min = 1, help = "frames after which a particle is a droplet, or not" },
     steps = neap.param { 4000, type = "integer", min = 1, help = "for each network" },
     hidden = neap.param {
@@ -30,7 +30,7 @@ return neap.experiment {
     local runs = p.data and study.stored(p.data, p)
       or study.simulated(p.scene or "drops", p.runs, function(index)
         local seed = 1000 * p.seed + index
-        local cells, length = p.cells * p.coarsening, p.cells * p.scale
+        local cells, length = p.cells * p.coarsen, p.cells * p.scale
         return p.scene and { seed = seed }
           or {
             seed = seed,

@@ -42,7 +42,7 @@ end
 return neap.experiment {
   params = {
     cells = neap.param { { 80, 50 }, length = 2 },
-    density = neap.param { 4, type = "number", min = 1e-3, help = "the plank's, over the fluid's" },
+    relative_density = neap.param { 4, type = "number", min = 1e-3, help = "the plank's, over the fluid's" },
     targets = neap.param { 3, type = "integer", min = 1, help = "drawn at random" },
     simulations = neap.param {
       30,
@@ -61,7 +61,7 @@ return neap.experiment {
       cfl = math.huge,
       viscosity = 2e-3,
       gravity = { 0, -2 },
-      solids = { plank = { shape = plank(START, 0), relative_density = p.density } },
+      solids = { plank = { shape = plank(START, 0), relative_density = p.relative_density } },
     }
     local rows, ratios, losses = {}, {}, {}
     for i in run:progress(p.targets, "targets") do

@@ -199,7 +199,7 @@ describe("neap.emulate", function()
   end)
 
   it("learns a derivative's closed form, with each transform or without it", function()
-    for _, off in ipairs { "none", "change", "normalise" } do
+    for _, off in ipairs { "none", "change", "normalize" } do
       local options =
         { super_step = 5, samples = 2000, length = 10, tests = 2, steps = 1500, hidden = { 8 }, batch = 64, lr = 0.03 }
       local emulator = neap.emulate(spring(), tree.merge(options, off ~= "none" and { [off] = false } or nil))

@@ -107,7 +107,7 @@ describe("splashes", function()
     assert(workspace:json("stored/result.json").balanced_accuracy > 0.7)
     local given = { size = { 0.1, 0.1 }, cells = { 20, 20 }, dt = 0.01, splash = workspace:path "stored/model.h5" }
     support.close(neap.liquid(given).splashes.model.dx, 0.005, 1e-9)
-    workspace:run "neap plateau_rayleigh lengths=1 tests=1 cells=400x40 coarsening=2 steps=20 --out strip"
+    workspace:run "neap plateau_rayleigh lengths=1 tests=1 cells=400x40 coarsen=2 steps=20 --out strip"
   end)
 end)
 

@@ -80,13 +80,13 @@ describe("VDB files", function()
     local puff, path = caches.puff { 9, 9, 20 }, workspace:path "a.vdb"
     neap.vdb.write(path, {
       { name = "density", volume = caches.volume(puff), class = "fog volume" },
-      { name = "heat", volume = caches.volume(puff), half = true },
+      { name = "heat", volume = caches.volume(puff), float16 = true },
       { name = "vel", volume = uniform { 1, 2, 3 }, class = "staggered" },
     }, { shot = "sq 10" })
     local grids, metadata = neap.vdb.read(path)
     assert.same(
       { "sq 10", true, "staggered", "vec3s" },
-      { metadata.shot, grids.heat.half, grids[3].class, grids[3].type }
+      { metadata.shot, grids.heat.float16, grids[3].class, grids[3].type }
     )
     support.close(caches.dense(path), puff, 0)
     support.close(caches.dense(path, "heat"), puff, 5e-4)

@@ -12,12 +12,12 @@ local volumes = require "neap.volume"
 
 local export = {}
 
-local function grids_of(data, sequence, frame, cells, half)
+local function grids_of(data, sequence, frame, cells, float16)
   local dx, grids = data.dx or 1, {}
   for _, name in ipairs(data.names) do
     if name == "level_set" and tree.equal_lists(data:shape(name), cells) then
       local volume = require("neap.liquid.surface").volume(data, sequence, frame)
-      grids[#grids + 1] = { name = "surface", volume = volume, class = "level set", half = half }
+      grids[#grids + 1] = { name = "surface", volume = volume, class = "level set", float16 = float16 }
     elseif name == "velocity" or tree.equal_lists(data:shape(name), cells) then
       local values = data:read(name, sequence, frame, frame):select(1, 1)
       -- OpenVDB's staggered vectors lie on low faces too.
@@ -25,7 +25,7 @@ local function grids_of(data, sequence, frame, cells, half)
         name = name,
         volume = volumes.new(values, { voxel = dx, origin = { dx / 2, dx / 2, dx / 2 } }),
         class = name ~= "velocity" and "fog volume" or data.location == "face" and "staggered" or nil,
-        half = half,
+        float16 = float16,
       }
     end
   end
@@ -33,7 +33,7 @@ local function grids_of(data, sequence, frame, cells, half)
 end
 
 ---Gives a frame's grids, for a dataset of clouds. All its frames have the voxels that the largest needs.
-local function clouds_of(data, sequence, half)
+local function clouds_of(data, sequence, float16)
   local skies, voxel = require "neap.clouds.sky", 0
   for frame = 1, data.frames do
     voxel = math.max(voxel, skies.voxel(skies.of_frame(data, sequence, frame)))
@@ -41,8 +41,8 @@ local function clouds_of(data, sequence, half)
   return function(frame)
     local density, velocity = skies.volumes(data.path, skies.of_frame(data, sequence, frame), voxel)
     return {
-      { name = "density", volume = density, class = "fog volume", half = half },
-      { name = "velocity", volume = velocity, half = half },
+      { name = "density", volume = density, class = "fog volume", float16 = float16 },
+      { name = "velocity", volume = velocity, float16 = float16 },
     }
   end
 end

@@ -14,7 +14,7 @@ local vdb = {}
 ---@field name string
 ---@field type string of its values, as "float" or "vec3s"
 ---@field class string? as "fog volume", "level set" or "staggered"
----@field half boolean whether it is stored in half precision
+---@field float16 boolean whether it is stored in half precision
 ---@field metadata table<string, string>
 ---@field voxels integer active ones
 ---@field min integer[]? the corners of their box
@@ -36,7 +36,7 @@ function vdb.grids(file, path)
     grids[i] = tree.merge(found, {
       name = name,
       class = metadata.class ~= "unknown" and metadata.class or nil,
-      half = metadata.is_saved_as_half_float == "true",
+      float16 = metadata.is_saved_as_half_float == "true",
       metadata = metadata,
       volume = found.channels > 0 and file:volume(i, ("%s: grid '%s'"):format(path, text.printable(name))) or nil,
     })
@@ -70,7 +70,7 @@ local CLASSES = { "fog volume", "level set", "staggered" }
 
 ---Writes volumes to a file, whole or not at all.
 ---@param path string
----@param grids { name: string, volume: neap.Volume, class: string?, half: boolean? }[]
+---@param grids { name: string, volume: neap.Volume, class: string?, float16: boolean? }[]
 ---@param metadata table<string, string>?
 function vdb.write(path, grids, metadata)
   local who = "neap.vdb.write"
@@ -89,9 +89,14 @@ function vdb.write(path, grids, metadata)
     if grid.class then
       file:set_metadata(i, "class", assert(options.choose(who, "a grid's class", grid.class, CLASSES)))
     end
-    if grid.half then
+    if grid.float16 then
       local summary = grid.volume:summary()
-      errors.check(math.max(summary.greatest, -summary.least) < 65520, "%s: '%s' is too large for half", who, grid.name)
+      errors.check(
+        math.max(summary.greatest, -summary.least) < 65520,
+        "%s: '%s' is too large for float16",
+        who,
+        grid.name
+      )
       file:set_metadata(i, "is_saved_as_half_float", "true")
     end
   end

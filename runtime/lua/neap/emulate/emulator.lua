@@ -22,7 +22,7 @@ local DESIGN = {
   hidden = { "table", required = true },
   modes = {},
   change = { "boolean", required = true },
-  normalise = { "boolean", required = true },
+  normalize = { "boolean", required = true },
   frame = {},
   parts = {},
 }

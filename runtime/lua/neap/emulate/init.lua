@@ -23,7 +23,7 @@ local SHARED = {
   hidden = { "table", default = { 32, 32 } },
   modes = {},
   change = { "boolean", default = true },
-  normalise = { "boolean", default = true },
+  normalize = { "boolean", default = true },
   frame = {},
   parts = {},
   steps = { "count", default = 4000 },
@@ -56,7 +56,7 @@ local STEPPED = { samples = 4000, length = 20, tests = 4 }
 ---@field modes (integer|false)? the networks work on so many linear combinations of a large state
 ---@field change boolean? whether it predicts the change, and not the next state; true, if absent
 ---@field frame (neap.FrameOptions|boolean)? the body's frame, in which it works; the model's own, if absent or true
----@field normalise boolean? whether inputs and outputs are scaled to a spread of 1; true, if absent
+---@field normalize boolean? whether inputs and outputs are scaled to a spread of 1; true, if absent
 ---@field parts (neap.PartOptions[]|boolean)? a network for each; true takes the model's own
 ---@field samples integer? super-steps to simulate
 ---@field length integer? of each simulation
@@ -102,7 +102,7 @@ end
 ---Untrained networks for what a sampler or a recording holds.
 local function design(source, o, forces)
   local chosen = { entries = source.layout.entries, dt = source.dt, actions = source.actions, forces = forces or 0 }
-  for _, name in ipairs { "hidden", "modes", "change", "normalise", "frame", "parts" } do
+  for _, name in ipairs { "hidden", "modes", "change", "normalize", "frame", "parts" } do
     chosen[name] = o[name]
   end
   return networks.new(WHO, chosen)

@@ -35,7 +35,7 @@ local PART = { states = { "table", required = true }, sees = { "table", default 
 ---@field hidden integer[]
 ---@field modes (integer|false)?
 ---@field change boolean
----@field normalise boolean
+---@field normalize boolean
 ---@field frame (neap.FrameOptions|false)?
 ---@field parts (neap.PartOptions[]|false)?
 
@@ -186,13 +186,13 @@ end
 ---@return neap.Tensor scales [n]: how much each number of the state changes in a step, whatever the heading
 function Network:calibrate(before, actions, after)
   local values, changes = fused.localise(self.plan, before, actions:unsqueeze(1), after)
-  local size, normalises = self.layout.size, self.design.normalise
+  local size, normalizes = self.layout.size, self.design.normalize
 
   local mean, spread = moments(values, values)
   local low, high = values:min(1), values:max(1)
-  local scale = normalises and 1 / tensor.where(high:greater(low), spread, 1) or spread * 0 + 1
+  local scale = normalizes and 1 / tensor.where(high:greater(low), spread, 1) or spread * 0 + 1
   local margin = (high - low + spread) * MARGIN
-  self.plan.reading = tensor.stack { scale, normalises and -mean * scale or mean * 0, low - margin, high + margin }
+  self.plan.reading = tensor.stack { scale, normalizes and -mean * scale or mean * 0, low - margin, high + margin }
 
   -- The frame's own angle has no value in it, only a change.
   local drop = tensor.ones { size } * (self.design.change and 0 or 1)
@@ -200,7 +200,7 @@ function Network:calibrate(before, actions, after)
     drop[self.frame.heading[1]] = 0
   end
   mean, spread = moments(changes + values:slice(2, 1, size) * drop, before)
-  self.plan.writing = tensor.stack { normalises and spread or spread * 0 + 1, normalises and mean or mean * 0, drop }
+  self.plan.writing = tensor.stack { normalizes and spread or spread * 0 + 1, normalizes and mean or mean * 0, drop }
 
   local scales = select(2, moments(changes, before))
   for _, pair in ipairs(self.frame.pairs) do
@@ -209,7 +209,7 @@ function Network:calibrate(before, actions, after)
       scales[pair[1]], scales[pair[2]] = shared, shared
     end
   end
-  return normalises and scales or tensor.ones { size }
+  return normalizes and scales or tensor.ones { size }
 end
 
 ---Hands the plan the weights as they are now, or as a gradient is watching them.

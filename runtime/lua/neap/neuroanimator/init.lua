@@ -164,7 +164,7 @@ function stages.study(subject)
   })
   local designs = results.by_design
   designs.usual = results.by_super_step["n" .. usual.super_step]
-  for _, name in ipairs { "change", "frame", "normalise" } do
+  for _, name in ipairs { "change", "frame", "normalize" } do
     designs["no_" .. name] = usual[name] and train("no " .. name, { [name] = false }).error or nil
   end
   if world.parts then
@@ -212,7 +212,7 @@ local TABLES = {
     header = { "usual", "no change", "no frame", "no normalising", "one network", "parts", "25 steps", "100 steps" },
     row = function(found)
       local cells, all = {}, tree.merge(found.by_design, found.by_super_step)
-      for i, name in ipairs { "usual", "no_change", "no_frame", "no_normalise", "whole", "parts", "n25", "n100" } do
+      for i, name in ipairs { "usual", "no_change", "no_frame", "no_normalize", "whole", "parts", "n25", "n100" } do
         cells[i] = percent(all[name])
       end
       return found.by_design and cells

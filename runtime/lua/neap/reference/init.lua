@@ -135,6 +135,15 @@ local function add_value(self, name, value, source)
   return entry
 end
 
+---Adds a type, and all that it inherits from, to a list.
+local function lineage(self, type, list)
+  list[#list + 1] = type
+  for _, parent in ipairs(type and type.parent and types.split(type.parent, ",") or {}) do
+    lineage(self, self.types[parent], list)
+  end
+  return list
+end
+
 local function add_class(self, type_name)
   local type, name = self.types[type_name], type_name:sub(6):gsub("(%l)(%u)", "%1_%2"):lower()
   if not type or OPAQUE[type_name] or self.named[name] or not reference.is_class(type) then
@@ -142,7 +151,7 @@ local function add_class(self, type_name)
   end
   local class = { kind = "class", name = name, type = type, about = type.about, fields = {}, methods = {} }
   self.named[name], self.classes[#self.classes + 1] = class, class
-  for _, holder in ipairs { type, self.types[type.parent] } do
+  for _, holder in ipairs(lineage(self, type, {})) do
     for _, field in ipairs(holder.fields) do
       local is_public = (" " .. (PUBLIC_FIELDS[holder.name] or "") .. " "):find(" " .. field.name .. " ", 1, true)
       class.fields[#class.fields + 1] = is_public and not type.methods[field.name] and field or nil

@@ -56,7 +56,7 @@ local function add(file, key, layer, volume, factor, o)
   local is_moved = o.true_transforms and key.config ~= nil
   if layer.volume and (factor ~= 1 or is_moved) then
     volume = factor ~= 1 and (volume or layer.volume):scale(factor) or volume or layer.volume
-    local summary = layer.half and math.abs(factor) > 1 and volume:summary()
+    local summary = layer.float16 and math.abs(factor) > 1 and volume:summary()
     local fits = not summary or math.max(summary.greatest, -summary.least) <= LARGEST_HALF
     errors.check(fits, "frame %d: the rescaled '%s' is too large for half precision", key.number, layer.name)
   end

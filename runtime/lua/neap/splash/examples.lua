@@ -77,14 +77,14 @@ function examples.join(parts)
 end
 
 ---@param fine neap.FineRun of more frames than the horizon
----@param coarsening number how many fine cells a coarse one is wide
+---@param coarsen number how many fine cells a coarse one is wide
 ---@param horizon integer how many frames later the label is read
 ---@return neap.Examples
 ---@return neap.Census
-function examples.gather(fine, coarsening, horizon)
-  local cells, dx, parts, speeds, waiting = {}, fine.dx * coarsening, {}, {}, {}
+function examples.gather(fine, coarsen, horizon)
+  local cells, dx, parts, speeds, waiting = {}, fine.dx * coarsen, {}, {}, {}
   for axis, count in ipairs(fine.cells) do
-    cells[axis] = math.max(2, math.ceil(count / coarsening))
+    cells[axis] = math.max(2, math.ceil(count / coarsen))
   end
   local tank = native.tank(domain.new("splash_model", cells, dx), 2, 0)
   for set in fine.frames do

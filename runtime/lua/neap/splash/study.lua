@@ -121,24 +121,24 @@ local function gather(runs, index, p, run)
   local path = run:path(("examples/%d.h5"):format(index))
   if not system.kind(path) then
     local fine = runs.run(index)
-    local found, census = examples.gather(fine, p.coarsening, p.horizon)
+    local found, census = examples.gather(fine, p.coarsen, p.horizon)
     files.save(
       path,
       { examples = found, census = census },
-      { dim = #fine.cells, dx = fine.dx * p.coarsening, interval = fine.dt }
+      { dim = #fine.cells, dx = fine.dx * p.coarsen, interval = fine.dt }
     )
   end
   return files.load(path)
 end
 
 ---The droplets of some scenes on coarse cells, with some options changed. Spray counts too.
-local function coarse_censuses(runs, first, last, coarsening, changes)
+local function coarse_censuses(runs, first, last, coarsen, changes)
   local censuses = {}
   for index = first, last do
     local take, cells, speeds = runs.take(index), {}, {}
     local fine = take.world --[[@as neap.Liquid]]
     for axis, count in ipairs(fine.domain.cells) do
-      cells[axis] = count / coarsening
+      cells[axis] = count / coarsen
     end
     local world = fine:with(tree.merge({ cells = cells, splash = false, secondary = false }, changes))
     for set, state in frames_of(world, world:initial(), take.p.frames) do
@@ -153,12 +153,11 @@ end
 
 ---The classifier learns as if splashes were as common as the rest, and a coarse particle stands for several fine ones.
 ---So the odds at which one leaves are raised, if need be, until the training scenes get as many droplets as fine ones.
-local function calibrate(model, runs, fine, coarsening, run)
+local function calibrate(model, runs, fine, coarsen, run)
   local low, high, wanted = LOWEST, HIGHEST, droplets.compare(fine, fine).count
   for trial in run:progress(HALVINGS + 1, "threshold") do
     model.threshold = trial == 1 and low or (low + high) / 2
-    local is_more = droplets.compare(coarse_censuses(runs, 1, #fine, coarsening, { splash = model }), fine).count
-      > wanted
+    local is_more = droplets.compare(coarse_censuses(runs, 1, #fine, coarsen, { splash = model }), fine).count > wanted
     low, high = is_more and model.threshold or low, is_more and high or model.threshold
     if low == high then
       break
@@ -188,7 +187,7 @@ end
 
 ---Trains on all runs but the last `p.tests`, and scores on those.
 ---@param runs neap.FineRuns
----@param p { tests: integer, coarsening: integer, horizon: integer, steps: integer, hidden: integer, seed: integer }
+---@param p { tests: integer, coarsen: integer, horizon: integer, steps: integer, hidden: integer, seed: integer }
 ---@param run neap.Run
 ---@return table result
 function study.run(runs, p, run)
@@ -211,13 +210,13 @@ function study.run(runs, p, run)
   })
   if runs.take then
     model.threshold = run:remember("threshold", function()
-      return calibrate(model, runs, { unpack(fine, 1, math.min(trained, CALIBRATED)) }, p.coarsening, run)
+      return calibrate(model, runs, { unpack(fine, 1, math.min(trained, CALIBRATED)) }, p.coarsen, run)
     end)
     result.droplets = report_droplets(run, {
       fine = { unpack(fine, trained + 1) },
-      plain = coarse_censuses(runs, trained + 1, runs.count, p.coarsening),
-      splash = coarse_censuses(runs, trained + 1, runs.count, p.coarsening, { splash = model }),
-      secondary = coarse_censuses(runs, trained + 1, runs.count, p.coarsening, { secondary = model }),
+      plain = coarse_censuses(runs, trained + 1, runs.count, p.coarsen),
+      splash = coarse_censuses(runs, trained + 1, runs.count, p.coarsen, { splash = model }),
+      secondary = coarse_censuses(runs, trained + 1, runs.count, p.coarsen, { secondary = model }),
     })
   end
   result.threshold = model.threshold

@@ -98,7 +98,7 @@ local function corrected(schema, state, truth, factor)
   for _, part in ipairs(schema.parts) do
     if part.on_grid and field.is_field(states.given(state, part.name)) then
       local values = assert(cells):slice(-1, part.first, part.last):reshape(state[part.name]:tensor():shape())
-      fields[part.name] = schema:denormalise(part, values)
+      fields[part.name] = schema:denormalize(part, values)
     end
   end
   return state:with(fields)

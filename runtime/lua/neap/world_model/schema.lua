@@ -92,7 +92,7 @@ end
 ---@param part neap.Part
 ---@param values neap.Tensor
 ---@return neap.Tensor
-function Schema:normalise(part, values)
+function Schema:normalize(part, values)
   return (values - self.normalisation.mean[part.name]) / self.normalisation.scale[part.name]
 end
 
@@ -100,7 +100,7 @@ end
 ---@param part neap.Part
 ---@param values neap.Tensor
 ---@return neap.Tensor
-function Schema:denormalise(part, values)
+function Schema:denormalize(part, values)
   return values * self.normalisation.scale[part.name] + self.normalisation.mean[part.name]
 end
 
@@ -110,7 +110,7 @@ function Schema:pack(frames)
   local batch = #frames[self.parts[1].name]
   local channels, vector = {}, { tensor.zeros { batch, 0 } }
   for _, part in ipairs(self.parts) do
-    local values = self:normalise(part, frames[part.name])
+    local values = self:normalize(part, frames[part.name])
     local shape = part.on_grid and { batch, unpack(self.facts.grid) } or { batch }
     table.insert(part.on_grid and channels or vector, values:reshape(axes.extended(shape, -1)))
   end
@@ -123,7 +123,7 @@ end
 ---@param packed neap.Tensor
 ---@return neap.Tensor
 function Schema:unpack(part, packed)
-  return self:denormalise(part, packed:slice(-1, part.first, part.last):reshape { #packed, unpack(part.shape) })
+  return self:denormalize(part, packed:slice(-1, part.first, part.last):reshape { #packed, unpack(part.shape) })
 end
 
 ---Conditions before they are normalised.

@@ -189,7 +189,7 @@ function Solver:state(setting, cells, time)
   for _, part in ipairs(self.schema.parts) do
     if part.on_grid then
       local values = part.name == "velocity" and cells:slice(-1, part.first, part.last) or cells:select(-1, part.first)
-      entries[part.name] = self.schema:denormalise(part, values)
+      entries[part.name] = self.schema:denormalize(part, values)
     end
   end
   return setting.first:with(tree.merge(entries, { time = time }))
@@ -202,7 +202,7 @@ function Solver:cells(state)
   local channels = {}
   for _, part in ipairs(self.schema.parts) do
     if part.on_grid then
-      local values = self.schema:normalise(part, state[part.name]:tensor())
+      local values = self.schema:normalize(part, state[part.name]:tensor())
       channels[#channels + 1] = part.name == "velocity" and values or values:unsqueeze(values:rank() + 1)
     end
   end

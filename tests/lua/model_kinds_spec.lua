@@ -247,10 +247,14 @@ describe("the kinds of model", function()
 
   it("include a grid one that fades where it cannot foresee, unless it is told to keep the energy", function()
     neap.seed(1)
-    local noise, energies = dataset("fading.h5", { velocity = neap.randn { 20, 8, 4, 4, 2 } }), {}
-    for i, weight in ipairs { 0, 2 } do
-      local model = stages.train(noise, options("grid", { steps = 150, lr = 0.03, keep_energy = weight }))
-      energies[i] = stages.evaluate(model, noise):measure("energy", "model", { first = 3 })
+    local noise, energies = dataset("fading.h5", { velocity = neap.randn { 200, 8, 4, 4, 2 } }), { 0, 0 }
+    -- Training on noise is chaotic, so rounding alone moves one model's energy by a tenth.
+    for seed = 1, 3 do
+      for i, weight in ipairs { 0, 4 } do
+        local given = options("grid", { steps = 150, batch = 8, lr = 0.03, keep_energy = weight, seed = seed })
+        local evaluation = stages.evaluate(stages.train(noise, given), noise)
+        energies[i] = energies[i] + evaluation:measure("energy", "model", { first = 3 }) / 3
+      end
     end
     assert(energies[1] < 0.3 and math.abs(energies[2] - 1) < 0.3, table.concat(energies, " and "))
   end)

@@ -127,16 +127,15 @@ describe("neap.shape.mesh", function()
   end)
 
   it("reads other programs' files", function()
-    local file = io.open "../shared/files/mesh/torus.obj"
-    if not file then
+    local folder = support.shared "files/mesh"
+    if not folder then
       return pending "../shared is absent"
     end
-    file:close()
     local points = neap.rand { 2000, 3 } * 4 - 2
     local exact = neap.shape.torus { center = { 0, 0, 0 }, radius = 1, tube_radius = 0.5 }
-    support.close(neap.shape.mesh("../shared/files/mesh/torus.obj"):distance(points), exact:distance(points), 0.03)
+    support.close(neap.shape.mesh(folder .. "/torus.obj"):distance(points), exact:distance(points), 0.03)
     for _, name in ipairs { "teapot", "multibody" } do
-      local solid = neap.shape.mesh(("../shared/files/mesh/%s.stl"):format(name))
+      local solid = neap.shape.mesh(("%s/%s.stl"):format(folder, name))
       local low, high = solid:bounds()
       local inside = (-solid:distance(low + (high - low) * neap.rand { 2000, 3 })):greater(0):mean():item()
       assert.is_true(inside > 0.02 and inside < 0.6, inside)

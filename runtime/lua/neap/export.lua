@@ -50,18 +50,18 @@ end
 ---Writes a file for each frame, numbered from 0. A voxel is active unless it is zero.
 ---@param source string|neap.Dataset which is closed afterwards
 ---@param pattern neap.Pattern
----@param o { sequence: integer?, half: boolean? }
+---@param o { sequence: integer?, float16: boolean? }
 ---@return integer frames
 function export.vdb(source, pattern, o)
   local data = type(source) == "string" and dataset.open(source) or source --[[@as neap.Dataset]]
   local cells = data:has "velocity" and data:shape "velocity" or {}
-  local clouds = data:has "sky/tile" and clouds_of(data, o.sequence or 1, o.half)
+  local clouds = data:has "sky/tile" and clouds_of(data, o.sequence or 1, o.float16)
   errors.check(clouds or #cells == 4, "%s: VDB files are for 3D flows, and this is none", data.path)
   table.remove(cells)
   system.make_folder(pattern.folder)
   local metadata = { creator = "Neap", [vdb.FRAME_SECONDS] = data.dt and text.exact(data.dt) }
   for frame in progress.range(data.frames, "vdb") do
-    local grids = clouds and clouds(frame) or grids_of(data, o.sequence or 1, frame, cells, o.half)
+    local grids = clouds and clouds(frame) or grids_of(data, o.sequence or 1, frame, cells, o.float16)
     vdb.write(pattern:path(frame - 1), grids, metadata)
     tensor.release_temporaries()
   end

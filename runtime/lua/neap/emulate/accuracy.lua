@@ -40,9 +40,9 @@ end
 ---@param vectors neap.Tensor
 ---@return neap.Tensor
 function Unseen:errors(vectors)
-  local is_lost = (vectors * 0):sum(3):isnan()
+  local is_lost = (vectors * 0):sum(3):is_nan()
   local found = lengths(self:locate(tensor.where(is_lost:unsqueeze(3), self.vectors[1], vectors)) - self.truth):mean(3)
-  return tensor.where(is_lost + found:isnan(), 1, (found / self.range):minimum(1))
+  return tensor.where(is_lost + found:is_nan(), 1, (found / self.range):minimum(1))
 end
 
 ---The points of a world that names none: those of its frame, or else each number of its state, over its spread.

@@ -16,7 +16,7 @@ function vdb.export(path, data, given)
     failure.refuse("OUT must be a pattern such as smoke.####.vdb, but is '%s'", path)
   end
   ---@cast pattern -nil
-  require("neap.export").vdb(data, pattern, { half = given.float16 })
+  require("neap.export").vdb(data, pattern, { float16 = given.float16 })
   return { data.sequences > 1 and "only the first sequence is written; choose with --sequences" or nil }, 1
 end
 

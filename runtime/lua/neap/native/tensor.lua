@@ -241,11 +241,11 @@ function Tensor:not_equal(other) end
 
 ---1 where an element is NaN, 0 elsewhere.
 ---@return neap.Tensor
-function Tensor:isnan() end
+function Tensor:is_nan() end
 
 ---1 where an element is infinite, 0 elsewhere.
 ---@return neap.Tensor
-function Tensor:isinf() end
+function Tensor:is_infinite() end
 
 ---Whether any element is other than zero.
 ---@return boolean

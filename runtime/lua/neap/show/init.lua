@@ -30,7 +30,7 @@ end
 
 ---Draws what is finite of a frame, and the rest in green. A volume is cut through its first fault.
 local function show_faults(frame, given)
-  local faults = frame:isnan() + frame:isinf()
+  local faults = frame:is_nan() + frame:is_infinite()
   local first, rank = faults:nonzero()[1]:totable(), frame:rank()
   local cells = rank > 2 and frame:size(rank) == rank - 1 and faults:max(rank) or faults
   local o = tree.merge(cells:rank() == 3 and { slice = "z", at = (first[1] - 0.5) / cells:size(1) } or nil, given)

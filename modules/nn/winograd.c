@@ -282,7 +282,7 @@ static void work_on_rows(void *context, int64_t begin, int64_t end, int worker) 
   fill_block(layer, &blocks[0], &cursor);
   for (int i = 0; blocks[i].tiles > 0; i = !i) {
     fill_block(layer, &blocks[!i], &cursor);
-    (pass ? backward_block : forward_block)(job, &scratch, &blocks[i], &blocks[!i]);
+    (pass ? backward_block : forward_block)(layer, &scratch, &blocks[i], &blocks[!i]);
     if (pass && pass->input_gradient) add_input_gradients(layer, &scratch, &blocks[i], begin);
   }
   const int64_t in = layer->input.channels, out = layer->output.channels;

@@ -37,7 +37,7 @@ static bool make_map(NeapTensor *out, NeapLoopBody *kernel, NeapMapping mapping,
   return ok && neap_proceed();
 }
 
-// The inputs of all four operations are what they read at their own samples, and then what they sample.
+// The inputs of all the operations are what they read at their own samples, and then what they sample.
 typedef struct {
   NeapStage stage; // its number is the cells that a unit of speed moves
   NeapFieldKind sampled_kind;
@@ -128,10 +128,9 @@ static bool make_field(NeapTensor *out, NeapLoopBody *kernel, NeapMapping mappin
   return ok;
 }
 
-static bool make_field_adjoint(const NeapBackward *pass, bool pulls) {
+static bool make_field_adjoint(const NeapBackward *pass, NeapLoopBody *kernel, bool pulls) {
   const NeapStage *stage = pass->options;
   const NeapGrid *grid = &stage->grid;
-  const NeapMapKernels *kernels = NEAP_DISPATCH(neap_flow_map_adjoint_kernels);
   NeapFieldKind kinds[] = {NEAP_FLOW_MAP, stage->kind};
   NeapExtended values[2] = {0}, gradients[2] = {0};
   NeapTensor own = {0};
@@ -142,7 +141,7 @@ static bool make_field_adjoint(const NeapBackward *pass, bool pulls) {
   for (int i = first; ok && i < 2; i++)
     ok = neap_extend_with_gradient(&values[i], &gradients[i],
                                    neap_stage_field(stage, kinds[i], &pass->saved[i]));
-  double reach = ok && pulls ? reach_of(grid, &pass->saved[0]) : 1;
+  double reach = ok && pulls ? reach_of(grid, &pass->saved[0]) : NEAP_MARGIN;
   for (int c = 0; ok && c < neap_components(grid, stage->kind); c++) {
     NeapMappingAdjoint job = {
         .mapping = {.lattice =
@@ -150,6 +149,7 @@ static bool make_field_adjoint(const NeapBackward *pass, bool pulls) {
                     .axis = c,
                     .sampled = &values[1],
                     .wide_map = &values[0],
+                    .allowed = (float)stage->numbers[0],
                     .map = pulls && first ? neap_component(grid, &pass->saved[0], 0) : NULL},
         .seed = neap_component(grid, &own, c),
         .by_local = neap_component(grid, &pass->gradients[0], c),
@@ -157,8 +157,7 @@ static bool make_field_adjoint(const NeapBackward *pass, bool pulls) {
         .local_count = pulls ? 2 * first : 1,
         .by_sampled = &gradients[1],
         .by_wide_map = &gradients[0]};
-    neap_scatter_rows(&job.mapping.lattice, reach, 3 * sample_ns(grid),
-                      pulls ? kernels->pull : kernels->limit, &job);
+    neap_scatter_rows(&job.mapping.lattice, reach, 3 * sample_ns(grid), kernel, &job);
   }
   for (int i = first; i < 2; i++) {
     if (ok) neap_extend_adjoint(neap_stage_field(stage, kinds[i], &pass->gradients[i]), &gradients[i]);
@@ -170,11 +169,15 @@ static bool make_field_adjoint(const NeapBackward *pass, bool pulls) {
 }
 
 static bool pull_adjoint(const NeapBackward *pass) {
-  return make_field_adjoint(pass, true);
+  return make_field_adjoint(pass, NEAP_DISPATCH(neap_flow_map_adjoint_kernels)->pull, true);
 }
 
 static bool limit_adjoint(const NeapBackward *pass) {
-  return make_field_adjoint(pass, false);
+  return make_field_adjoint(pass, NEAP_DISPATCH(neap_flow_map_adjoint_kernels)->limit, false);
+}
+
+static bool fill_adjoint(const NeapBackward *pass) {
+  return make_field_adjoint(pass, NEAP_DISPATCH(neap_flow_map_adjoint_kernels)->fill, false);
 }
 
 bool neap_pull(NeapTensor *out, NeapField origin, NeapField map) {
@@ -197,4 +200,13 @@ bool neap_limit(NeapTensor *out, NeapField field, NeapField bounds) {
          make_field(out, NEAP_DISPATCH(neap_flow_map_kernels)->limit, (NeapMapping){0}, field, bounds) &&
          record("limit", limit_adjoint, out, (NeapStage){*field.grid, field.kind, {0}}, field.samples,
                 bounds);
+}
+
+bool neap_fill_undershoots(NeapTensor *out, NeapField vorticity, double allowed) {
+  const NeapGrid *grid = vorticity.grid;
+  return neap_field_expect("fill_undershoots", vorticity, grid, NEAP_EDGE_VECTOR) &&
+         make_field(out, NEAP_DISPATCH(neap_flow_map_kernels)->fill, (NeapMapping){.allowed = (float)allowed},
+                    vorticity, vorticity) &&
+         record("fill_undershoots", fill_adjoint, out, (NeapStage){*grid, NEAP_EDGE_VECTOR, {allowed}},
+                vorticity.samples, vorticity);
 }

@@ -18,3 +18,8 @@ bool neap_pull(NeapTensor *out, NeapField origin, NeapField map);
 // Brings each sample of a field into the range that `bounds` has there and at the nearest samples along each
 // axis.
 bool neap_limit(NeapTensor *out, NeapField field, NeapField bounds);
+
+// Fills the undershoots beside a steep edge, as far as they are deeper than `allowed`, from the stronger
+// samples of the other sign next to them. Each component keeps its sum, and a field that crosses zero evenly
+// is left alone.
+bool neap_fill_undershoots(NeapTensor *out, NeapField vorticity, double allowed);

@@ -148,11 +148,12 @@ typedef struct {
   const NeapExtended *wide_map; // for `pull` in 3D
   const float *map;             // NULL for the identity
   float cells_per_speed;
+  float allowed; // for `fill`
   float *result;
 } NeapMapping;
 
 typedef struct {
-  NeapLoopBody *march, *compose, *pull, *limit;
+  NeapLoopBody *march, *compose, *pull, *limit, *fill;
 } NeapMapKernels;
 
 NEAP_DECLARE_KERNELS(NeapMapKernels, neap_flow_map_kernels);

@@ -163,6 +163,12 @@ static int limit(lua_State *L) {
   return bind_return(L, neap_limit(bind_push_tensor(L), field, bounds), 1);
 }
 
+static int fill_undershoots(lua_State *L) {
+  NeapField vorticity = bind_field(L, 1);
+  double allowed = bind_number(L, 2, "fill_undershoots: the depth allowed");
+  return bind_return(L, neap_fill_undershoots(bind_push_tensor(L), vorticity, allowed), 1);
+}
+
 static int resample(lua_State *L) {
   NeapField field = bind_field(L, 1);
   const NeapGrid *grid = bind_grid(L, 2);
@@ -186,6 +192,7 @@ int bind_open_grid(lua_State *L) {
                                        {"diffuse", diffuse},
                                        {"divergence", divergence},
                                        {"emit", emit},
+                                       {"fill_undershoots", fill_undershoots},
                                        {"impose", impose},
                                        {"limit", limit},
                                        {"march", march},

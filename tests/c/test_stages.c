@@ -273,6 +273,42 @@ static void flow_maps_follow_a_stream_round_the_box(void **state) {
   for_each_grid(check_shift);
 }
 
+static double plain_lack(NeapField field, int component, Cell cell, int axis, int step, double allowed) {
+  double own = wrapped_at(field, component, cell),
+         ahead = wrapped_at(field, component, moved(cell, axis, step)),
+         behind = wrapped_at(field, component, moved(cell, axis, -step)), sign = copysign(1, ahead);
+  double depth = fmin(-sign * own, fabs(ahead) + fmin(sign * own, sign * behind));
+  return sign * fmax(depth - allowed, 0);
+}
+
+static void check_undershoots(const NeapGrid *any, const NeapSolids *box) {
+  (void)box;
+  const double allowed = 0.05;
+  NeapGrid torus = periodic(any), *grid = &torus;
+  NeapField before = noise(grid, NEAP_EDGE_VECTOR, 1);
+  NeapField after = result(grid, before.kind, neap_fill_undershoots(fresh(), before, allowed));
+  for (int c = 0; c < neap_components(grid, before.kind); c++) {
+    double total = 0;
+    FOR_CELLS(cell, grid) {
+      double gain = at(after, c, cell) - at(before, c, cell), expected = 0;
+      for (int side = 0; side < 2 * grid->dim; side++) {
+        int axis = side / 2, step = side % 2 * 2 - 1;
+        expected += plain_lack(before, c, cell, axis, step, allowed) -
+                    plain_lack(before, c, moved(cell, axis, step), axis, -step, allowed);
+      }
+      assert_below(fabs(gain - expected / 2), 1e-6);
+      total += gain;
+    }
+    assert_below(fabs(total), 1e-4);
+  }
+  assert_true(largest_sample(after) <= largest_sample(before));
+}
+
+static void filling_undershoots_keeps_sums_and_raises_no_peak(void **state) {
+  (void)state;
+  for_each_grid(check_undershoots);
+}
+
 // Under AddressSanitizer this shows that no map, however wild, leads outside the field.
 static void check_wild_maps(const NeapGrid *grid, const NeapSolids *box) {
   (void)box;
@@ -348,6 +384,7 @@ static NeapField stir(const NeapGrid *grid, const NeapSolids *solids) {
                          : result(grid, own.kind, neap_stretch(fresh(), own, own, velocity, 0.1 * grid->dx));
   NeapField vorticity = result(grid, origin.kind, neap_pull(fresh(), origin, map));
   if (grid->dim == 3) vorticity = curl(vorticity);
+  vorticity = result(grid, vorticity.kind, neap_fill_undershoots(fresh(), vorticity, 0));
   NeapField spin = result(grid, velocity.kind, neap_confinement(fresh(), vorticity, 0.01));
   velocity = result(grid, velocity.kind,
                     neap_combine(fresh(), (const NeapTensor *[]){velocity.samples, spin.samples},
@@ -406,6 +443,7 @@ int main(void) {
       cmocka_unit_test(diffusion_solves_its_equation_and_keeps_the_walls_speed),
       cmocka_unit_test(convection_is_the_third_order_upwind_flux),
       cmocka_unit_test(flow_maps_follow_a_stream_round_the_box),
+      cmocka_unit_test(filling_undershoots_keeps_sums_and_raises_no_peak),
       cmocka_unit_test(wild_maps_stay_in_the_field),
       cmocka_unit_test(coarsening_keeps_totals_and_adds_no_divergence),
       cmocka_unit_test(solids_anywhere_move_their_inside_and_leave_no_divergence),

@@ -104,6 +104,32 @@ describe("a gradient through 20 steps", function()
     end
   end
 
+  it("agrees with them where flow_map fills the undershoots around a thin vortex", function()
+    for _, sides in ipairs { "slip", "open", "periodic" } do
+      local world = neap.fluid {
+        size = { 20, 14, 12 },
+        cells = { 20, 14, 12 },
+        dt = 1,
+        cfl = math.huge,
+        method = "flow_map",
+        boundary = sides,
+      }
+      local function ring(core)
+        local function vorticity(x, y, z)
+          local r = math.sqrt((y - 7.2) ^ 2 + (z - 5.9) ^ 2)
+          local strength = math.exp(-((x - 8) ^ 2 + (r - 4) ^ 2) / core ^ 2) / r
+          return 0, (5.9 - z) * strength, (y - 7.2) * strength
+        end
+        return world:initial({ vorticity = vorticity }).velocity:tensor()
+      end
+      local thin, thick = ring(1.3), ring(2)
+      check_slope(function(p)
+        local start = world:initial { velocity = thin + thick * p.swell }
+        return (support.run(world, 20, start).vorticity:tensor() ^ 2):sum()
+      end, { swell = 1 }, sides .. " sides")
+    end
+  end)
+
   it("agrees with them for each variable alone", function()
     for _, case in ipairs { { 2, "velocity", "inflow" }, { 3, "finite_volume", "wall" } } do
       for _, name in ipairs(tree.keys(ALL)) do

@@ -217,6 +217,24 @@ describe("the methods", function()
     assert.is_true(loss { method = "flow_map" } < plain / 10)
   end)
 
+  it("wrap no vorticity of the other sign around a thin ring, by flow_map", function()
+    -- A quarter of the ring, between two mirrors. Its core has a radius of two cells.
+    local world = neap.fluid {
+      size = { 32, 24, 24 },
+      cells = { 32, 24, 24 },
+      dt = 60,
+      method = "flow_map",
+      vorticity = function(x, y, z)
+        local r = math.sqrt(y ^ 2 + z ^ 2)
+        local strength = math.exp(-((x - 12) ^ 2 + (r - 13) ^ 2) / 4) / math.max(r, 1)
+        return 0, -z * strength, y * strength
+      end,
+    }
+    local section = run(world, 1).vorticity:tensor():select(1, 2):select(3, 3)
+    assert.is_true(section:max():item() > 0.85)
+    assert.is_true((-section):relu():sum():item() < 0.01 * section:sum():item())
+  end)
+
   it("start from a vorticity with the velocity of Lamb and Oseen", function()
     local state = vortices({ size = { 8, 8 }, cells = { 256, 256 } }):initial {
       vorticity = function(x, y)

@@ -114,4 +114,26 @@ static void limit(void *context, int64_t begin, int64_t end, int worker) {
   }
 }
 
-const NeapMapKernels NEAP_KERNELS(neap_flow_map_kernels) = {march, compose, pull, limit};
+static void fill(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const NeapMapping *mapping = context;
+  const int64_t *stride = mapping->sampled->stride;
+  float allowed = mapping->allowed;
+  NEAP_FOR_ROWS(row, &mapping->lattice, begin, end) {
+    const float *samples =
+        mapping->sampled->first[mapping->axis] + row.index[1] * stride[1] + row.index[2] * stride[2];
+    for (int x = 0; x < mapping->lattice.count[0]; x += NEAP_LANES) {
+      const float *at = samples + x;
+      NeapVector own = neap_load(at), gain = {0};
+      for (int side = 0; side < 2 * mapping->lattice.grid->dim; side++) {
+        int64_t step = (side % 2 * 2 - 1) * stride[side / 2];
+        NeapVector neighbour = neap_load(at + step);
+        gain += lack(neap_load(at - step), own, neighbour, allowed) -
+                lack(neap_load(at + 2 * step), neighbour, own, allowed);
+      }
+      neap_store(mapping->result + row.offset + x, own + GIVEN * gain);
+    }
+  }
+}
+
+const NeapMapKernels NEAP_KERNELS(neap_flow_map_kernels) = {march, compose, pull, limit, fill};

@@ -166,6 +166,31 @@ static Triple limit_back(const NeapMappingAdjoint *job, const Points *points, Tr
   return (Triple){{lanes_keep(is_free, seeds.along[0])}};
 }
 
+// The seed of a lack goes to the samples of its smallest term. `step` leads to the one ahead.
+NEAP_INLINE void lack_back(const NeapMappingAdjoint *job, int64_t at, int64_t step, NeapVector seed) {
+  const float *samples = job->mapping.sampled->first[job->mapping.axis] + at;
+  float *gradient = job->by_sampled->first[job->mapping.axis] + at;
+  NeapVector behind = neap_load(samples - step), own = neap_load(samples), ahead = neap_load(samples + step);
+  NeapIntVector lacks = lack(behind, own, ahead, job->mapping.allowed) != 0;
+  if (!lanes_equal(lacks, -1)) return;
+  NeapVector near = lanes_abs(ahead + own), far = lanes_abs(ahead + behind);
+  NeapIntVector is_own = lanes_abs(own) <= lanes_min(near, far), is_near = near <= far;
+  NeapVector by_own = lanes_keep(lacks & is_own, seed), by_ahead = lanes_keep(lacks & ~is_own, seed);
+  lanes_add_to(gradient - step, lanes_keep(~is_near, by_ahead));
+  lanes_add_to(gradient, lanes_keep(is_near, by_ahead) - by_own);
+  lanes_add_to(gradient + step, by_ahead);
+}
+
+static Triple fill_back(const NeapMappingAdjoint *job, const Points *points, Triple map, Triple seeds) {
+  (void)map;
+  for (int side = 0; side < 2 * points->grid->dim; side++) {
+    int64_t step = (side % 2 * 2 - 1) * points->sampled->stride[side / 2];
+    lack_back(job, points->sampled_at, step, GIVEN * seeds.along[0]);
+    lack_back(job, points->sampled_at + step, -step, -GIVEN * seeds.along[0]);
+  }
+  return seeds;
+}
+
 typedef Triple Step(const NeapMappingAdjoint *job, const Points *points, Triple map, Triple seed);
 
 static void map_back(const NeapMappingAdjoint *job, int64_t begin, int64_t end, Step *step) {
@@ -205,4 +230,9 @@ static void limit(void *context, int64_t begin, int64_t end, int worker) {
   map_back(context, begin, end, limit_back);
 }
 
-const NeapMapKernels NEAP_KERNELS(neap_flow_map_adjoint_kernels) = {march, compose, pull, limit};
+static void fill(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  map_back(context, begin, end, fill_back);
+}
+
+const NeapMapKernels NEAP_KERNELS(neap_flow_map_adjoint_kernels) = {march, compose, pull, limit, fill};

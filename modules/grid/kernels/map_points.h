@@ -122,6 +122,18 @@ NEAP_INLINE void map_at_faces(Triple *middle, Triple *line, const NeapMapping *m
   }
 }
 
+// What a sample lacks beside the one ahead of it in a line: the smallest of three terms if their signs agree,
+// and otherwise nothing. They ask that the two have opposite signs, that the one ahead is the stronger, and
+// that it outweighs the one behind, as it never does where the line is straight.
+NEAP_INLINE NeapVector lack(NeapVector behind, NeapVector own, NeapVector ahead, float allowed) {
+  NeapVector low = lanes_min(-own, lanes_min(ahead + own, ahead + behind)),
+             high = lanes_max(-own, lanes_max(ahead + own, ahead + behind));
+  return lanes_max(low - allowed, neap_splat(0)) + lanes_min(high + allowed, neap_splat(0));
+}
+
+// The share of it that a neighbour gives. With no more, six of them cannot raise the largest magnitude.
+static const float GIVEN = 0.5F;
+
 // The vector that starts at `x` in a row. The grid and the sampled field are the caller's copies.
 NEAP_INLINE Points points_at(const NeapLattice *lattice, const NeapGrid *grid, const NeapExtended *sampled,
                              NeapRow row, int x) {

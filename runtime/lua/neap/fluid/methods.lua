@@ -234,6 +234,13 @@ local function pull_corrected(origin, backward, forward)
   return successor(corrected, native.limit(corrected, pulled))
 end
 
+---Interpolation wraps a thin vortex in weak vorticity of the other sign. Its circulation then falls outwards, which in
+---3D is unstable (Rayleigh 1917), and a limit on the velocity does not prevent it.
+local function fill_undershoots(vorticity, fastest)
+  return is_flat(vorticity) and vorticity
+    or successor(vorticity, native.fill_undershoots(vorticity, NEGLIGIBLE * fastest))
+end
+
 ---@type neap.Transport
 local function pull_vorticity(flow, carried, midpoint, dt)
   local now, back, vorticity, added = flow.now, march(nil, midpoint, -dt), grid.curl(carried), nil
@@ -251,7 +258,8 @@ local function pull_vorticity(flow, carried, midpoint, dt)
   if now._twist < MOST_TWIST[#carried.domain.cells] then
     now._pulled = as_vorticity(pull(now._origin, now._backward))
   else
-    now._pulled, now._twist = as_vorticity(pull_corrected(now._origin, now._backward, now._forward)), 0
+    local corrected = as_vorticity(pull_corrected(now._origin, now._backward, now._forward))
+    now._pulled, now._twist = fill_undershoots(corrected, fastest), 0
   end
   return added and combine(1, now._pulled, 1, added) or now._pulled
 end

@@ -70,6 +70,11 @@ function grid.divergence(velocity) end
 ---@return neap.Tensor
 function grid.emit(into, value, shape) end
 
+---@param vorticity neap.Field
+---@param allowed number
+---@return neap.Tensor
+function grid.fill_undershoots(vorticity, allowed) end
+
 ---@param velocity neap.Field
 ---@param dt number
 ---@param ... neap.Tensor? the values of each side

@@ -90,7 +90,7 @@ end
 
 ---@type neap.ValidationCase
 cases.leapfrog3d = {
-  title = "Leapfrogging rings, flow_map, until they merge or waves along them break them up",
+  title = "Leapfrogging rings, flow_map, until they merge, break up or reach the far wall",
   long = true,
   run = function(coarse)
     local cells, core = coarse and 32 or 128, coarse and 0.04 or 0.0168
@@ -112,7 +112,7 @@ cases.leapfrog3d = {
     if coarse then
       return { { "half turns of the cores about each other in 2 s, 64x32x32", turns, least = 0.05 } }
     end
-    return { { "leaps, 256x128x128", math.floor(turns + 0.5), beside = "published: 5 to 7" } }
+    return { { "leaps, 256x128x128", math.floor(turns + 0.5), least = 5 } }
   end,
 }
 

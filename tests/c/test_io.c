@@ -155,8 +155,8 @@ static void a_lock_has_one_holder(void **state) {
 static void a_lock_admits_a_reader_of_the_whole_file(void **state) {
   (void)state;
   NeapLock lock = {0};
-  assert_ok(neap_lock(&lock, path) && lock.held);
-  int reader = open(path, O_RDONLY);
+  assert_ok(neap_lock(&lock, test_path) && lock.held);
+  int reader = open(test_path, O_RDONLY);
   assert_int_equal(fcntl(reader, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}), 0);
   close(reader);
   neap_unlock(&lock);

@@ -34,8 +34,8 @@ local function main(call)
     io.stdout:flush()
     for i, row in ipairs(case.run(call.flags.coarse == true)) do
       local passed, wanted = validation.judge(row)
-      lines[i] = { passed and "ok" or passed == false and "FAILED" or "", ("%.5g"):format(row[2]), wanted, row[1] }
-      checks, failures = checks + (passed ~= nil and 1 or 0), failures + (passed == false and 1 or 0)
+      lines[i] = { passed and "ok" or "FAILED", ("%.5g"):format(row[2]), wanted, row[1] }
+      checks, failures = checks + 1, failures + (passed and 0 or 1)
     end
     print(("%s\n  (%s)\n"):format(text.columns(lines, "  "), text.duration(host.clock() - start)))
   end

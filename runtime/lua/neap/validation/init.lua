@@ -12,7 +12,6 @@ local validation = {}
 ---@field share number?
 ---@field least number?
 ---@field most number?
----@field beside string? other solvers' figures, where no right one is known
 
 ---@class neap.ValidationCase
 ---@field title string
@@ -34,13 +33,11 @@ validation.cases = tree.merge(
 )
 
 ---@param row neap.ValidationRow
----@return boolean? passed absent if the row is no check
+---@return boolean passed
 ---@return string wanted
 function validation.judge(row)
   local ours, reference = row[2], row[3]
-  if row.beside then
-    return nil, row.beside
-  elseif reference then
+  if reference then
     local off = ours / reference - 1
     return math.abs(off) <= row.share, ("%.5g ± %g%% (%+.2f%%)"):format(reference, 100 * row.share, 100 * off)
   elseif row.least then

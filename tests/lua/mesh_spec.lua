@@ -127,15 +127,15 @@ describe("neap.shape.mesh", function()
   end)
 
   it("reads other programs' files", function()
-    local folder = support.shared "files/mesh"
-    if not folder then
+    local meshes = support.shared "files/mesh"
+    if not meshes then
       return pending "../shared is absent"
     end
     local points = neap.rand { 2000, 3 } * 4 - 2
     local exact = neap.shape.torus { center = { 0, 0, 0 }, radius = 1, tube_radius = 0.5 }
-    support.close(neap.shape.mesh(folder .. "/torus.obj"):distance(points), exact:distance(points), 0.03)
+    support.close(neap.shape.mesh(meshes .. "/torus.obj"):distance(points), exact:distance(points), 0.03)
     for _, name in ipairs { "teapot", "multibody" } do
-      local solid = neap.shape.mesh(("%s/%s.stl"):format(folder, name))
+      local solid = neap.shape.mesh(("%s/%s.stl"):format(meshes, name))
       local low, high = solid:bounds()
       local inside = (-solid:distance(low + (high - low) * neap.rand { 2000, 3 })):greater(0):mean():item()
       assert.is_true(inside > 0.02 and inside < 0.6, inside)

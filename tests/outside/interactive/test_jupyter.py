@@ -109,7 +109,7 @@ class KernelTest(unittest.TestCase):
         self.assertEqual(self.value("dropped"), "nil")
 
     def test_a_cell_sent_after_the_reply_to_a_failed_one_runs(self):
-        for _ in range(30):
+        for _ in range(100):
             self.client.execute('error "first"')
             for _ in range(20):
                 self.client.kernel_info()

@@ -48,12 +48,17 @@ static bool start(void) {
          (stream || succeeded(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags)));
 }
 
+// ONEDNN_MAX_CPU_ISA can hold the library below the processor. It would then refuse the type, or emulate it.
+static bool has_bfloat16(void) {
+  return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_bf16) == dnnl_cpu_isa_avx512_core_bf16;
+}
+
 // Whether the arrays that a pass reads are first rounded to bfloat16. For a small weight that costs more than
 // it saves.
 static bool rounds(const NeapConvolutionSizes *sizes) {
   enum { FEW_CHANNELS = 16, FEW_TAPS = 9, SMALL_WEIGHT = 16 * 32 * 32 };
   return sizes->in_bfloat16 && neap_min(sizes->in_channels, sizes->out_channels) >= FEW_CHANNELS &&
-         neap_volume(sizes->kernel) >= FEW_TAPS && neap_weight_count(sizes) >= SMALL_WEIGHT;
+         neap_volume(sizes->kernel) >= FEW_TAPS && neap_weight_count(sizes) >= SMALL_WEIGHT && has_bfloat16();
 }
 
 static bool describe(dnnl_memory_desc_t *description, int dimensions, int64_t first, int64_t second,

@@ -178,6 +178,24 @@ describe("a layer", function()
     raises("the precision cannot be 'float16'", net.precision, net, "float16")
   end)
 
+  it("keeps to float32 where oneDNN is held below bfloat16", function()
+    local code = [[
+      local net, x = neap.nn.conv2d(32, 32, { kernel = 5 }), neap.randn { 1, 6, 6, 32 }
+      local function gradient(precision)
+        return select(2, neap.grad(function(input) return net:precision(precision)(input):sum() end, x))
+      end
+      assert(gradient("bfloat16"):equals(gradient "float32"))]]
+    for _, isa in ipairs { "AVX2", "AVX512_CORE" } do
+      local command = ("ONEDNN_MAX_CPU_ISA=%s %s -e %s"):format(
+        isa,
+        support.quote(support.program),
+        support.quote(code)
+      )
+      local status, _, problem = support.shell(command)
+      assert.equal(0, status, problem)
+    end
+  end)
+
   it("takes saved weights only if they all match", function()
     local function network()
       return nn.sequential { nn.linear(2, 3), nn.batch_norm(3) }

@@ -293,6 +293,19 @@ describe("the kinds of model", function()
     assert.equal(support.has_bfloat16(), not weights[1]:equals(weights[2]))
   end)
 
+  it("have the gradients of their files after training in bfloat16", function()
+    local trained = stages.train(smoke, options("grid", { filters = 32, steps = 2, precision = "bfloat16" }))
+    trained:save(space:path "rounded_model.h5")
+    local function gradient(model)
+      local _, by_action = neap.grad(function(action)
+        return (model:step(model:initial(), action).velocity:tensor() ^ 2):sum()
+      end, neap.tensor { 0.4 })
+      return by_action
+    end
+    local stored = gradient(neap.model(space:path "rounded_model.h5"))
+    assert.is_true(stored:any() and gradient(trained):equals(stored))
+  end)
+
   it("stop early, with the weights of the best check", function()
     local noise = dataset("noise.h5", { velocity = neap.randn { 4, 4, 6, 6, 2 } })
     local command = "neap world_model data=noise.h5 model=generator filters=4 steps=400 lr=0.02 patience=2 --out early"

@@ -141,8 +141,9 @@ local function plain_steps(count)
   end
 end
 
----Trains the networks, and leaves them ready to predict. With patience, they end as they were at the best check. With
----a run, it shows progress, logs the mean loss of every few steps, and can be resumed.
+---Trains the networks, and leaves them as a file would give them: ready to predict, and in float32. With patience, they
+---end as they were at the best check. With a run, it shows progress, logs the mean loss of every few steps, and can be
+---resumed.
 ---@param plan neap.TrainingPlan
 ---@param corpus neap.Corpus
 ---@param o { patience: integer?, precision: neap.Precision }
@@ -177,7 +178,9 @@ function training.fit(plan, corpus, o, run)
   if tally.weights then
     tree.assign(plan.networks, tally.weights, plan.name)
   end
-  set_mode(plan, "eval")
+  for _, network in ipairs(plan.networks) do
+    network:eval():precision "float32"
+  end
 end
 
 ---The mean seconds per call, after one that warms the caches.

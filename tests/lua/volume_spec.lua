@@ -91,8 +91,16 @@ describe("VDB files", function()
     support.close(caches.dense(path), puff, 0)
     support.close(caches.dense(path, "heat"), puff, 5e-4)
     support.close(caches.dense(path, "vel")[32][1][7], { 1, 2, 3 }, 0)
-    support.contains(workspace:run "neap info a.vdb", "heat     float (half)")
+    support.contains(workspace:run "neap info a.vdb", "heat     float (float16)")
     support.contains(workspace:run "neap render a.vdb a.png --size 32", "1 frame")
+  end)
+
+  it("take back the grids that were read, and refuse a misspelt key", function()
+    local grids, path = neap.vdb.read(workspace:path "a.vdb"), workspace:path "again.vdb"
+    neap.vdb.write(path, grids)
+    assert.is_true(neap.vdb.read(path).heat.float16)
+    local misspelt = { { name = "heat", volume = grids.heat.volume, flaot16 = true } }
+    support.raises("grid 1: unknown option 'flaot16'", neap.vdb.write, path, misspelt)
   end)
 
   it("that are cut short or damaged are named, and never crash the reader", function()

@@ -13,6 +13,7 @@ local vdb = {}
 ---@class neap.VdbGrid
 ---@field name string
 ---@field type string of its values, as "float" or "vec3s"
+---@field channels integer 0 if it has no volume
 ---@field class string? as "fog volume", "level set" or "staggered"
 ---@field float16 boolean whether it is stored in half precision
 ---@field metadata table<string, string>
@@ -66,7 +67,17 @@ function vdb.read(path)
   return grids, metadata
 end
 
-local CLASSES = { "fog volume", "level set", "staggered" }
+local GRID = {
+  name = { "string", required = true },
+  volume = {},
+  class = { choices = { "fog volume", "level set", "staggered" } },
+  float16 = { "boolean" },
+}
+
+-- The rest of what `vdb.read` tells of a grid, which may be handed back. It is not written.
+for _, name in ipairs { "type", "channels", "metadata", "voxels", "min", "max", "placement" } do
+  GRID[name] = {}
+end
 
 ---Writes volumes to a file, whole or not at all.
 ---@param path string
@@ -84,10 +95,11 @@ function vdb.write(path, grids, metadata)
   )
   for i, grid in ipairs(grids) do
     errors.check(type(grid) == "table" and volumes.is_volume(grid.volume), "%s: grid %d has no 'volume'", who, i)
+    options.read(("%s: grid %d"):format(who, i), grid, GRID)
     file:add(grid.volume)
-    file:set_metadata(i, "name", options.expect(who, "a grid's name", grid.name, "string"))
+    file:set_metadata(i, "name", grid.name)
     if grid.class then
-      file:set_metadata(i, "class", assert(options.choose(who, "a grid's class", grid.class, CLASSES)))
+      file:set_metadata(i, "class", grid.class)
     end
     if grid.float16 then
       local summary = grid.volume:summary()

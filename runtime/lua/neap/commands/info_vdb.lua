@@ -24,7 +24,7 @@ local function row_of(grid)
   local summary = grid.volume and native.summary(grid.volume)
   return {
     text.printable(grid.name),
-    (grid.type:find "^pt" and "points" or grid.type) .. (grid.float16 and grid.volume and " (half)" or ""),
+    (grid.type:find "^pt" and "points" or grid.type) .. (grid.float16 and grid.volume and " (float16)" or ""),
     text.printable(grid.class or "-"),
     text.exact(grid.voxels),
     grid.min and table.concat(grid.min, ",") .. " to " .. table.concat(grid.max, ",") or "-",

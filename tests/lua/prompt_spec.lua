@@ -24,6 +24,11 @@ describe("a session", function()
       { "--[[ one ]] x --[[ two ]]", "4" },
       { "s = [[\nlocal x\n]] -- local\n#s", "8" },
       { "local type, error = 'a', 0.5; table = 3\nneap.nn.linear(1, 2), type", "linear(1, 2)  4 parameters\ta" },
+      { "#s", "8" },
+      { "# is local\nlocal d = 6", "" },
+      { "\239\187\191local e = 7", "" },
+      { "-- to a carriage return\rlocal g = 8", "" },
+      { "d, e, g", "6\t7\t8" },
       { "for i = 1, 2 do\n  math.abs(i)\nend", "" },
     }
     local code, expected = "", ""

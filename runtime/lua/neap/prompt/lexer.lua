@@ -37,7 +37,7 @@ local function scan(code, at)
   if level then
     return is_comment and "comment" or "string", select(2, code:find("]" .. level .. "]", at, true))
   elseif is_comment then
-    return "comment", (code:find("\n", at, true))
+    return "comment", (code:find("[\r\n]", at))
   elseif code:find("^[\"']", at) then
     return "string", quoted_end(code, at)
   elseif code:find("^%d", at) then

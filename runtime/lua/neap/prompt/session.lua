@@ -127,7 +127,8 @@ end
 ---@return string? problem
 ---@return boolean? is_unfinished whether more lines could mend it
 function Session:compile(code, name)
-  local source = with_result(code)
+  -- LuaJIT passes over a byte order mark, and a first line that starts with `#`, so `hoist_locals` must too.
+  local source = with_result((code:gsub("^\239\187\191", ""))):gsub("^#[^\r\n]*", "")
   local chunk, problem = load(source, "=" .. name, "t")
   if not chunk then
     local last_line = select(2, load("return " .. code, "", "t")) or ""

@@ -130,6 +130,33 @@ describe("a gradient through 20 steps", function()
     end
   end)
 
+  it("takes in no NaN that earlier tensors left in the pool of memory", function()
+    for _, method in ipairs { "velocity", "vorticity" } do
+      local world = neap.fluid { size = { 1, 1 }, cells = { 24, 24 }, dt = 0.03, confinement = 0.3, method = method }
+      local start = world:initial({ velocity = swirl }).velocity:tensor()
+      local function gradient()
+        return select(
+          2,
+          neap.grad(function(velocity)
+            return (support.run(world, 3, world:initial { velocity = velocity }).velocity:tensor() ^ 2):sum()
+          end, start)
+        )
+      end
+      local clean = gradient()
+      collectgarbage()
+      local litter = {}
+      for i = 1, 4096 do
+        litter[i] = neap.zeros { 64 * (i % 64 + 1) } / 0
+      end
+      assert.is_true(litter[1]:is_nan():all())
+      for i in ipairs(litter) do
+        litter[i] = false
+      end
+      collectgarbage()
+      assert.is_true(gradient():equals(clean), method)
+    end
+  end)
+
   it("agrees with them for each variable alone", function()
     for _, case in ipairs { { 2, "velocity", "inflow" }, { 3, "finite_volume", "wall" } } do
       for _, name in ipairs(tree.keys(ALL)) do

@@ -75,7 +75,8 @@ static void confine(void *context, int64_t begin, int64_t end, int worker) {
   }
 }
 
-// Zero past the end of the row.
+// Zero past the end of the row. What those lanes load may lie past the field's end and be NaN, so a product
+// with it is masked too.
 NEAP_INLINE NeapVector seed_at(const NeapSwirlAdjoint *job, NeapRow row, int64_t at) {
   return lanes_keep(LANE_NUMBERS + (int)(at - row.offset) < job->swirl.lattice.count[0],
                     neap_load(job->seed + at));
@@ -94,6 +95,7 @@ static void stretch_adjoint(void *context, int64_t begin, int64_t end, int worke
                      seed * (neap_load(job.swirl.other + face) - neap_load(job.swirl.other + face - back)),
                  by_rise =
                      seed * (neap_load(job.swirl.field + face) + neap_load(job.swirl.field + face - back));
+      by_sum = lanes_keep(seed != 0, by_sum), by_rise = lanes_keep(seed != 0, by_rise);
       lanes_add_to(job.by_field + face, by_sum);
       lanes_add_to(job.by_other + face, by_rise);
       lanes_add_to(job.by_field + face - back, by_sum);
@@ -119,8 +121,9 @@ static void magnitude_adjoint(void *context, int64_t begin, int64_t end, int wor
   FOR_VECTORS(at, job.swirl, begin, end) {
     NeapVector size = neap_load(job.swirl.other + at), seed = seed_at(&job, row, at);
     for (int axis = 0; axis < 3; axis++)
-      centred_adjoint(&job, &grid, at, axis,
-                      seed * lanes_keep(size > 0, centred(&job.swirl, &grid, at, axis) / size));
+      centred_adjoint(
+          &job, &grid, at, axis,
+          lanes_keep((seed != 0) & (size > 0), seed * (centred(&job.swirl, &grid, at, axis) / size)));
   }
 }
 
@@ -142,7 +145,7 @@ static void confine_adjoint(void *context, int64_t begin, int64_t end, int worke
                spin_c = lanes_keep(counts, centred(&job.swirl, &grid, at, c) / norm);
     NeapVector by_norm = -seed * (normal_b * spin_c - normal_c * spin_b);
     for (int axis = 0; axis < 3; axis++)
-      by_slopes[axis] = by_norm * lanes_keep(steepness > 0, slopes[axis] / steepness);
+      by_slopes[axis] = by_norm * lanes_keep(counts & (steepness > 0), slopes[axis] / steepness);
     by_slopes[b] += seed * spin_c;
     by_slopes[c] -= seed * spin_b;
     centred_adjoint(&job, &grid, at, c, seed * normal_b);

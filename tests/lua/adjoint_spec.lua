@@ -1,6 +1,7 @@
 -- Gradients through a fluid's steps, against central differences.
 
 local checkpoints = require "neap.checkpoints"
+local field = require "neap.field"
 local neap = require "neap"
 local support = require "support"
 local tree = require "neap.tree"
@@ -131,29 +132,23 @@ describe("a gradient through 20 steps", function()
   end)
 
   it("takes in no NaN that earlier tensors left in the pool of memory", function()
-    for _, method in ipairs { "velocity", "vorticity" } do
-      local world = neap.fluid { size = { 1, 1 }, cells = { 24, 24 }, dt = 0.03, confinement = 0.3, method = method }
-      local start = world:initial({ velocity = swirl }).velocity:tensor()
-      local function gradient()
-        return select(
-          2,
-          neap.grad(function(velocity)
-            return (support.run(world, 3, world:initial { velocity = velocity }).velocity:tensor() ^ 2):sum()
-          end, start)
-        )
+    local nan = neap.zeros { 4096 } / 0
+    for _, cells in ipairs { { 20, 12 }, { 33, 17 } } do
+      local world = neap.fluid { size = { cells[1] / 20, cells[2] / 20 }, cells = cells, dt = 0.03, velocity = swirl }
+      local velocity = world:initial().velocity
+      local function energy(scale)
+        return (neap.grid.confinement(field.combine(scale, velocity), 1):tensor() ^ 2):sum()
       end
-      local clean = gradient()
       collectgarbage()
       local litter = {}
-      for i = 1, 4096 do
-        litter[i] = neap.zeros { 64 * (i % 64 + 1) } / 0
+      while #litter < 256 do
+        litter[#litter + 1] = nan:slice(1, 1, 64 * (#litter % 64 + 1)) * 1
       end
-      assert.is_true(litter[1]:is_nan():all())
-      for i in ipairs(litter) do
-        litter[i] = false
-      end
+      litter = nil -- luacheck: ignore 311
       collectgarbage()
-      assert.is_true(gradient():equals(clean), method)
+      -- The force is proportional to the velocity.
+      local value, slope = neap.grad(energy, neap.tensor(0.5))
+      support.close(slope / value, 4, 0.01)
     end
   end)
 

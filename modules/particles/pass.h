@@ -20,7 +20,7 @@
 // clang-format off
 #define EACH_SLOT(X) \
   X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18) X(19) \
-  X(20) X(21)
+  X(20) X(21) X(22)
 // clang-format on
 #define SLOT_PARAMETER(slot) __global float *slot_##slot,
 #define SLOT_VALUE(slot) slot_##slot,

@@ -9,7 +9,7 @@
 #endif
 #endif
 
-enum { NEAP_SWARM_SLOTS = 22, NEAP_DEVICE_BUNDLE = 32 };
+enum { NEAP_SWARM_SLOTS = 23, NEAP_DEVICE_BUNDLE = 32 };
 
 // Along each axis, in metres: the place of the particle that pads the lists of neighbours.
 #define NEAP_FAR (-1e12F)

@@ -3,14 +3,15 @@
 
 #include "sph/solver.h"
 
-// The pull is kept for as many periods as let no particle cross a spacing, nor a ripple a tenth of one. It is
-// that of the middle of their time, since a lagging force would feed the ripples.
+// The pull is kept for as many periods as let a ripple cross a tenth of a spacing: particles that pass each
+// other faster than that hardly feel it. It is that of the middle of their time, since a lagging force would
+// feed the ripples.
 bool neap_sph_pull_surface(NeapSph *sph, int steps) {
   SphConstants *k = &sph->k;
   if (k->tension == 0 || sph->pulls_left-- > 0) return true;
   const NeapSphSetting *setting = &sph->setting;
   double ripple = sqrt(setting->tension / (setting->density * setting->spacing));
-  double periods = floor(setting->spacing / (fmax(sph->report.speed, 10 * ripple) * steps * k->dt));
+  double periods = floor(setting->spacing / (10 * ripple * steps * k->dt));
   sph->pulls_left = k->dt > 0 ? (int)fmin(fmax(periods, 1), 8) - 1 : 0;
   k->lead = (float)((sph->pulls_left + 1) * steps - 1) * k->dt / 2, k->count = neap_swarm_count(sph->swarm);
   int64_t cells = (int64_t)k->line * k->cells[1] * k->cells[2];

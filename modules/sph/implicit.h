@@ -32,7 +32,7 @@ NEAP_INLINE void begin_solve(const NeapSwarmView *s, const SphConstants *k, int 
 NEAP_PASS(predict, SphConstants) {
   Triple free = OWN_QUAD(VELOCITY).v;
   if (lanes_any(OWN_REAL(ACTIVITY) == (float)ACTIVE))
-    free = triple_step(free, neap_splat(k->dt), accelerate(s, k, row, false));
+    free = triple_step(free, neap_splat(k->dt), accelerate(s, k, row, false).v);
   begin_solve(s, k, row, free);
 }
 

@@ -4,10 +4,11 @@
 // The swarm's slots. A quad is three floats and one. Density is over the density at rest.
 enum {
   POSITION, // and pressure, in Pa
-  VELOCITY, // and the strides that neighbours read: see `plan`
-  MOTION, // IISPH: the velocity that the last pressures give, and its `moment`. WCSPH: acceleration, and its
-          // strides
-  MEMORY, // WCSPH: its stride, its neighbours' least, its softness; and the shift of its density at rest
+  VELOCITY,
+  MOTION, // IISPH: the velocity that the last pressures give, and its `moment`. WCSPH: acceleration, and the
+          // neighbours' mean pressure
+  MEMORY, // WCSPH: how far its two knees are moved, and nothing; and the shift of its density at rest
+  STRIDE, // WCSPH: the steps between two findings of its force
   ACTIVITY, // one of the three below
   CALM,     // the seconds for which it has been
   DENSITY,
@@ -68,9 +69,10 @@ typedef struct {
 
   // WCSPH
   float stiffness;          // Pa for a density of 2, at the full speed of sound
-  float softest;            // the compression up to which a stride may be 3
+  float slopes[2];          // the same for strides of 3 and 2
+  float knees[2], loads[2]; // the compressions and pressures at which those end
   float longest_stride;     // that viscosity allows
-  float fading, rebounding; // per second, of a density at rest that is shifted down, and up
+  float fading;             // per second, of the shift
   int phase;                // the steps of the cycle that have been taken, from 1; 0 before the first
   int is_whole;             // whether all particles are due
   int is_regional;

@@ -189,18 +189,20 @@ NEAP_INLINE Real weigh(const NeapSwarmView *s, const SphConstants *k, int row, T
                     k->stiffening * triple_dot(solids.body.v, solids.body.v));
 }
 
-// The acceleration by gravity, viscosity and surface tension, and by pressure if that is asked for.
-NEAP_INLINE Triple accelerate(const NeapSwarmView *s, const SphConstants *k, int row, bool with_pressure) {
+// The acceleration by gravity, viscosity and surface tension, and by pressure if that is asked for. `w` is
+// then the neighbours' mean pressure.
+NEAP_INLINE Quad accelerate(const NeapSwarmView *s, const SphConstants *k, int row, bool with_pressure) {
   Quad own = OWN_QUAD(POSITION);
   Triple velocity = OWN_QUAD(VELOCITY).v, sum = triple_splat(0, 0, 0), shear = sum,
          gradient = OWN_QUAD(GRADIENT).v;
   float viscous = (float)(2 * k->dim + 4), per_density = 1 / k->density;
+  Real pressures = neap_splat(0), weights = neap_splat(-1e-20F);
   EACH_NEIGHBOUR (j) {
     Quad other = OTHER_QUAD(POSITION, j);
     Triple apart = triple_subtract(own.v, other.v);
     Triple relative = triple_subtract(velocity, OTHER_QUAD(VELOCITY, j).v);
     Real push = viscous * pair_damping(k, apart, relative), steepness = PAIR_REAL(j);
-    if (with_pressure) push -= per_density * other.w;
+    if (with_pressure) push -= per_density * other.w, pressures += steepness * other.w, weights += steepness;
     sum = triple_step(sum, push * steepness, apart), shear = triple_step(shear, steepness, relative);
   }
   Triple total =
@@ -213,7 +215,7 @@ NEAP_INLINE Triple accelerate(const NeapSwarmView *s, const SphConstants *k, int
     Quad friction = OWN_QUAD(FRICTION);
     total = triple_step(total, k->viscosity * friction.w, triple_subtract(friction.v, velocity));
   }
-  return total;
+  return quad(total, pressures / weights);
 }
 
 // Passes that both methods use.

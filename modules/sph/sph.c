@@ -24,13 +24,17 @@ static const double SKIN = 0.2;
 // Sound crosses this many times `cfl` spacings in a step of WCSPH. Blows gain energy from about 1.5 spacings.
 static const double SOUND_STEPS = 3;
 
-// The compression that long strides may cause. Twice this is faster, but lowers a deep tank's surface by 3%.
-static const float SOFTEST = 0.015F;
+// A stride of n bears a pressure of this share of the stiffness, over n². The two longer strides then add
+// 2.6% to the compression.
+static const double BEARING = 0.02;
 
-// In spacings that sound crosses: how long a shift of the density at rest lasts. That of the start goes
-// slowly, so that nothing rings. That of a blow goes fast, or the liquid would stay dented; but at 5 a still
-// tank boils.
-static const double FADING = 500, REBOUNDING = 24;
+// A long stride spends the margin that the default `cfl` leaves on being stiffer: it acts as if that were
+// higher by this factor, up to this value.
+static const double BOLDNESS = 1.125, BOLDEST_CFL = 0.45;
+
+// In spacings that sound crosses: how long the first shift of the density at rest lasts, so that nothing
+// rings.
+static const double FADING = 500;
 
 // Over a body's lightness: the square of how much faster it swings on WCSPH's liquid than a particle does.
 static const double RATTLING = 0.8;
@@ -48,9 +52,9 @@ static void describe_swarm(NeapSph *sph) {
   *field++ = (NeapSwarmField){"density", DENSITY, 0, false};
   if (setting->is_weak) *field++ = (NeapSwarmField){"_shift", MEMORY, 3, false};
   if (setting->is_regional) {
-    *field++ = (NeapSwarmField){"stride", MEMORY, 0, false};
-    *field++ = (NeapSwarmField){"_softness", MEMORY, 2, false};
-    *field++ = (NeapSwarmField){"_said", VELOCITY, 3, false};
+    *field++ = (NeapSwarmField){"stride", STRIDE, 0, false};
+    *field++ = (NeapSwarmField){"_first_knee", MEMORY, 0, false};
+    *field++ = (NeapSwarmField){"_second_knee", MEMORY, 1, false};
   }
   if (setting->sleeps) {
     *field++ = (NeapSwarmField){"_sleep", ACTIVITY, 0, false};
@@ -59,9 +63,10 @@ static void describe_swarm(NeapSph *sph) {
   sph->kind = (NeapSwarmKind){
       .name = "neap.sph", .fields = sph->fields, .passes = passes, .sources = SOURCES, .has_pairs = true};
   for (int slot = 0; slot < OBSTACLES; slot++) {
-    bool is_real = slot == ACTIVITY || slot == CALM || slot == DENSITY || slot == RESIDUAL;
+    bool is_real = slot == STRIDE || slot == ACTIVITY || slot == CALM || slot == DENSITY || slot == RESIDUAL;
     bool is_carried = slot == POSITION || slot == VELOCITY || (slot == SURFACE && setting->tension > 0) ||
                       (setting->is_weak && (slot == MOTION || slot == MEMORY)) ||
+                      (setting->is_regional && slot == STRIDE) ||
                       (setting->sleeps && (slot == ACTIVITY || slot == CALM));
     sph->kind.slots[slot] = (NeapSwarmSlot){is_real ? 1 : 4, is_carried};
   }
@@ -97,6 +102,16 @@ const NeapSphReport *neap_sph_report(const NeapSph *sph) {
   return &sph->report;
 }
 
+static void place_knees(SphConstants *k, double cfl) {
+  double bold = pow(fmin(fmax(BOLDEST_CFL / cfl, 1), BOLDNESS), 2), compression = 0, load = 0;
+  for (int i = 0; i < 2; i++) {
+    double share = 1.0 / ((3 - i) * (3 - i));
+    compression += (BEARING * share - load) / (bold * share), load = BEARING * share;
+    k->slopes[i] = (float)(bold * share * k->stiffness), k->loads[i] = (float)(load * k->stiffness);
+    k->knees[i] = (float)compression;
+  }
+}
+
 void neap_sph_begin(NeapSph *sph, NeapSphPace pace) {
   const NeapSphSetting *setting = &sph->setting;
   SphConstants *k = &sph->k;
@@ -107,9 +122,8 @@ void neap_sph_begin(NeapSph *sph, NeapSphPace pace) {
   k->damping = (float)(setting->damping * setting->spacing *
                        fmax(0.003 * sound, 0.02 * neap_sph_ripple_speed(setting)));
   k->stiffness = (float)(setting->density * sound * sound);
-  k->softest = SOFTEST;
+  place_knees(k, setting->cfl);
   k->fading = (float)(sound / (FADING * setting->spacing));
-  k->rebounding = setting->is_regional ? (float)(sound / (REBOUNDING * setting->spacing)) : k->fading;
   k->calm_speed = (float)neap_sph_calm_speed(setting);
 }
 
@@ -148,7 +162,7 @@ bool neap_sph_limit(double *dt, NeapSph *sph, double speed) {
                                    : sqrt(fastest * fastest + 0.65 * report->pace.load);
     double viscous = 0.12 * d * d / (setting->viscosity + sph->k.damping + sph->k.quenching * fastest);
     sph->limit = fmin(setting->cfl * d / fmax(pace, 2 * neap_sph_ripple_speed(setting)), viscous);
-    sph->k.longest_stride = (float)floor(fmin(viscous / sph->limit, 3));
+    sph->k.longest_stride = (float)floor(viscous / sph->limit);
   }
   *dt = sph->limit;
   return true;

@@ -57,7 +57,7 @@ NeapSph *neap_sph_new(const NeapSphSetting *setting, NeapGpu *gpu);
 void neap_sph_free(NeapSph *sph);
 
 // Its fields are position, velocity, pressure and density; for WCSPH _shift, and with regional steps stride,
-// _softness and _said; and if it sleeps, _sleep and _calm. layout.h describes them.
+// _first_knee and _second_knee; and if it sleeps, _sleep and _calm. layout.h describes them.
 NeapSwarm *neap_sph_swarm(NeapSph *sph);
 
 // Follows a load.

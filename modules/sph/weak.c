@@ -7,21 +7,23 @@
 // In spacings: how far the fastest particle may go before the lists are made again.
 static const double TRAVEL = 0.4;
 
+// The lists and the surface's pull then serve up to the cycle's end.
+static bool begin_cycle(NeapSph *sph) {
+  double ahead = sph->report.speed * CYCLE * sph->k.dt;
+  bool is_stale = sph->travel + ahead > TRAVEL * sph->setting.spacing;
+  sph->travel = is_stale ? ahead : sph->travel + ahead;
+  return (!is_stale || neap_swarm_search(sph->swarm)) && neap_sph_pull_surface(sph, CYCLE);
+}
+
 static bool find_forces(NeapSph *sph) {
-  const SphConstants *k = &sph->k;
-  if (k->is_whole) {
-    double ahead = sph->report.speed * CYCLE * k->dt;
-    bool is_stale = sph->travel + ahead > TRAVEL * sph->setting.spacing;
-    sph->travel = is_stale ? ahead : sph->travel + ahead;
-    if ((is_stale && !neap_swarm_search(sph->swarm)) || !neap_sph_pull_surface(sph, CYCLE)) return false;
-  }
   return neap_proceed() && sph_run(sph, "squeeze") && sph_run(sph, "push");
 }
 
 bool neap_sph_advance_weak(NeapSph *sph, const NeapSphBodies *bodies) {
   SphConstants *k = &sph->k;
   k->is_whole = sph->report.is_whole;
-  if (!find_forces(sph) || (bodies && !neap_sph_push_bodies(sph, bodies)) ||
+  if ((k->is_whole && !begin_cycle(sph)) || !find_forces(sph) ||
+      (bodies && !neap_sph_push_bodies(sph, bodies)) ||
       (k->is_whole && ((k->is_regional && !sph_run(sph, "plan")) || !sph_run(sph, "fade"))) ||
       !sph_run(sph, "drift"))
     return false;
@@ -33,5 +35,5 @@ bool neap_sph_advance_weak(NeapSph *sph, const NeapSphBodies *bodies) {
 // A step of no length applies the last correction.
 bool neap_sph_finish_weak(NeapSph *sph) {
   sph->k.is_whole = true, sph->k.dt = 0;
-  return find_forces(sph) && (sph->k.phase == 0 || sph_run(sph, "drift"));
+  return sph->k.phase == 0 ? begin_cycle(sph) && find_forces(sph) : find_forces(sph) && sph_run(sph, "drift");
 }

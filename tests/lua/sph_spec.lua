@@ -205,6 +205,29 @@ describe("SPH", function()
     assert((set.stride * is_deep):max():item() < 3)
   end)
 
+  it("lets a deep tank's ringing die away under regional steps", function()
+    local fill = { box { min = { 0, 0 }, max = { 1, 0.6 } } }
+    local world = tank { method = "wcsph", regional_steps = true, size = { 0.4, 0.8 }, fill = fill }
+    local state, squares = world:initial(), { 0, 0, 0, 0 }
+    for frame = 0, 199 do
+      local second = math.floor(frame / 50) + 1
+      state = world:step(state)
+      squares[second] = squares[second] + state.particles.velocity:mean(1)[2] ^ 2
+    end
+    assert(squares[4] < 0.85 * squares[2])
+  end)
+
+  it("leaves a fast drop calm and at its speed while it crosses the grid of surface tension", function()
+    for _, method in ipairs(METHODS) do
+      local drop = { shape = sphere { center = { 0.02, 0.02 }, radius = 0.01 }, velocity = { 12, 0.05 } }
+      local o = { method = method, size = { 0.8, 0.05 }, spacing = 0.001, gravity = { 0, 0 }, fill = { drop } }
+      local set = run(tank(o), 3).particles
+      local mean = set.velocity:mean(1)
+      support.close(mean, neap.tensor { 12, 0.05 }, 1e-3)
+      assert(((set.velocity - mean) ^ 2):sum(2):mean():item() < 0.01 ^ 2)
+    end
+  end)
+
   for _, name in ipairs { "sph_dam_break", "sph_tanks", "sph_floating" } do
     on_gpu("passes " .. name .. " on a device", function()
       passes(cases("gpu")[name])

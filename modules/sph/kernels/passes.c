@@ -9,7 +9,7 @@ static const NeapPass PASSES[] = {NEAP_PASS_ENTRY(press, 25),      NEAP_PASS_ENT
                                   NEAP_PASS_ENTRY(move, 4),        NEAP_PASS_ENTRY(hold, 3),
                                   NEAP_PASS_ENTRY(nudge, 4),       NEAP_PASS_ENTRY(settle, 3),
                                   NEAP_PASS_ENTRY(squeeze, 35),    NEAP_PASS_ENTRY(push, 45),
-                                  NEAP_PASS_ENTRY(plan, 35),       NEAP_PASS_ENTRY(preload, 2),
+                                  NEAP_PASS_ENTRY(plan, 3),        NEAP_PASS_ENTRY(preload, 2),
                                   NEAP_PASS_ENTRY(fade, 2),        NEAP_PASS_ENTRY(drift, 5),
                                   NEAP_PASS_ENTRY(push_bodies, 2), NEAP_PASS_ENTRY(gauge, 2),
                                   NEAP_PASS_ENTRY(watch, 30),      NEAP_PASS_ENTRY(spread, 0),

@@ -36,7 +36,7 @@ local CLEARANCE, FULL_CLEARANCE = 0.3, 0.4999
 local COLUMNS = {
   iisph = { "pressure", "density" },
   wcsph = { "pressure", "density", "_shift" },
-  regional = { "pressure", "density", "_shift", "stride", "_softness", "_said" },
+  regional = { "pressure", "density", "_shift", "stride", "_first_knee", "_second_knee" },
 }
 
 local SPEC = tree.merge(supply.SPEC, {

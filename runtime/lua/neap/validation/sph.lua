@@ -209,13 +209,16 @@ local function savings(make, coarse)
   local column = { size = point(2, 5 * n, 3 * n), fill = { up_to(2, n, 2 * n) } }
   local ball = shape.sphere { center = point(2, 2 * n, 1.5 * n), radius = n * SPACING / 4 }
   local pool = { size = point(2, 10 * n, 2 * n), fill = { up_to(2, 10 * n, n / 2), ball } }
+  local tank = { size = point(2, n / 2, 3 * n), fill = { up_to(2, n, 2 * n) } }
   local runs = { { "iisph", "level_of_detail" }, { "wcsph", "level_of_detail" }, { "wcsph", "regional_steps" } }
   for _, run in ipairs(runs) do
     local method, saving, name = { method = run[1] }, { [run[2]] = true }, ("%s with %s: "):format(unpack(run))
     local front, height = divergence(make(column, method), make(column, method, saving), 0.1 * math.sqrt(n))
     local _, level = divergence(make(pool, method), make(pool, method, saving), 0.12 * math.sqrt(n))
+    local _, depth = divergence(make(tank, method), make(tank, method, saving), 0.12 * math.sqrt(n))
     rows[#rows + 1] = { name .. "the dam's front", front, most = 0.03 }
-    rows[#rows + 1] = { "and the mean height, of the dam or a pool", math.max(height, level), most = 0.03 }
+    rows[#rows + 1] =
+      { "and the mean height, of the dam, a pool or a tank", math.max(height, level, depth), most = 0.03 }
   end
   return rows
 end

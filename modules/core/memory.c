@@ -10,6 +10,7 @@
 #include <sanitizer/asan_interface.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "core/error.h"
@@ -78,6 +79,13 @@ static Header *new_block(int size_class, size_t live) {
   return header;
 }
 
+// For tests: whatever reads memory that it has not written then meets NaN.
+static bool litters(void) {
+  static int is_set = -1;
+  if (is_set < 0) is_set = getenv("NEAP_LITTER") != NULL;
+  return is_set;
+}
+
 void *neap_allocate(size_t bytes) {
   size_t limit = neap_memory_limit();
   Header *header = NULL;
@@ -98,6 +106,7 @@ void *neap_allocate(size_t bytes) {
   if (use.live > recent_peak) recent_peak = use.live;
   ASAN_POISON_MEMORY_REGION(header + 1, class_bytes(size_class) + ALIGNMENT);
   ASAN_UNPOISON_MEMORY_REGION(header + 1, bytes + ALIGNMENT);
+  if (litters()) memset(header + 1, 0xFF, bytes + ALIGNMENT);
   return header + 1;
 }
 

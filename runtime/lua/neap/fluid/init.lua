@@ -253,7 +253,7 @@ function Fluid:with(changes)
 end
 
 ---The state at time 0.
----@param values table? `bodies`, and in place of the options `velocity`, `vorticity` and the scalars' initial values
+---@param values { velocity: any, vorticity: any, bodies: table? }? and scalars by name, in place of the options
 ---@return neap.State
 function Fluid:initial(values)
   options.expect_self("world:initial", self, meta)

@@ -8,6 +8,7 @@ local params = require "neap.params"
 local random = require "neap.native.random"
 local seeding = require "neap.seeding"
 local system = require "neap.native.system"
+local text = require "neap.text"
 local tree = require "neap.tree"
 
 local script = {}
@@ -96,8 +97,8 @@ end
 ---@return table<string, neap.Source>
 function script.bundled()
   local sources = {}
-  for path, text in pairs(host.bundled) do
-    sources[name_of(path)] = path:find "%.lua$" and { name = name_of(path), path = path, text = text } or nil
+  for path, contents in pairs(host.bundled) do
+    sources[name_of(path)] = path:find "%.lua$" and { name = name_of(path), path = path, text = contents } or nil
   end
   return sources
 end
@@ -124,7 +125,7 @@ local function decode(bytes)
       return utf8_character(unit >= 0xDC00 and unit < 0xE000 and 0x10000 + surrogate * 1024 + unit - 0xDC00 or unit)
     end)
   end
-  return (bytes:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"):gsub("\26$", ""))
+  return (text.unmarked(bytes):gsub("\r\n?", "\n"):gsub("\26$", ""))
 end
 
 ---Why a name is no script's.

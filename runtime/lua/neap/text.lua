@@ -1,6 +1,13 @@
--- Numbers, sizes, durations and tables as people read them.
+-- Words, numbers, sizes, durations and tables as people read them.
 
 local text = {}
+
+---Drops the byte order mark with which some editors start UTF-8.
+---@param contents string
+---@return string
+function text.unmarked(contents)
+  return (contents:gsub("^\239\187\191", ""))
+end
 
 ---The shortest usual form that reads back as the same number.
 ---@param value number

@@ -11,6 +11,7 @@ local sources = require "neap.data.source"
 local stores = require "neap.data.store"
 local system = require "neap.native.system"
 local tensor = require "neap.native.tensor"
+local text = require "neap.text"
 
 local deep_fluids = {}
 
@@ -19,7 +20,7 @@ local LONGEST_ARGUMENTS = 2 ^ 20
 local function read_arguments(path)
   local found, contents = {}, disk.read(path, LONGEST_ARGUMENTS)
   errors.check(not contents:find "%z", "%s: is not UTF-8 text", path)
-  for line in contents:gsub("^\239\187\191", ""):gmatch "[^\r\n]+" do
+  for line in text.unmarked(contents):gmatch "[^\r\n]+" do
     local key, value = line:match "^%s*([%w_]+)%s*:%s*(.*)"
     found[key or 1] = key and (value:match "^.*%S" or "")
   end

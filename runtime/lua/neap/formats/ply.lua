@@ -100,7 +100,7 @@ local function read_header(path)
   local start = file:read(LONGEST_HEADER) or ""
   file:close()
   local lines, offset = start:match "^(.-)\nend_header[ \r]*\n()"
-  errors.check(lines and lines:gsub("^\239\187\191", ""):find "^ply%s", "%s: not a PLY file", path)
+  errors.check(lines and text.unmarked(lines):find "^ply%s", "%s: not a PLY file", path)
   local header, element = { offset = offset - 1, stride = 0, comments = {} }, nil
   for line in lines:gmatch "[^\r\n]+" do
     local word, first, second = line:match "^%s*(%S*)%s*(%S*)%s*(%S*)"

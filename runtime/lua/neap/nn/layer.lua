@@ -107,9 +107,9 @@ function Layer:load(saved)
   return self
 end
 
-local function set_training(self, training)
+local function set_throughout(self, key, value)
   walk(self, function(definition)
-    definition.training = training
+    definition[key] = value
   end)
   return self
 end
@@ -117,13 +117,13 @@ end
 ---Makes dropout drop, and batch norm use and track each batch's statistics. New layers start so.
 ---@return neap.Layer self
 function Layer:train()
-  return set_training(self, true)
+  return set_throughout(self, "training", true)
 end
 
 ---Turns dropout off, and makes batch norm use the statistics that it tracked.
 ---@return neap.Layer self
 function Layer:eval()
-  return set_training(self, false)
+  return set_throughout(self, "training", false)
 end
 
 ---With "bfloat16", the convolutions find their gradients faster and less exactly, if the processor has that type.
@@ -133,10 +133,7 @@ end
 function Layer:precision(precision)
   own_definition(self)
   options.choose("layer:precision", "the precision", precision, layer.PRECISIONS)
-  walk(self, function(definition)
-    definition.precision = precision
-  end)
-  return self
+  return set_throughout(self, "precision", precision)
 end
 
 function meta:__call(input)

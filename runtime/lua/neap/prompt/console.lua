@@ -134,7 +134,7 @@ function console.read(prompt, session, earlier)
   end
   io.stderr:write(console.is_interactive() and prompt or "")
   local line = io.stdin:read "*l"
-  return line and (line:gsub("^\239\187\191", ""):gsub("\r$", "")), not line and host.interrupted()
+  return line and (text.unmarked(line):gsub("\r$", "")), not line and host.interrupted()
 end
 
 return console

@@ -5,6 +5,7 @@
 local errors = require "neap.errors"
 local host = require "neap.native.host"
 local lexer = require "neap.prompt.lexer"
+local text = require "neap.text"
 
 local session = {}
 
@@ -71,8 +72,8 @@ function session.new(scope)
   return setmetatable(self, Session)
 end
 
-local function splice(code, first, last, text)
-  return code:sub(1, first - 1) .. text .. code:sub(last + 1)
+local function splice(code, first, last, insert)
+  return code:sub(1, first - 1) .. insert .. code:sub(last + 1)
 end
 
 ---The code without its outermost `local`s, and the names that those declared.
@@ -128,7 +129,7 @@ end
 ---@return boolean? is_unfinished whether more lines could mend it
 function Session:compile(code, name)
   -- LuaJIT passes over a byte order mark, and a first line that starts with `#`, so `hoist_locals` must too.
-  local source = with_result((code:gsub("^\239\187\191", ""))):gsub("^#[^\r\n]*", "")
+  local source = with_result(text.unmarked(code)):gsub("^#[^\r\n]*", "")
   local chunk, problem = load(source, "=" .. name, "t")
   if not chunk then
     local last_line = select(2, load("return " .. code, "", "t")) or ""

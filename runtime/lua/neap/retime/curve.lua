@@ -3,6 +3,7 @@
 
 local disk = require "neap.disk"
 local errors = require "neap.errors"
+local text = require "neap.text"
 
 local curves = {}
 
@@ -12,7 +13,7 @@ local MAX_BYTES = 16e6
 local function narrowed(contents)
   local is_little = contents:find "^\255\254" or contents:find "^[^%z]%z[^%z]%z"
   if not (is_little or contents:find "^\254\255" or contents:find "^%z[^%z]%z") then
-    return (contents:gsub("^\239\187\191", ""):gsub("\194\160", " "):gsub("\226\136\146", "-"))
+    return (text.unmarked(contents):gsub("\194\160", " "):gsub("\226\136\146", "-"))
   end
   return (
     contents:gsub("^[\254\255][\254\255]", ""):gsub("(.)(.)", function(a, b)

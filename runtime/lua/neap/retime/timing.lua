@@ -66,7 +66,7 @@ end
 local function of_curve(curve, range, o, refuse)
   local origin = type(curve) == "string" and curve or "the curve"
   if type(curve) == "string" and disk.extension(curve) == ".lua" then
-    local chunk, problem = load((disk.read(curve):gsub("^\239\187\191", "")), "@" .. curve, "t")
+    local chunk, problem = load(text.unmarked(disk.read(curve)), "@" .. curve, "t")
     curve = errors.call(chunk or error(problem, 0))
     errors.check(type(curve) == "function" or type(curve) == "table", "%s: must return a function, or keys", origin)
   end

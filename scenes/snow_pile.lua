@@ -6,15 +6,16 @@ return neap.scene {
   params = {
     repose = neap.param { 38, min = 15, max = 42, help = "the slope to aim for, in degrees" },
     pour = neap.param { 11, min = 0.1, help = "seconds" },
-    spacing = neap.param { 0.02, min = 1e-3, help = "of the particles, in metres; finer ones lie flatter" },
+    spacing = neap.param { 0.02, min = 1e-3, help = "of the particles, in metres" },
     dt = 0.1,
     frames = 126,
     device = neap.param { "cpu", choices = { "cpu", "gpu" } },
   },
   world = function(p)
+    local rise = 0.19 * math.tan(math.rad(p.repose)) ^ (2 / 3)
     local function spout(height) -- it rises, to stay just over the heap
       return function(t)
-        return { 0.8, height + 0.19 * (math.min(t, p.pour) + 0.1) ^ (1 / 3), 0.8 }
+        return { 0.8, height + rise * (math.min(t, p.pour) + 0.1) ^ (1 / 3), 0.8 }
       end
     end
     return neap.snow {
@@ -25,8 +26,8 @@ return neap.scene {
       repose = p.repose,
       inflows = {
         {
-          shape = neap.shape.cylinder { from = spout(0.04), to = spout(0.14), radius = 0.075 },
-          velocity = { 0, -0.8, 0 },
+          shape = neap.shape.cylinder { from = spout(0.04), to = spout(0.14), radius = 0.09 },
+          velocity = { 0, -0.5, 0 },
           during = { 0, p.pour },
         },
       },

@@ -40,12 +40,12 @@ typedef struct {
   float stiffness[2], strength[2]; // Pa, of the lightest snow and of ice
   float hardness;                  // Pa, under which the lightest snow yields
   float friction, box_friction, solid_friction, adhesion, bond_threshold, sintering;
-  float spring;           // N/m: no contact is stiffer
-  float crushing;         // the overlap past which pressing adds no friction
-  float lead;             // τ
-  float compaction;       // 1/s
-  float calm, per_memory; // the speed above which shear is forgotten, and over what distance
-  float dt, drift;        // of this pass
-  float since, ahead;     // the time since the planes were found, and since the obstacles were placed
+  float spring;       // N/m: no contact is stiffer
+  float crushing;     // the overlap past which pressing adds no friction
+  float lead;         // τ
+  float compaction;   // 1/s
+  float per_memory;   // 1 / the distance over which shear is forgotten
+  float dt, drift;    // of this pass
+  float since, ahead; // the time since the planes were found, and since the obstacles were placed
   float air, exchange, conduction; // °C; and J/kg for each kelvin, with the air and for each W/(m K)
 } SnowConstants;

@@ -307,10 +307,9 @@ NEAP_PASS(snow_substep, SnowConstants) {
   velocity =
       triple_step(velocity, neap_splat(k->dt * k->spring * k->per_mass), triple_add(load.along, load.across));
   drift(s, k, row, &own, &velocity);
-  // Only differences of shear count. What is on the move forgets, so that it does not bring far places along.
-  Real speed = length_of(velocity);
-  Real kept = lanes_keep(slips.weight > 0,
-                         lanes_inverse(1 + lanes_positive(speed - k->calm) * (k->dt * k->per_memory)));
+  // Shear fades with the distance moved, however slowly. A settling heap would otherwise gather it, and each
+  // flake that landed with none would shake the springs below it loose.
+  Real kept = lanes_keep(slips.weight > 0, lanes_inverse(1 + length_of(velocity) * (k->dt * k->per_memory)));
   shear.v = triple_scale(kept, triple_step(after_slips(shear.v, slips, 0.5F), neap_splat(k->dt), velocity));
   SET_QUAD(SNOW_VELOCITY, quad(velocity, 256 * (count - neighbours)));
   show(s, k, row, own, velocity, shear.v);

@@ -97,7 +97,6 @@ static SnowConstants constants_of(const NeapSnowOptions *o) {
                      .spring = (float)(fmax(o->stiffness[0], o->stiffness[1]) * diameter / 2),
                      .crushing = (float)(CRUSHING * diameter),
                      .compaction = (float)(frequency / 2),
-                     .calm = (float)(frequency * diameter / 400),
                      .per_memory = (float)(1 / (MEMORY * diameter))};
   for (int axis = 0; axis < o->dim; axis++)
     k.size[axis] = (float)o->size[axis], k.gravity[axis] = (float)o->gravity[axis];

@@ -47,8 +47,8 @@ material.SPEC = {
 }
 
 -- The slope of the heap of `snow_pile`, in degrees, and the friction of a contact that was measured to give it. That is
--- near the slope's tangent, until more friction no longer keeps particles from tumbling over each other.
-local REPOSE = { { 15, 0.17 }, { 18.5, 0.25 }, { 25, 0.4 }, { 30.8, 0.55 }, { 35.3, 0.7 }, { 39.6, 0.9 }, { 42, 1.4 } }
+-- well under the slope's tangent, since particles also rest in each other's hollows, and cannot roll out.
+local REPOSE = { { 15, 0.057 }, { 21, 0.13 }, { 30, 0.267 }, { 38, 0.43 }, { 42, 0.6 } }
 
 ---@param repose number
 ---@return number

@@ -30,17 +30,21 @@ cases.snow_repose = {
     local scene, rows =
       script.load "snow_pile", --[[@as neap.Scene]]
       {}
-    local function add(name, repose, changes)
-      local world, p = scene:world { repose = repose, pour = coarse and 5 or nil }
-      local angle = scene.measure(run(world:with(changes), p.pour + 1.5)).angle
+    local function add(name, repose, params, changes)
+      local world, p = scene:world(tree.merge(params, { repose = repose }))
+      local angle = scene.measure(run(world:with(changes or {}), p.pour + 1.5)).angle
       rows[#rows + 1] = { name, angle, repose, share = 4 / repose }
     end
-    for _, repose in ipairs(coarse and { 30, 38 } or { 15, 22, 26, 30, 34, 38, 42 }) do
+    for _, repose in ipairs(coarse and { 30, 38 } or { 15, 22, 30, 38, 42 }) do
       add("set to " .. repose, repose, {})
     end
+    for _, repose in ipairs(coarse and { 38 } or { 30, 38 }) do
+      add(repose .. ", of 2,000 coarser particles", repose, { spacing = 0.03 })
+      add(repose .. ", of 18,000 finer ones", repose, { spacing = 0.0145 })
+    end
     if not coarse then
-      add("38, with half the substep", 38, { cfl = 0.5 })
-      add("38, of powder", 38, { preset = "powder" })
+      add("38, with half the substep", 38, {}, { cfl = 0.5 })
+      add("38, of powder", 38, {}, { preset = "powder" })
     end
     return rows
   end,

@@ -275,6 +275,8 @@ NEAP_INLINE void drift(const NeapSwarmView *s, const SnowConstants *k, int row, 
                   k->dim == 3 ? lanes_min(lanes_max(at.z, margin), k->size[2] - margin) : at.z);
   *velocity = triple(lanes_keep(own->v.x == at.x, velocity->x), lanes_keep(own->v.y == at.y, velocity->y),
                      lanes_keep(own->v.z == at.z, velocity->z));
+  // The box would swallow a NaN or an infinity. This leaves it in the velocity, for the survey to find.
+  *velocity = triple_step(*velocity, neap_splat(0), at);
   SET_QUAD(SNOW_POSITION, *own);
 }
 

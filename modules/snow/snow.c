@@ -123,17 +123,20 @@ static double stable_length(const SnowConstants *k, double stiffnesses) {
   return 4 / (rate + sqrt(rate * rate + 4 * (1 + SNOW_SHEAR_STIFFNESS) * square));
 }
 
+static bool survey(NeapTotals *high, const NeapSnow *snow, const SnowConstants *k) {
+  if (!run(snow, "snow_survey", k) || !neap_swarm_total(high, snow->swarm, SNOW_NEXT_AHEAD)) return false;
+  NEAP_REQUIRE(isfinite(high->sum[0] + high->sum[1] + high->sum[2] + high->sum[3]),
+               "world:step: the snow's positions or velocities are no longer finite");
+  return true;
+}
+
 // A batch ends at most a substep after particles that are not listed first touch, which adds less energy than
 // their contact then takes. Those that are fastest in opposite directions hardly ever meet, so count for
 // less.
 static bool plan(Batch *batch, const NeapSnow *snow, const SnowConstants *k, const NeapSnowSpan *span,
                  double left, int done) {
   NeapTotals high, low;
-  if (!run(snow, "snow_survey", k) || !neap_swarm_total(&high, snow->swarm, SNOW_NEXT_AHEAD) ||
-      !neap_swarm_total(&low, snow->swarm, SNOW_NEXT_SHEAR))
-    return false;
-  NEAP_REQUIRE(isfinite(high.sum[0] + high.sum[1] + high.sum[2] + high.sum[3]),
-               "world:step: the snow's velocities are no longer finite");
+  if (!survey(&high, snow, k) || !neap_swarm_total(&low, snow->swarm, SNOW_NEXT_SHEAR)) return false;
   double speed = 0, spread = 0, diameter = 2 * k->radius;
   for (int axis = 0; axis < k->dim; axis++) {
     speed = fmax(speed, fmax(high.most[axis], low.most[axis]));
@@ -205,5 +208,5 @@ bool neap_snow_advance(NeapSnow *snow, const NeapSnowSpan *span, NeapSnowWork *w
       return false;
     work->substeps += batch.count, work->searches++;
   }
-  return span->heat_seconds == 0 || exchange_heat(snow, &k, span);
+  return survey(&(NeapTotals){0}, snow, &k) && (span->heat_seconds == 0 || exchange_heat(snow, &k, span));
 }

@@ -20,6 +20,19 @@ local PADDLE = {
   end),
 }
 
+-- The step is one batch of substeps, and a bad shear spoils a velocity only within it.
+local function refuses_nan(device)
+  local world = snow { dt = 0.003, device = device }
+  local state = world:initial()
+  for _, name in ipairs { "position", "velocity", "_shear" } do
+    for _, bad in ipairs { 0 / 0, math.huge } do
+      local rows = state.particles[name]:totable()
+      rows[1][1] = bad
+      support.raises("no longer finite", world.step, world, state:with { particles = { [name] = neap.tensor(rows) } })
+    end
+  end
+end
+
 describe("snow", function()
   it("is seeded at its density, in 2D and 3D", function()
     local state = snow({ spacing = 0.006 }):initial()
@@ -157,6 +170,14 @@ describe("snow", function()
     for _, name in ipairs { "position", "velocity", "density", "bond", "temperature" } do
       support.close(by_id(there, name), by_id(here, name), 1e-4 * support.largest(here.particles[name]))
     end
+  end)
+
+  it("hides no NaN", function()
+    refuses_nan "cpu"
+  end)
+
+  support.on_gpu(it, pending)("hides no NaN on a device", function()
+    refuses_nan "gpu"
   end)
 
   it("refuses what makes no sense", function()

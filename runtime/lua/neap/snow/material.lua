@@ -82,9 +82,13 @@ function material.read(o)
   local function within(name, least, most)
     return world.within(WHO, name, chosen(name), least, most)
   end
+  -- A contact that stiffens much faster than it shrinks gains energy as it is packed.
+  local stiffness = ends("stiffness", chosen "stiffness", 100)
+  local is_near = math.max(unpack(stiffness)) <= 1000 * math.min(unpack(stiffness))
+  errors.check(is_near, "%s: the two numbers of 'stiffness' must be within a factor of 1000", WHO)
   return {
     density = tensor.tensor(within("density", material.LIGHTEST, material.ICE)):item(), -- as stored
-    stiffness = ends("stiffness", chosen "stiffness", 100),
+    stiffness = stiffness,
     strength = ends("strength", chosen "strength", 0),
     hardness = within("hardness", 1, 1e10),
     friction = friction_of(within("repose", REPOSE[1][1], REPOSE[#REPOSE][1])),

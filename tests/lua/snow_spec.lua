@@ -1,6 +1,7 @@
 -- Snow. `neap validate` has its heaps, blows and presses, whose coarse forms run here.
 
 local Workspace = require "workspace"
+local heap = require "neap.snow.heap"
 local neap = require "neap"
 local particles = require "neap.particles"
 local support = require "support"
@@ -148,6 +149,23 @@ describe("snow", function()
       return sum
     end
     support.close(sag(0) / sag(-10), 2, 0.1)
+  end)
+
+  it("measures the slope of a cone and of a triangle, under a spike", function()
+    for _, size in ipairs { { 1, 0.5, 1 }, { 1, 0.5 } } do
+      local world = snow {
+        size = size,
+        spacing = #size == 3 and 0.015 or 0.005,
+        fill = box { min = { 0, 0, size[3] and 0 }, max = size },
+      }
+      local set = particles.public(world:initial().particles)
+      local level = neap.tensor { 1, 0, size[3] }
+      local distance, height = particles.lengths((set.position - 0.5) * level), set.position:select(2, 2)
+      for _, degrees in ipairs { 25, 40 } do
+        local is_kept = (height - (0.45 - distance) * math.tan(math.rad(degrees))):less(0):maximum(distance:less(0.02))
+        support.close(heap.angle(particles.take(set, particles.rows(is_kept))), degrees, 0.5)
+      end
+    end
   end)
 
   for name, case in pairs(require "neap.validation.snow") do

@@ -48,7 +48,7 @@ material.SPEC = {
 
 -- The slope of the heap of `snow_pile`, in degrees, and the friction of a contact that was measured to give it. That is
 -- well under the slope's tangent, since particles also rest in each other's hollows, and cannot roll out.
-local REPOSE = { { 15, 0.057 }, { 21, 0.13 }, { 30, 0.267 }, { 38, 0.43 }, { 42, 0.6 } }
+local REPOSE = { { 15, 0.057 }, { 21, 0.13 }, { 30, 0.262 }, { 38, 0.435 }, { 42, 0.6 } }
 
 ---@param repose number
 ---@return number

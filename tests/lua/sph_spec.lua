@@ -252,6 +252,8 @@ describe("SPH", function()
     local world = dam()
     support.raises("holds no particle", world.initial, dam { fill = { sphere { center = { 2, 2, 2 }, radius = 0.1 } } })
     support.raises("must be a state", world.step, world, {})
+    local own = { position = { { 0.1, 0.1, 0.04 } } }
+    support.raises("as particles.velocity", world.initial, world, { particles = own, velocity = { 1, 0, 0 } })
     local state = world:initial()
     support.raises(
       "substeps",

@@ -8,6 +8,7 @@ local random = require "neap.native.random"
 local shape = require "neap.shape"
 local tape = require "neap.native.tape"
 local tensor = require "neap.native.tensor"
+local tree = require "neap.tree"
 local world = require "neap.world"
 
 local supply = {}
@@ -78,6 +79,17 @@ function supply.read(host, o)
   for _, name in ipairs { "fill", "inflows", "drains" } do
     host[name] = read_parts(host.seeding.who, name, o[name], #host.size)
   end
+end
+
+---Checks the values of `world:initial`.
+---@param values table?
+---@param spec table? of those beside `velocity` and `particles`
+---@return table
+function supply.read_initial(values, spec)
+  local given = options.read("world:initial", values, tree.merge({ velocity = {}, particles = { "table" } }, spec))
+  local format = "world:initial: 'velocity' is that of the fill; give that of your own particles as particles.velocity"
+  errors.check(not (given.particles and given.velocity), format)
+  return given
 end
 
 ---The entries that every first state has, before it is filled.

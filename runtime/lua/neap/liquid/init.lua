@@ -161,7 +161,7 @@ end
 ---@return neap.State
 function Liquid:initial(values)
   options.expect_self("world:initial", self, meta)
-  local given, on = options.read("world:initial", values, { velocity = {}, particles = { "table" } }), self.domain
+  local given, on = supply.read_initial(values), self.domain
   local now = tree.merge(supply.begin(self, seeding.key()), { iterations = 0, residual = 0 })
   local action_at = ramp(self)
   local placement = self.solids:place(0, action_at)

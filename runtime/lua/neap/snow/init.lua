@@ -214,7 +214,7 @@ end
 ---@return neap.State
 function Snow:initial(values)
   options.expect_self("world:initial", self, meta)
-  local given = options.read("world:initial", values, { velocity = {}, particles = { "table" } })
+  local given = supply.read_initial(values)
   local now = tree.merge(supply.begin(self, seeding.key()), { searches = 0, meltwater = 0 })
   local action_at = prescribed.ramp(self)
   now.particles = given.particles or particles.adopt(WHO, { position = tensor.zeros { 0, #self.size } }, #self.size)

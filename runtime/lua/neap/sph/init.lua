@@ -244,7 +244,7 @@ end
 ---@return neap.State
 function Sph:initial(values)
   options.expect_self("world:initial", self, meta)
-  local given = options.read("world:initial", values, { velocity = {}, particles = { "table" }, bodies = { "table" } })
+  local given = supply.read_initial(values, { bodies = { "table" } })
   local course = self.solids:course(self, nil, world.action(WHO, nil, self.actions), given.bodies)
   local now = lay_out(self, given, course)
   if not given.particles and now.density_error > self.tolerance then -- a full vessel has no room to move them

@@ -7,9 +7,9 @@ __kernel void scout_tiles(__global float2 *stretches, __global const Puff *puffs
   const Model model = {shape, puffs, noise, map};
   int tile = get_global_id(0), across = (view.width + TILE - 1) / TILE;
   if (tile / across * TILE >= height) return;
-  float near, far;
-  scout(&model, &view, tile % across * TILE, top + tile / across * TILE, &near, &far);
-  stretches[tile] = (float2)(near, far);
+  Cone cone = cone_of(&model, &view, tile % across * TILE, top + tile / across * TILE);
+  while (shape.is_map && cone.moves) scout(&cone, &model, &view);
+  stretches[tile] = shape.is_map ? (float2)(cone.near, cone.far) : (float2)(0, FARTHEST);
 }
 
 __kernel void draw_pixels(__global const float2 *stretches, __global const Puff *puffs,
@@ -20,6 +20,7 @@ __kernel void draw_pixels(__global const float2 *stretches, __global const Puff 
       across = (view.width + TILE - 1) / TILE;
   int column = tile % across * TILE + pixel % TILE, row = tile / across * TILE + pixel / TILE;
   if (column >= view.width || row >= height) return;
-  Triple colour = pixel_colour(&model, &view, column, top + row, stretches[tile].x, stretches[tile].y);
+  Quad light = trace(&model, &view, direction_of(&view, column, top + row), stretches[tile].x, stretches[tile].y);
+  Triple colour = pixel_colour(&model, &view, column, top + row, light);
   vstore3((float3)(colour.x, colour.y, colour.z), row * view.width + column, picture);
 }

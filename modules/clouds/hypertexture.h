@@ -2,70 +2,17 @@
 // form, from the parcels or from the map, is displaced by billows of noise and cut off flat at the base.
 #pragma once
 
-#include "clouds/model.h"
-#include "particles/lanes.h"
+#include "clouds/texture.h"
 
 #ifdef __OPENCL_VERSION__
-
-#define to_whole(real) convert_int(real)
-#define to_real(whole) convert_float(whole)
 #define highest_bit(word) (31 - clz(word))
 #define SHARED static
-
-typedef int Whole;
-
-NEAP_INLINE void pairs_gather(Whole *first, Whole *second, __global const unsigned *words, Whole at) {
-  *first = words[at], *second = words[at + 1];
-}
-
 #else
-
-#define to_whole(real) __builtin_convertvector(real, Whole)
-#define to_real(whole) __builtin_convertvector(whole, Real)
 #define highest_bit(word) (31 - __builtin_clz(word))
 #define SHARED static __attribute__((noinline))
-
-typedef NeapIntVector Whole;
-
-#if NEAP_LANES > 4
-// Two pairs of words, in the low half of a vector of eight, and two more in its high half.
-NEAP_INLINE __m256 four_pairs(const unsigned *words, const volatile unsigned *at) {
-  __m128 low = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(words + at[0])));
-  __m128 high = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(words + at[4])));
-  return _mm256_set_m128(_mm_loadh_pi(high, (const __m64 *)(words + at[5])),
-                         _mm_loadh_pi(low, (const __m64 *)(words + at[1])));
-}
 #endif
 
-// Each lane takes the word at its index, and the next. Plain loads beat the processors' gather instructions.
-NEAP_INLINE void pairs_gather(Whole *first, Whole *second, const unsigned *words, Whole at) {
-#if NEAP_LANES > 4
-  // The indices are read back from memory, which is quicker than taking them out of a register.
-  union {
-    Whole whole;
-    unsigned lanes[NEAP_LANES];
-  } stored = {at};
-  const volatile unsigned *indices = stored.lanes;
-#if NEAP_LANES == 16
-  __m512 a = _mm512_insertf32x8(_mm512_castps256_ps512(four_pairs(words, indices)),
-                                four_pairs(words, indices + 8), 1);
-  __m512 b = _mm512_insertf32x8(_mm512_castps256_ps512(four_pairs(words, indices + 2)),
-                                four_pairs(words, indices + 10), 1);
-#else
-  __m256 a = four_pairs(words, indices), b = four_pairs(words, indices + 2);
-#endif
-  *first = (Whole)INTRINSIC(shuffle_ps)(a, b, 0x88), *second = (Whole)INTRINSIC(shuffle_ps)(a, b, 0xDD);
-#else
-  const int *from = (const int *)words;
-  *first = (Whole){from[at[0]], from[at[1]], from[at[2]], from[at[3]]};
-  *second = (Whole){from[at[0] + 1], from[at[1] + 1], from[at[2] + 1], from[at[3] + 1]};
-#endif
-}
-
-#endif
-
-// The noise's mean; and the scale and the height of its finer copy.
-#define NOISE_MEAN 0.6F
+// The scales of the noise's finer copies, and the height of the first.
 #define FINE_SCALE 4.3F
 #define FINE_SHARE 0.27F
 #define FINEST_SCALE 13.7F
@@ -90,6 +37,7 @@ typedef struct {
 typedef struct {
   Real depth;    // negative outside, where it is at most about the distance to the cloud
   Real thinness; // as a Puff's
+  Real room;     // how much further in the sides are than the base; negative where they are nearer
 } Sample;
 
 // The puffs that matter, a bit each.
@@ -97,46 +45,8 @@ typedef struct {
   unsigned words[PUFF_WORDS];
 } PuffSet;
 
-NEAP_INLINE Real lerp(Real from, Real to, Real share) {
-  return from + share * (to - from);
-}
-
 NEAP_INLINE Real saturate(Real a) {
   return lanes_clamp(a, 0, 1);
-}
-
-NEAP_INLINE Real lerp_bits(Whole first, Whole second, int shift, int mask, Real share) {
-  return lerp(to_real(first >> shift & mask), to_real(second >> shift & mask), share);
-}
-
-// The corners of the noise around a place in texels, and where it lies between them.
-typedef struct {
-  Whole first, second;
-  Triple share;
-} Cell;
-
-NEAP_INLINE Cell cell_at(const Model *model, Real x, Real y, Real z) {
-  Real i = lanes_floor(x), j = lanes_floor(y), k = lanes_floor(z);
-  Whole row = (to_whole(k) & (NOISE_SIDE - 1)) * NOISE_SIDE + (to_whole(j) & (NOISE_SIDE - 1));
-  Cell cell;
-  pairs_gather(&cell.first, &cell.second, model->noise,
-               row * (NOISE_SIDE + 1) + (to_whole(i) & (NOISE_SIDE - 1)));
-  cell.share = triple(x - i, y - j, z - k);
-  return cell;
-}
-
-// Rounded lumps with creases between them, around zero.
-NEAP_INLINE Real noise_in(Cell cell) {
-  Real x = cell.share.x, y = cell.share.y;
-  Real near =
-      lerp(lerp_bits(cell.first, cell.second, 0, 255, x), lerp_bits(cell.first, cell.second, 8, 255, x), y);
-  Real far =
-      lerp(lerp_bits(cell.first, cell.second, 16, 255, x), lerp_bits(cell.first, cell.second, 24, 255, x), y);
-  return lerp(near, far, cell.share.z) * (1.0F / 255) - NOISE_MEAN;
-}
-
-NEAP_INLINE Real noise_at(const Model *model, Real x, Real y, Real z) {
-  return noise_in(cell_at(model, x, y, z));
 }
 
 // Displaces a smooth depth, for a point `height` over the base. Where no billow can bring the point within
@@ -145,44 +55,32 @@ NEAP_INLINE Sample displace(const Model *model, Real smooth, Real height, Triple
                             float thinness, Probe probe) {
   Real lowness = saturate(1 - height * (1.0F / 300));
   if (!model->shape.is_map) smooth -= RIM * lowness * lowness;
-  Sample sample = {lanes_min(smooth, height), thinness + (1 - thinness) * 0.5F * lowness};
+  Sample sample = {lanes_min(smooth, height), thinness + (1 - thinness) * 0.5F * lowness, neap_splat(0)};
   if (probe.detail == SMOOTH) return sample;
   Real bound = lanes_min(smooth + BILLOW_REACH * billow, height + BASE_RIPPLE);
   Mask is_near = probe.counts & (bound > -probe.margin);
   // Billows seldom reach so far, and rays must not slow down for a mere bound.
   sample.depth = bound = lanes_min(smooth + 0.5F * BILLOW_REACH * billow, height + 0.5F * BASE_RIPPLE);
   if (!lanes_any(is_near)) return sample;
-  // Both octaves are fetched before either is used, so that their waits for memory overlap.
-  Cell coarse = cell_at(model, texel.x, texel.y, texel.z);
+  Real coarse = noise_at(model, 1, texel.x, texel.y, texel.z);
   Real fineness = lanes_keep(is_near, saturate(2.5F - probe.footprint * (20 / billow)));
   if (probe.detail >= FINE && lanes_any(fineness > 0)) {
-    Real lumps = fineness * noise_at(model, FINE_SCALE * texel.z, FINE_SCALE * texel.x, FINE_SCALE * texel.y);
+    Real lumps = fineness * noise_at(model, FINE_SCALE, texel.z, texel.x, texel.y);
     smooth += FINE_SHARE * billow * lumps, height += 60 * lumps;
   }
-  Real lumps = noise_in(coarse);
-  smooth += billow * lumps, height += 55 * lumps;
+  smooth += billow * coarse, height += 55 * coarse;
   // The finest noise shows where pixels are small enough. In thin cloud it turns inside out, into threads.
-  Real fraying = lanes_keep(is_near & (lanes_min(smooth, height) > -30),
-                            saturate(1.6F - probe.footprint * (28 / billow)));
-  if (probe.detail == FINEST && lanes_any(fraying > 0)) {
-    lumps = noise_at(model, FINEST_SCALE * texel.y, FINEST_SCALE * texel.z, FINEST_SCALE * texel.x);
+  Real closeness = lanes_keep(is_near, saturate(1.6F - probe.footprint * (28 / billow)));
+  Real fraying = lanes_keep(lanes_min(smooth, height) > -30, closeness);
+  // The map's rays nearly always need it, and would only wait to learn that.
+  if (probe.detail == FINEST && lanes_any((model->shape.is_map ? closeness : fraying) > 0)) {
+    Real lumps = noise_at(model, FINEST_SCALE, texel.y, texel.z, texel.x);
     lumps *= fraying * (0.075F - 0.42F * sample.thinness);
     smooth += billow * lumps, height += 150 * lumps;
   }
   sample.depth = neap_blend(is_near, lanes_min(smooth, height), bound);
+  sample.room = lanes_keep(is_near, smooth - lanes_positive(height));
   return sample;
-}
-
-// How far a point on the base lies inside a cloud of the map.
-NEAP_INLINE Real map_at(const Model *model, Real x, Real z) {
-  x *= model->shape.map_scale, z *= model->shape.map_scale;
-  Real i = lanes_floor(x), k = lanes_floor(z);
-  Whole first, second;
-  pairs_gather(&first, &second, model->map,
-               (to_whole(k) & (MAP_SIDE - 1)) * (MAP_SIDE + 1) + (to_whole(i) & (MAP_SIDE - 1)));
-  Real value =
-      lerp(lerp_bits(first, second, 0, 65535, x - i), lerp_bits(first, second, 16, 65535, x - i), z - k);
-  return value * (MAP_RANGE / 65536) - MAP_RANGE / 2;
 }
 
 NEAP_INLINE Sample sample_map(const Model *model, Triple at, Probe probe) {
@@ -190,7 +88,7 @@ NEAP_INLINE Sample sample_map(const Model *model, Triple at, Probe probe) {
   Real x = at.x - shape->drift[0], z = at.z - shape->drift[1], height = at.y - shape->base;
   Real above = lanes_positive(height), narrowing = MAP_LEAN + shape->narrowing * above;
   Real slope = 2 * narrowing - MAP_LEAN;
-  Real smooth = (map_at(model, x, z) - narrowing * above) * lanes_inverse_sqrt(1 + slope * slope);
+  Real smooth = (map_at(model, at) - narrowing * above) * lanes_inverse_sqrt(1 + slope * slope);
   Triple texel = triple_scale(neap_splat(MAP_NOISE_SCALE), triple(x, height - shape->rise, z));
   return displace(model, smooth, height, texel, MAP_BILLOW, 0, probe);
 }
@@ -209,7 +107,7 @@ NEAP_INLINE Triple from_centre(GLOBAL const Puff *puff, Triple at) {
 
 // Each puff has noise of its own, which moves and grows with it.
 SHARED Sample sample_puffs(const Model *model, const PuffSet *set, Triple at, Probe probe) {
-  Sample best = {neap_splat(-1e5F), neap_splat(0)};
+  Sample best = {neap_splat(-1e5F), neap_splat(0), neap_splat(0)};
   for (int word = 0; word < PUFF_WORDS; word++)
     for (unsigned left = set->words[word]; left; left ^= 1U << highest_bit(left)) {
       GLOBAL const Puff *puff = model->puffs + 32 * word + highest_bit(left);
@@ -222,6 +120,7 @@ SHARED Sample sample_puffs(const Model *model, const PuffSet *set, Triple at, Pr
                             puff->thinness, probe);
       Real share = saturate(0.5F + (own.depth - best.depth) * 0.02F);
       best.thinness = lerp(best.thinness, own.thinness, share);
+      best.room = neap_blend(own.depth > best.depth, own.room, best.room);
       best.depth = lanes_max(best.depth, own.depth);
     }
   return best;
@@ -247,10 +146,10 @@ NEAP_INLINE void cross_layer(const Model *model, Real height, Real rise, float s
   keep_above(near, far, model->shape.top - height, spread - rise);
 }
 
-// The puffs that rays pass within `margin` of, and the stretch of each ray that can hold cloud. Only the
+// The puffs that rays pass within `margin` of, and the stretch of each ray that can hold them. Only the
 // lanes of `counts` choose puffs.
-SHARED PuffSet cross_clouds(const Model *model, Triple from, Triple direction, Mask counts, float margin,
-                            Real *near, Real *far) {
+SHARED PuffSet cross_puffs(const Model *model, Triple from, Triple direction, Mask counts, float margin,
+                           Real *near, Real *far) {
   PuffSet set = {{0}};
   Real first = neap_splat(1e9F), last = neap_splat(0);
   for (int i = 0; i < model->shape.puffs; i++) {
@@ -267,8 +166,7 @@ SHARED PuffSet cross_clouds(const Model *model, Triple from, Triple direction, M
     first = neap_blend(hits, lanes_min(first, along - reach), first);
     last = neap_blend(hits, lanes_max(last, along + reach), last);
   }
-  cross_layer(model, from.y, direction.y, 0, near, far);
-  if (!model->shape.is_map) *near = lanes_max(*near, first), *far = lanes_min(*far, last);
+  *near = first, *far = last;
   return set;
 }
 

@@ -9,7 +9,6 @@
 enum {
   NOISE_WORDS = NOISE_SIDE * NOISE_SIDE * (NOISE_SIDE + 1),
   MAP_WORDS = MAP_SIDE * (MAP_SIDE + 1),
-
 };
 
 // A parcel's mark on the map: its centre and its reach as shares of the tile, and how many metres it adds.
@@ -25,13 +24,21 @@ typedef struct {
 } MapPlan;
 
 typedef struct {
-  void (*draw_band)(float *picture, const Model *model, const View *view, int first_row);
   void (*map_row)(float *row, const Model *model, const MapPlan *plan, int z);
   void (*sample_row)(float *density, float *velocity, const Model *model, const float first[3], float voxel,
                      int count);
 } NeapSkyKernels;
 
 NEAP_DECLARE_KERNELS(NeapSkyKernels, neap_sky_kernels);
+
+// The pixels that are drawn together.
+enum { BLOCK_WIDTH = 64, BLOCK_HEIGHT = 32 };
+
+typedef struct {
+  void (*draw_block)(float *picture, const Model *model, const View *view, int left, int top);
+} NeapRayKernels;
+
+NEAP_DECLARE_KERNELS(NeapRayKernels, neap_ray_kernels);
 
 // A model with the memory that it points to.
 typedef struct {

@@ -7,7 +7,8 @@
 
 #include "clouds/hypertexture.h"
 
-#define OPAQUE 0.04F
+// The transmittance at which a ray ends.
+#define OPAQUE 0.1F
 
 enum { MOST_STEPS = 600, MOST_SCOUTING = 80 };
 
@@ -60,8 +61,7 @@ typedef struct {
 NEAP_INLINE Spot spot_of(const Model *model, const View *view, Triple at, Real distance, Mask counts) {
   Real near, far;
   Spot spot = {at, view->pixel * distance, counts, {{0}}};
-  if (!model->shape.is_map)
-    spot.set = cross_clouds(model, at, triple_of(view->sun), counts, 450, &near, &far);
+  if (!model->shape.is_map) spot.set = cross_puffs(model, at, triple_of(view->sun), counts, 450, &near, &far);
   return spot;
 }
 
@@ -131,8 +131,8 @@ SHARED Triple ground_colour(const Model *model, const View *view, Triple at, Mas
                        cloud_share(model, &spot, view->sun, height / view->sun[1], i ? SMOOTH : COARSE, 60));
   }
   Real detail = fade(distance * (1.0F / 12000));
-  Real land = noise_at(model, 0.011F * at.x, neap_splat(5), 0.011F * at.z) +
-              detail * noise_at(model, 0.083F * at.z, neap_splat(23), 0.083F * at.x);
+  Real land = noise_at(model, 0.011F, at.x, neap_splat(455), at.z) +
+              detail * noise_at(model, 0.083F, at.z, neap_splat(277), at.x);
   Triple albedo = triple_lerp(triple_splat(0.035F, 0.065F, 0.025F), triple_splat(0.125F, 0.145F, 0.05F),
                               saturate(0.55F + 1.8F * land));
   Real lit = (0.35F + view->sun[1]) * (1 - 0.92F * shadow);
@@ -145,7 +145,12 @@ typedef struct {
   Real step, depth;    // the last step, and the depth before it
   Real clear;          // the transmittance so far
   Real weight, moment; // what the present cloud has taken of that, and the same times its distance
+  Real steps;          // that are left
 } Ray;
+
+NEAP_INLINE Mask goes_on(const Ray *ray) {
+  return (ray->distance < ray->end) & (ray->clear > OPAQUE) & (ray->steps > 0);
+}
 
 // Takes the light of the last step, over which the depth is taken to be linear.
 NEAP_INLINE void absorb(Ray *ray, const View *view, Sample sample, Mask moves) {
@@ -159,29 +164,62 @@ NEAP_INLINE void absorb(Ray *ray, const View *view, Sample sample, Mask moves) {
   // The mean place of scattering, between that where the density rises from zero and that where it is even.
   Real rising = 0.67F * lanes_inverse_sqrt(1 + 0.57F * thickness), even = lanes_inverse(2 + 0.5F * thickness);
   ray->moment +=
-      taken * (entry + inside * lerp(rising, even, saturate(2 * from * lanes_inverse(from + to + 1e-3F))));
+      taken *
+      (entry + inside * (0.06F + lerp(rising, even, saturate(2 * from * lanes_inverse(from + to + 1e-3F)))));
   ray->weight += taken, ray->clear -= taken;
 }
 
-// Goes on until each ray has left a cloud, turned opaque or ended. Returns the steps that are left.
-NEAP_INLINE int march(Ray *ray, const Model *model, const View *view, const PuffSet *set, int steps) {
-  Mask moves = (ray->distance < ray->end) & (ray->clear > OPAQUE);
-  for (; steps > 0 && lanes_any(moves); steps--) {
-    Triple at = triple_step(triple_of(view->eye), ray->distance, ray->direction);
-    Probe probe = {view->pixel * ray->distance, moves, neap_splat(0), FINEST};
-    Sample sample = sample_clouds(model, set, at, probe);
-    Real least =
-        2 * probe.footprint + (10 + 36 * sample.thinness) * lanes_clamp(0.2F * probe.footprint, 0.2F, 1);
-    // The depth only estimates a distance, so a long step that ends in cloud is taken again, at half the
-    // length.
-    Mask retreats = moves & (sample.depth > 0) & (ray->step > 2 * least), goes = moves & (retreats == 0);
-    if (lanes_any(goes & ((sample.depth > 0) | (ray->depth > 0)))) absorb(ray, view, sample, goes);
-    Real step = neap_blend(retreats, 0.5F * ray->step, least + 0.9F * lanes_positive(-sample.depth));
-    ray->step = neap_blend(moves, step, ray->step), ray->depth = neap_blend(goes, sample.depth, ray->depth);
-    ray->distance += lanes_keep(goes, step) - lanes_keep(retreats, step);
-    moves &= (ray->distance < ray->end) & (ray->clear > OPAQUE) & ((ray->weight == 0) | (sample.depth > -25));
-  }
-  return steps;
+NEAP_INLINE Triple place_of(const Ray *ray, const View *view) {
+  return triple_step(triple_of(view->eye), ray->distance, ray->direction);
+}
+
+NEAP_INLINE Probe probe_of(const Ray *ray, const View *view, Mask moves) {
+  Probe probe = {view->pixel * ray->distance, moves, neap_splat(0), FINEST};
+  return probe;
+}
+
+// Takes a step in the lanes of `moves`, given the sample at their place. Returns those that have not left a
+// cloud, turned opaque or ended.
+NEAP_INLINE Mask march(Ray *ray, const View *view, Sample sample, Mask moves) {
+  Real footprint = view->pixel * ray->distance;
+  Real least = 2 * footprint + (10 + 36 * sample.thinness) * lanes_clamp(0.2F * footprint, 0.2F, 1);
+  // A line between two samples cuts off the billows' tips, and this makes up for it.
+  sample.depth += 0.04F * least;
+  // A base is nearly flat, so away from the sides a step may be as long as rises 50 m.
+  least = lanes_max(least,
+                    lanes_min(0.5F * sample.room, 50 * lanes_inverse(lanes_abs(ray->direction.y) + 0.05F)));
+  // The depth only estimates a distance, so a long step that ends in cloud is taken again, at half the
+  // length.
+  Mask retreats = moves & (sample.depth > 0) & (ray->depth < 0) & (ray->step > 2.2F * least),
+       goes = moves & (retreats == 0);
+  if (lanes_any(goes & ((sample.depth > 0) | (ray->depth > 0)))) absorb(ray, view, sample, goes);
+  // Far from a surface that estimate is too short. And the less light is left, the less a step matters.
+  Real gap = lanes_positive(-sample.depth);
+  Real step = least * (1.4F - 0.4F * ray->clear) + lanes_max(0.65F * gap, 1.6F * gap - 57);
+  step = neap_blend(retreats, 0.5F * ray->step, step);
+  ray->step = neap_blend(moves, step, ray->step), ray->depth = neap_blend(goes, sample.depth, ray->depth);
+  ray->distance += lanes_keep(goes, step) - lanes_keep(retreats, step);
+  ray->steps -= lanes_keep(moves, neap_splat(1));
+  return moves & goes_on(ray) & ((ray->weight == 0) | (sample.depth > -25));
+}
+
+// The light of the cloud that a ray has crossed, and how much it hides of what is behind the clouds.
+NEAP_INLINE Quad take_light(Ray *ray, const Model *model, const View *view) {
+  Real distance = ray->moment / lanes_max(ray->weight, neap_splat(1e-20F));
+  // What was left when the ray turned opaque is shared out, so that no edge shows there.
+  Real share = (ray->weight - lanes_positive(OPAQUE - ray->clear)) * (1 / (1 - OPAQUE));
+  Mask shows = share > 0.004F;
+  share = lanes_keep(shows, share * saturate(2.5F - distance * (2.5F / FARTHEST)));
+  ray->clear += lanes_keep(shows == 0, ray->weight);
+  ray->weight = ray->moment = neap_splat(0);
+  if (!lanes_any(shows)) return quad(triple(share, share, share), share);
+  Spot spot =
+      spot_of(model, view, triple_step(triple_of(view->eye), distance, ray->direction), distance, shows);
+  Real cosine = triple_dot(ray->direction, triple_of(view->sun));
+  Triple seen =
+      through_haze(cloud_colour(model, view, &spot, cosine), sky_colour(0.5F * ray->direction.y, cosine),
+                   distance, 0.5F * (view->eye[1] + lanes_positive(spot.at.y)));
+  return quad(triple_scale(share, seen), share);
 }
 
 // Film, whose shoulder keeps the detail in the whites; and then about sRGB.
@@ -197,71 +235,96 @@ NEAP_INLINE Triple direction_of(const View *view, Real column, Real row) {
   return triple_scale(lanes_inverse_sqrt(triple_dot(direction, direction)), direction);
 }
 
-// Narrows the stretch that the rays of a tile must march, by one cone that holds them all. `column` and `row`
-// are those of the tile's first pixel. Puffs gain nothing by it, since their spheres do the same.
-NEAP_INLINE void scout(const Model *model, const View *view, Real column, Real row, Real *near, Real *far) {
-  Triple eye = triple_of(view->eye),
-         direction = direction_of(view, column + 0.5F * (TILE - 1), row + 0.5F * (TILE - 1));
-  Real distance, end, first = neap_splat(FARTHEST), last = neap_splat(0);
-  float spread = 0.71F * (TILE - 1) * view->angle;
-  *near = last, *far = first;
-  if (!model->shape.is_map) return;
-  cross_layer(model, eye.y, direction.y, spread, &distance, &end);
-  Mask moves = distance < end;
-  for (int steps = 0; steps < MOST_SCOUTING && lanes_any(moves); steps++) {
-    Real radius = lanes_max(1.3F * spread * distance + 15, neap_splat(40));
-    Probe probe = {view->pixel * distance, moves, radius, FINE};
-    Sample sample = sample_map(model, triple_step(eye, distance, direction), probe);
-    Real gap = -sample.depth - radius;
-    Real step = 15 + 0.9F * lanes_max(lanes_abs(sample.depth) - 0.5F * radius, 0.5F * radius);
-    Mask touches = moves & (gap < 0), is_buried = touches & (sample.depth > 2 * radius + edge_of(sample));
-    first = neap_blend(touches, lanes_min(first, distance - 15 - lanes_max(0.5F * radius, -gap)), first);
-    distance += step;
-    last = neap_blend(touches, neap_blend(is_buried, end, distance), last);
-    moves &= (distance < end) & (is_buried == 0);
-  }
-  *near = neap_blend(moves, lanes_min(first, distance), first), *far = neap_blend(moves, end, last);
+// A cone that holds all the rays of a tile, and finds the stretch in which they can meet a cloud of the map.
+// Puffs gain nothing by it, since their spheres do the same.
+typedef struct {
+  Triple direction;
+  Real distance, end;
+  Real near, far; // the stretch so far
+  int steps;
+  Mask moves;
+} Cone;
+
+// How much a cone widens for each metre.
+NEAP_INLINE float spread_of(const View *view) {
+  return 0.71F * (TILE - 1) * view->angle;
 }
 
-// The ray meets cloud only between `near` and `far`.
-NEAP_INLINE Triple pixel_colour(const Model *model, const View *view, Real column, Real row, Real near,
-                                Real far) {
-  Triple eye = triple_of(view->eye), direction = direction_of(view, column, row);
-  Real zero = neap_splat(0), cosine = triple_dot(direction, triple_of(view->sun));
-  Ray ray = {direction, zero, zero, zero, zero - 1, zero + 1, zero, zero};
+// `column` and `row` are those of the tile's first pixel.
+NEAP_INLINE Cone cone_of(const Model *model, const View *view, Real column, Real row) {
+  Cone cone;
+  cone.direction = direction_of(view, column + 0.5F * (TILE - 1), row + 0.5F * (TILE - 1));
+  cross_layer(model, neap_splat(view->eye[1]), cone.direction.y, spread_of(view), &cone.distance, &cone.end);
+  cone.near = neap_splat(FARTHEST), cone.far = neap_splat(0), cone.steps = 0,
+  cone.moves = cone.distance < cone.end;
+  return cone;
+}
+
+// Takes a step. A cone stops where it is buried in cloud, or out of steps, and its rays then go on to the
+// end.
+NEAP_INLINE void scout(Cone *cone, const Model *model, const View *view) {
+  Real radius = 0.8F * spread_of(view) * cone->distance + 25;
+  Probe probe = {neap_splat(0), cone->moves, radius, COARSE};
+  Sample sample =
+      sample_map(model, triple_step(triple_of(view->eye), cone->distance, cone->direction), probe);
+  Real gap = -sample.depth - radius, entry = cone->distance - 15 - lanes_max(0.5F * radius, -gap);
+  Mask is_buried = sample.depth > 0.35F * radius + 0.3F * edge_of(sample);
+  Mask stops = ++cone->steps < MOST_SCOUTING ? cone->moves & is_buried : cone->moves;
+  Mask touches = stops | (cone->moves & (gap < 0));
+  cone->distance += 15 + 1.3F * lanes_max(lanes_abs(sample.depth) - 0.5F * radius, 1.8F * radius);
+  cone->near = neap_blend(touches, lanes_min(cone->near, entry), cone->near);
+  cone->far = neap_blend(touches, neap_blend(stops, cone->end, cone->distance), cone->far);
+  cone->moves &= (cone->distance < cone->end) & (stops == 0);
+}
+
+// A ray that meets cloud only between `near` and `far`.
+NEAP_INLINE Ray ray_of(const Model *model, const View *view, Triple direction, Real near, Real far) {
+  Real zero = neap_splat(0);
+  Ray ray = {direction, zero, zero, zero, zero - 1, zero + 1, zero, zero, zero + MOST_STEPS};
+  cross_layer(model, neap_splat(view->eye[1]), direction.y, 0, &ray.distance, &ray.end);
+  keep_above(&ray.distance, &ray.end, neap_splat(view->eye[1]), direction.y);
+  ray.distance = lanes_max(ray.distance, near), ray.end = lanes_min(ray.end, far);
+  return ray;
+}
+
+// Follows rays to their ends, and sums their light. Only the map needs `near` and `far`.
+NEAP_INLINE Quad trace(const Model *model, const View *view, Triple direction, Real near, Real far) {
   PuffSet set = {{0}};
-  if (lanes_any(near < far)) set = cross_clouds(model, eye, direction, zero == 0, 0, &ray.distance, &ray.end);
-  Mask falls = direction.y < -1e-5F;
-  Real ground = eye.y / lanes_max(-direction.y, neap_splat(1e-5F));
-  ray.distance = lanes_max(ray.distance, near);
-  ray.end = lanes_min(ray.end, neap_blend(falls, lanes_min(ground, far), far));
-
-  Triple sky = sky_colour(direction.y, cosine), colour = triple(zero, zero, zero);
-  Triple haze = sky_colour(0.5F * direction.y, cosine);
-  for (int steps = MOST_STEPS; (steps = march(&ray, model, view, &set, steps)) >= 0;) {
-    Mask scatters = ray.weight > 0;
-    if (!lanes_any(scatters)) break;
-    Real distance = ray.moment / lanes_max(ray.weight, neap_splat(1e-20F));
-    Triple at = triple_step(eye, distance, direction), seen = sky;
-    Mask shows = ray.weight > 0.004F;
-    if (lanes_any(shows)) {
-      Spot spot = spot_of(model, view, at, distance, shows);
-      seen = through_haze(cloud_colour(model, view, &spot, cosine), haze, distance,
-                          0.5F * (eye.y + lanes_positive(at.y)));
-      seen = triple_lerp(sky, seen, lanes_keep(shows, saturate(2.5F - distance * (2.5F / FARTHEST))));
-    }
-    Real rest = lanes_keep(scatters & (ray.clear <= OPAQUE), ray.clear);
-    colour = triple_step(colour, ray.weight + rest, seen);
-    ray.clear -= rest, ray.weight = ray.moment = zero;
+  if (!model->shape.is_map)
+    set = cross_puffs(model, triple_of(view->eye), direction, near < far, 0, &near, &far);
+  Quad sum = quad(triple_splat(0, 0, 0), neap_splat(0));
+  if (!lanes_any(near < far)) return sum;
+  for (Ray ray = ray_of(model, view, direction, near, far); lanes_any(goes_on(&ray));) {
+    for (Mask moves = goes_on(&ray); lanes_any(moves);)
+      moves = march(&ray, view, sample_clouds(model, &set, place_of(&ray, view), probe_of(&ray, view, moves)),
+                    moves);
+    Quad light = take_light(&ray, model, view);
+    sum = quad(triple_add(sum.v, light.v), sum.w + light.w);
   }
+  return sum;
+}
 
-  Real disc = saturate((cosine - 0.99994F) * 3e4F);
-  Triple behind = triple_step(sky, 4 * disc + 0.004F * phase(cosine, 0.97F), triple_splat(1, 0.97F, 0.9F));
-  if (lanes_any(falls & (ray.clear > 0))) {
-    Real distance = lanes_min(ground, neap_splat(3e5F));
-    Triple land = ground_colour(model, view, triple_step(eye, distance, direction), falls, distance);
-    behind = triple_blend(falls, through_haze(land, haze, distance, 0.5F * eye.y), behind);
-  }
-  colour = triple_scale(neap_splat(view->exposure), triple_step(colour, ray.clear, behind));
+// The sky or the ground.
+NEAP_INLINE Triple background(const Model *model, const View *view, Triple direction, Mask shows) {
+  Real cosine = triple_dot(direction, triple_of(view->sun)), disc = saturate((cosine - 0.99994F) * 3e4F);
+  Triple sky = triple_step(sky_colour(direction.y, cosine), 4 * disc + 0.004F * phase(cosine, 0.97F),
+                           triple_splat(1, 0.97F, 0.9F));
+  Mask falls = shows & (direction.y < -1e-5F);
+  if (!lanes_any(falls)) return sky;
+  Real distance = lanes_min(view->eye[1] / lanes_max(-direction.y, neap_splat(1e-5F)), neap_splat(3e5F));
+  Triple land =
+      ground_colour(model, view, triple_step(triple_of(view->eye), distance, direction), falls, distance);
+  land =
+      through_haze(land, sky_colour(0.5F * direction.y, cosine), distance, neap_splat(0.5F * view->eye[1]));
+  return triple_blend(falls, land, sky);
+}
+
+// Puts that behind the clouds' light, and develops it.
+NEAP_INLINE Triple pixel_colour(const Model *model, const View *view, Real column, Real row, Quad light) {
+  Mask shows = light.w < 0.9999F;
+  if (lanes_any(shows))
+    light.v = triple_step(light.v, lanes_keep(shows, 1 - light.w),
+                          background(model, view, direction_of(view, column, row), shows));
+  Triple colour = triple_scale(neap_splat(view->exposure), light.v);
   return triple(develop(colour.x), develop(colour.y), develop(colour.z));
 }

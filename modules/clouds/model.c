@@ -127,7 +127,7 @@ static float pack_map(unsigned *words, float *values) {
     const float *row = values + z * MAP_SIDE, *next = values + (z + 1) % MAP_SIDE * MAP_SIDE;
     unsigned *to = words + z * (MAP_SIDE + 1);
     for (int x = 0; x < MAP_SIDE; x++) {
-      to[x] = (unsigned)(int)row[x] | (unsigned)(int)next[x] << 16;
+      to[x] = ((unsigned)(int)row[x] | (unsigned)(int)next[x] << 16) ^ 0x80008000;
       largest = (int)row[x] > largest ? (int)row[x] : largest;
     }
     to[MAP_SIDE] = to[0];

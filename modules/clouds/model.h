@@ -7,8 +7,8 @@
 #define GLOBAL
 #endif
 
-// The noise and the map repeat. Each word holds a value and its neighbours along the slower axes, and each
-// row ends with its first word again, so two adjacent words hold all the corners of a cell.
+// The noise and the map repeat. Each word holds a signed value and its neighbours along the slower axes, and
+// each row ends with its first word again, so two adjacent words hold all the corners of a cell.
 enum { NOISE_SIDE = 64, MAP_SIDE = 256, PUFF_WORDS = 4 };
 
 // Pixels along the side of a tile, whose rays are scouted together.

@@ -48,7 +48,7 @@ const unsigned *neap_cloud_noise(void) {
   for (int i = 0; i < NOISE_WORDS; i++) {
     int x = i % (NOISE_SIDE + 1), row = i / (NOISE_SIDE + 1);
     for (int corner = 0; corner < 4; corner++)
-      words[i] |= (unsigned)values[texel_at(x, row + corner % 2, row / NOISE_SIDE + corner / 2)]
+      words[i] |= ((unsigned)values[texel_at(x, row + corner % 2, row / NOISE_SIDE + corner / 2)] ^ 128)
                   << 8 * corner;
   }
   neap_free(values);

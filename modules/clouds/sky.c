@@ -8,13 +8,18 @@
 
 NEAP_EMBED(neap_clouds_lanes_text, "particles/lanes.h");
 NEAP_EMBED(neap_clouds_model_text, "clouds/model.h");
+NEAP_EMBED(neap_clouds_texture_text, "clouds/texture.h");
 NEAP_EMBED(neap_clouds_hypertexture_text, "clouds/hypertexture.h");
 NEAP_EMBED(neap_clouds_light_text, "clouds/light.h");
 NEAP_EMBED(neap_clouds_draw_text, "clouds/draw.cl");
 
-static const char *const SOURCES[] = {neap_clouds_lanes_text,        neap_clouds_model_text,
-                                      neap_clouds_hypertexture_text, neap_clouds_light_text,
-                                      neap_clouds_draw_text,         NULL};
+static const char *const SOURCES[] = {neap_clouds_lanes_text,
+                                      neap_clouds_model_text,
+                                      neap_clouds_texture_text,
+                                      neap_clouds_hypertexture_text,
+                                      neap_clouds_light_text,
+                                      neap_clouds_draw_text,
+                                      NULL};
 
 enum { LARGEST_SIDE = 8192 };
 
@@ -47,16 +52,19 @@ typedef struct {
   float *picture;
   const Model *model;
   const View *view;
-  int64_t bands;
+  int64_t across, blocks;
 } DrawJob;
 
-// Bands near the horizon cost the most, so a stride that is prime spreads each worker's over the picture.
-static void draw_bands(void *context, int64_t begin, int64_t end, int worker) {
+// Blocks near the horizon cost the most, so a stride that is prime spreads each worker's over the picture.
+static void draw_blocks(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const DrawJob *job = context;
-  for (int64_t i = begin; i < end && neap_proceed(); i++)
-    NEAP_DISPATCH(neap_sky_kernels)
-        ->draw_band(job->picture, job->model, job->view, (int)(i * 7919 % job->bands) * TILE);
+  for (int64_t i = begin; i < end && neap_proceed(); i++) {
+    int64_t block = i * 104729 % job->blocks;
+    NEAP_DISPATCH(neap_ray_kernels)
+        ->draw_block(job->picture, job->model, job->view, (int)(block % job->across) * BLOCK_WIDTH,
+                     (int)(block / job->across) * BLOCK_HEIGHT);
+  }
 }
 
 static NeapGpuBuffer *upload(NeapGpu *gpu, const void *from, size_t bytes) {
@@ -109,8 +117,9 @@ bool neap_draw_sky(NeapTensor *out, const NeapSky *sky, const NeapSkyCamera *cam
   if (ok && camera->on_gpu) {
     ok = draw_on_gpu(out, &owned.model, &view);
   } else if (ok) {
-    DrawJob job = {out->floats, &owned.model, &view, neap_divide_up(height, TILE)};
-    neap_parallel_for(job.bands, 300.0 * TILE * width, draw_bands, &job);
+    int64_t across = neap_divide_up(width, BLOCK_WIDTH);
+    DrawJob job = {out->floats, &owned.model, &view, across, across * neap_divide_up(height, BLOCK_HEIGHT)};
+    neap_parallel_for(job.blocks, 50.0 * BLOCK_WIDTH * BLOCK_HEIGHT, draw_blocks, &job);
     ok = neap_proceed();
   }
   neap_free(owned.map);

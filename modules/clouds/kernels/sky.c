@@ -1,46 +1,26 @@
 #include "clouds/kernels.h"
 #include "clouds/light.h"
 
-// A vector's rays are a block of pixels, since neighbours take the same steps.
-NEAP_INLINE void draw_tile(float *picture, const Model *model, const View *view, int left, int top,
-                           float near, float far) {
-  for (int first = 0; first < TILE * TILE; first += NEAP_LANES) {
-    Whole pixels = LANE_NUMBERS + first;
-    Triple colour = pixel_colour(model, view, to_real(left + pixels % TILE), to_real(top + pixels / TILE),
-                                 neap_splat(near), neap_splat(far));
-    for (int lane = 0; lane < NEAP_LANES; lane++) {
-      int column = left + lane % TILE, row = top + (first + lane) / TILE;
-      if (column >= view->width || row >= view->height) continue;
-      float *pixel = picture + 3 * ((int64_t)row * view->width + column);
-      pixel[0] = colour.x[lane], pixel[1] = colour.y[lane], pixel[2] = colour.z[lane];
-    }
-  }
-}
-
-static void draw_band(float *picture, const Model *model, const View *view, int top) {
-  for (int left = 0; left < view->width; left += TILE * NEAP_LANES) {
-    Real near, far;
-    scout(model, view, to_real(left + TILE * LANE_NUMBERS), neap_splat((float)top), &near, &far);
-    for (int tile = 0; tile < NEAP_LANES && left + TILE * tile < view->width; tile++)
-      draw_tile(picture, model, view, left + TILE * tile, top, near[tile], far[tile]);
-  }
-}
-
 // The physics profile, over a noise profile. The noise repeats a whole number of times in the tile.
 static void map_row(float *row, const Model *model, const MapPlan *plan, int z) {
   static const float WAVELENGTHS[3] = {24000, 12000, 4800}, HEIGHTS[3] = {600, 1700, 520};
   Real v = neap_splat((float)z / MAP_SIDE);
+  Mark marks[NEAP_MAX_PARCELS];
+  int count = 0;
+  for (const Mark *mark = plan->marks; mark < plan->marks + plan->count; mark++)
+    if (lanes_any(lanes_abs(lanes_wrap(v - mark->z, neap_splat(-0.5F), 1)) < mark->reach))
+      marks[count++] = *mark;
   for (int x = 0; x < MAP_SIDE; x += NEAP_LANES) {
     Real u = to_real(LANE_NUMBERS + x) * (1.0F / MAP_SIDE), sum = neap_splat(0);
     for (int octave = 0; octave < 3; octave++) {
       float texels = NOISE_SIDE * neap_maxf(1, (float)(int)(plan->tile / WAVELENGTHS[octave] + 0.5F));
       Real slant = octave == 1 ? NOISE_SIDE * u : NOISE_SIDE * v;
-      sum += HEIGHTS[octave] * noise_at(model, plan->origin[0] + texels * u,
+      sum += HEIGHTS[octave] * noise_at(model, 1, plan->origin[0] + texels * u,
                                         plan->origin[1] + 21 * (float)octave + slant,
                                         plan->origin[2] + texels * v);
     }
     Real physics = neap_splat(0);
-    for (const Mark *mark = plan->marks; mark < plan->marks + plan->count; mark++) {
+    for (const Mark *mark = marks; mark < marks + count; mark++) {
       Real across = lanes_wrap(u - mark->x, neap_splat(-0.5F), 1),
            along = lanes_wrap(v - mark->z, neap_splat(-0.5F), 1);
       Real bell = lanes_positive(1 - (across * across + along * along) * (1 / (mark->reach * mark->reach)));
@@ -66,7 +46,7 @@ static void sample_row(float *density, float *velocity, const Model *model, cons
   Real near, far;
   float margin = 3 * voxel;
   Mask all = LANE_NUMBERS >= 0;
-  PuffSet set = cross_clouds(model, triple_of(first), triple_splat(1, 0, 0), all, margin, &near, &far);
+  PuffSet set = cross_puffs(model, triple_of(first), triple_splat(1, 0, 0), all, margin, &near, &far);
   for (int x = 0; x < count; x += NEAP_LANES) {
     Triple at = triple_of(first), moving = triple_splat(0, 0, 0);
     at.x += voxel * to_real(LANE_NUMBERS + x);
@@ -83,4 +63,4 @@ static void sample_row(float *density, float *velocity, const Model *model, cons
   }
 }
 
-const NeapSkyKernels NEAP_KERNELS(neap_sky_kernels) = {draw_band, map_row, sample_row};
+const NeapSkyKernels NEAP_KERNELS(neap_sky_kernels) = {map_row, sample_row};

@@ -37,7 +37,6 @@ typedef struct {
 typedef struct {
   Real depth;    // negative outside, where it is at most about the distance to the cloud
   Real thinness; // as a Puff's
-  Real room;     // how much further in the sides are than the base; negative where they are nearer
 } Sample;
 
 // The puffs that matter, a bit each.
@@ -55,7 +54,7 @@ NEAP_INLINE Sample displace(const Model *model, Real smooth, Real height, Triple
                             float thinness, Probe probe) {
   Real lowness = saturate(1 - height * (1.0F / 300));
   if (!model->shape.is_map) smooth -= RIM * lowness * lowness;
-  Sample sample = {lanes_min(smooth, height), thinness + (1 - thinness) * 0.5F * lowness, neap_splat(0)};
+  Sample sample = {lanes_min(smooth, height), thinness + (1 - thinness) * 0.5F * lowness};
   if (probe.detail == SMOOTH) return sample;
   Real bound = lanes_min(smooth + BILLOW_REACH * billow, height + BASE_RIPPLE);
   Mask is_near = probe.counts & (bound > -probe.margin);
@@ -79,17 +78,18 @@ NEAP_INLINE Sample displace(const Model *model, Real smooth, Real height, Triple
     smooth += billow * lumps, height += 150 * lumps;
   }
   sample.depth = neap_blend(is_near, lanes_min(smooth, height), bound);
-  sample.room = lanes_keep(is_near, smooth - lanes_positive(height));
   return sample;
 }
 
 NEAP_INLINE Sample sample_map(const Model *model, Triple at, Probe probe) {
   const Shape *shape = &model->shape;
-  Real x = at.x - shape->drift[0], z = at.z - shape->drift[1], height = at.y - shape->base;
+  Real height = at.y - shape->base;
   Real above = lanes_positive(height), narrowing = MAP_LEAN + shape->narrowing * above;
   Real slope = 2 * narrowing - MAP_LEAN;
   Real smooth = (map_at(model, at) - narrowing * above) * lanes_inverse_sqrt(1 + slope * slope);
-  Triple texel = triple_scale(neap_splat(MAP_NOISE_SCALE), triple(x, height - shape->rise, z));
+  Triple texel =
+      triple_scale(neap_splat(MAP_NOISE_SCALE),
+                   triple(at.x - shape->carried[0], height - shape->carried[1], at.z - shape->carried[2]));
   return displace(model, smooth, height, texel, MAP_BILLOW, 0, probe);
 }
 
@@ -107,7 +107,7 @@ NEAP_INLINE Triple from_centre(GLOBAL const Puff *puff, Triple at) {
 
 // Each puff has noise of its own, which moves and grows with it.
 SHARED Sample sample_puffs(const Model *model, const PuffSet *set, Triple at, Probe probe) {
-  Sample best = {neap_splat(-1e5F), neap_splat(0), neap_splat(0)};
+  Sample best = {neap_splat(-1e5F), neap_splat(0)};
   for (int word = 0; word < PUFF_WORDS; word++)
     for (unsigned left = set->words[word]; left; left ^= 1U << highest_bit(left)) {
       GLOBAL const Puff *puff = model->puffs + 32 * word + highest_bit(left);
@@ -120,7 +120,6 @@ SHARED Sample sample_puffs(const Model *model, const PuffSet *set, Triple at, Pr
                             puff->thinness, probe);
       Real share = saturate(0.5F + (own.depth - best.depth) * 0.02F);
       best.thinness = lerp(best.thinness, own.thinness, share);
-      best.room = neap_blend(own.depth > best.depth, own.room, best.room);
       best.depth = lanes_max(best.depth, own.depth);
     }
   return best;
@@ -146,11 +145,10 @@ NEAP_INLINE void cross_layer(const Model *model, Real height, Real rise, float s
   keep_above(near, far, model->shape.top - height, spread - rise);
 }
 
-// The puffs that rays pass within `margin` of, and the stretch of each ray that can hold them. Only the
-// lanes of `counts` choose puffs.
-SHARED PuffSet cross_puffs(const Model *model, Triple from, Triple direction, Mask counts, float margin,
-                           Real *near, Real *far) {
-  PuffSet set = {{0}};
+// Adds to the set the puffs that rays pass within `margin` of, and finds the stretch of each ray that can
+// hold them. Only the lanes of `counts` choose puffs.
+SHARED void cross_puffs(PuffSet *restrict set, const Model *model, Triple from, Triple direction, Mask counts,
+                        float margin, Real *near, Real *far) {
   Real first = neap_splat(1e9F), last = neap_splat(0);
   for (int i = 0; i < model->shape.puffs; i++) {
     GLOBAL const Puff *puff = model->puffs + i;
@@ -161,13 +159,12 @@ SHARED PuffSet cross_puffs(const Model *model, Triple from, Triple direction, Ma
     Real square = radius * radius - triple_dot(aside, aside);
     Mask hits = counts & (square > 0) & (along > -radius);
     if (!lanes_any(hits)) continue;
-    set.words[i / 32] |= 1U << i % 32;
+    set->words[i / 32] |= 1U << i % 32;
     Real reach = lanes_sqrt(lanes_positive(square));
     first = neap_blend(hits, lanes_min(first, along - reach), first);
     last = neap_blend(hits, lanes_max(last, along + reach), last);
   }
   *near = first, *far = last;
-  return set;
 }
 
 NEAP_INLINE Real edge_of(Sample sample) {

@@ -8,7 +8,7 @@
 #include "clouds/hypertexture.h"
 
 // The transmittance at which a ray ends.
-#define OPAQUE 0.1F
+#define OPAQUE 0.06F
 
 enum { MOST_STEPS = 600, MOST_SCOUTING = 80 };
 
@@ -61,7 +61,7 @@ typedef struct {
 NEAP_INLINE Spot spot_of(const Model *model, const View *view, Triple at, Real distance, Mask counts) {
   Real near, far;
   Spot spot = {at, view->pixel * distance, counts, {{0}}};
-  if (!model->shape.is_map) spot.set = cross_puffs(model, at, triple_of(view->sun), counts, 450, &near, &far);
+  if (!model->shape.is_map) cross_puffs(&spot.set, model, at, triple_of(view->sun), counts, 450, &near, &far);
   return spot;
 }
 
@@ -162,45 +162,34 @@ NEAP_INLINE void absorb(Ray *ray, const View *view, Sample sample, Mask moves) {
   Real taken = lanes_keep(moves, ray->clear * (1 - fade(thickness)));
   Real entry = ray->distance - neap_blend(sample.depth > 0, inside, ray->step);
   // The mean place of scattering, between that where the density rises from zero and that where it is even.
+  // Shorter steps find it a little deeper.
   Real rising = 0.67F * lanes_inverse_sqrt(1 + 0.57F * thickness), even = lanes_inverse(2 + 0.5F * thickness);
-  ray->moment +=
-      taken *
-      (entry + inside * (0.06F + lerp(rising, even, saturate(2 * from * lanes_inverse(from + to + 1e-3F)))));
+  Real share = 0.06F + lerp(rising, even, saturate(2 * from * lanes_inverse(from + to + 1e-3F)));
+  ray->moment += taken * (entry + inside * share);
   ray->weight += taken, ray->clear -= taken;
 }
 
-NEAP_INLINE Triple place_of(const Ray *ray, const View *view) {
-  return triple_step(triple_of(view->eye), ray->distance, ray->direction);
+NEAP_INLINE Sample sample_ray(const Ray *ray, const Model *model, const View *view, const PuffSet *set) {
+  Probe probe = {view->pixel * ray->distance, ray->steps > 0, neap_splat(0), FINEST};
+  return sample_clouds(model, set, triple_step(triple_of(view->eye), ray->distance, ray->direction), probe);
 }
 
-NEAP_INLINE Probe probe_of(const Ray *ray, const View *view, Mask moves) {
-  Probe probe = {view->pixel * ray->distance, moves, neap_splat(0), FINEST};
-  return probe;
-}
-
-// Takes a step in the lanes of `moves`, given the sample at their place. Returns those that have not left a
-// cloud, turned opaque or ended.
-NEAP_INLINE Mask march(Ray *ray, const View *view, Sample sample, Mask moves) {
+// Takes a step, given the sample at its start. Returns the rays that have not left a cloud or ended.
+NEAP_INLINE Mask march(Ray *ray, const View *view, Sample sample) {
   Real footprint = view->pixel * ray->distance;
   Real least = 2 * footprint + (10 + 36 * sample.thinness) * lanes_clamp(0.2F * footprint, 0.2F, 1);
   // A line between two samples cuts off the billows' tips, and this makes up for it.
-  sample.depth += 0.04F * least;
-  // A base is nearly flat, so away from the sides a step may be as long as rises 50 m.
-  least = lanes_max(least,
-                    lanes_min(0.5F * sample.room, 50 * lanes_inverse(lanes_abs(ray->direction.y) + 0.05F)));
-  // The depth only estimates a distance, so a long step that ends in cloud is taken again, at half the
-  // length.
-  Mask retreats = moves & (sample.depth > 0) & (ray->depth < 0) & (ray->step > 2.2F * least),
-       goes = moves & (retreats == 0);
+  sample.depth += 0.03F * least;
+  // The depth only estimates a distance, so a long step into cloud is taken again, at half the length.
+  Mask retreats = (sample.depth > 0) & (ray->depth < 0) & (ray->step > 2 * least), goes = retreats == 0;
   if (lanes_any(goes & ((sample.depth > 0) | (ray->depth > 0)))) absorb(ray, view, sample, goes);
-  // Far from a surface that estimate is too short. And the less light is left, the less a step matters.
+  // Fine billows make that estimate worst near the surface. The less light is left, the less a step matters.
   Real gap = lanes_positive(-sample.depth);
-  Real step = least * (1.4F - 0.4F * ray->clear) + lanes_max(0.65F * gap, 1.6F * gap - 57);
-  step = neap_blend(retreats, 0.5F * ray->step, step);
-  ray->step = neap_blend(moves, step, ray->step), ray->depth = neap_blend(goes, sample.depth, ray->depth);
-  ray->distance += lanes_keep(goes, step) - lanes_keep(retreats, step);
-  ray->steps -= lanes_keep(moves, neap_splat(1));
-  return moves & goes_on(ray) & ((ray->weight == 0) | (sample.depth > -25));
+  Real step = least * (1.4F - 0.4F * ray->clear) + lanes_max(0.7F * gap, gap - 18);
+  ray->step = neap_blend(retreats, 0.5F * ray->step, step);
+  ray->distance += neap_blend(retreats, -ray->step, step);
+  ray->depth = neap_blend(retreats, ray->depth, sample.depth), ray->steps -= 1;
+  return goes_on(ray) & ((ray->weight == 0) | (sample.depth > -25));
 }
 
 // The light of the cloud that a ray has crossed, and how much it hides of what is behind the clouds.
@@ -235,8 +224,7 @@ NEAP_INLINE Triple direction_of(const View *view, Real column, Real row) {
   return triple_scale(lanes_inverse_sqrt(triple_dot(direction, direction)), direction);
 }
 
-// A cone that holds all the rays of a tile, and finds the stretch in which they can meet a cloud of the map.
-// Puffs gain nothing by it, since their spheres do the same.
+// A cone around the rays of a tile, which finds the stretch in which they can meet cloud.
 typedef struct {
   Triple direction;
   Real distance, end;
@@ -255,15 +243,17 @@ NEAP_INLINE Cone cone_of(const Model *model, const View *view, Real column, Real
   Cone cone;
   cone.direction = direction_of(view, column + 0.5F * (TILE - 1), row + 0.5F * (TILE - 1));
   cross_layer(model, neap_splat(view->eye[1]), cone.direction.y, spread_of(view), &cone.distance, &cone.end);
-  cone.near = neap_splat(FARTHEST), cone.far = neap_splat(0), cone.steps = 0,
+  cone.near = neap_splat(FARTHEST), cone.far = neap_splat(0), cone.steps = 0;
+  // Puffs gain nothing by scouting, since their spheres do the same.
+  if (!model->shape.is_map) cone.near = cone.distance, cone.far = cone.distance = cone.end;
   cone.moves = cone.distance < cone.end;
   return cone;
 }
 
-// Takes a step. A cone stops where it is buried in cloud, or out of steps, and its rays then go on to the
-// end.
+// Takes a step. If the cone is buried in cloud, or out of steps, it stops and the stretch runs to the end.
 NEAP_INLINE void scout(Cone *cone, const Model *model, const View *view) {
-  Real radius = 0.8F * spread_of(view) * cone->distance + 25;
+  // The 27 m are for the fine billows. Depths understate distances, so the cone need not widen in full.
+  Real radius = 0.7F * spread_of(view) * cone->distance + 27;
   Probe probe = {neap_splat(0), cone->moves, radius, COARSE};
   Sample sample =
       sample_map(model, triple_step(triple_of(view->eye), cone->distance, cone->direction), probe);
@@ -271,37 +261,23 @@ NEAP_INLINE void scout(Cone *cone, const Model *model, const View *view) {
   Mask is_buried = sample.depth > 0.35F * radius + 0.3F * edge_of(sample);
   Mask stops = ++cone->steps < MOST_SCOUTING ? cone->moves & is_buried : cone->moves;
   Mask touches = stops | (cone->moves & (gap < 0));
-  cone->distance += 15 + 1.3F * lanes_max(lanes_abs(sample.depth) - 0.5F * radius, 1.8F * radius);
+  cone->distance += 15 + lanes_max(lanes_abs(sample.depth) - 0.5F * radius, 1.9F * radius);
   cone->near = neap_blend(touches, lanes_min(cone->near, entry), cone->near);
   cone->far = neap_blend(touches, neap_blend(stops, cone->end, cone->distance), cone->far);
   cone->moves &= (cone->distance < cone->end) & (stops == 0);
 }
 
-// A ray that meets cloud only between `near` and `far`.
-NEAP_INLINE Ray ray_of(const Model *model, const View *view, Triple direction, Real near, Real far) {
+// A ray within its cone's stretch. The puffs that it may meet are added to the set.
+NEAP_INLINE Ray ray_of(const Model *model, const View *view, PuffSet *set, Triple direction, Real near,
+                       Real far) {
+  Triple eye = triple_of(view->eye);
   Real zero = neap_splat(0);
   Ray ray = {direction, zero, zero, zero, zero - 1, zero + 1, zero, zero, zero + MOST_STEPS};
-  cross_layer(model, neap_splat(view->eye[1]), direction.y, 0, &ray.distance, &ray.end);
-  keep_above(&ray.distance, &ray.end, neap_splat(view->eye[1]), direction.y);
+  if (!model->shape.is_map) cross_puffs(set, model, eye, direction, near < far, 0, &near, &far);
+  cross_layer(model, eye.y, direction.y, 0, &ray.distance, &ray.end);
+  keep_above(&ray.distance, &ray.end, eye.y, direction.y);
   ray.distance = lanes_max(ray.distance, near), ray.end = lanes_min(ray.end, far);
   return ray;
-}
-
-// Follows rays to their ends, and sums their light. Only the map needs `near` and `far`.
-NEAP_INLINE Quad trace(const Model *model, const View *view, Triple direction, Real near, Real far) {
-  PuffSet set = {{0}};
-  if (!model->shape.is_map)
-    set = cross_puffs(model, triple_of(view->eye), direction, near < far, 0, &near, &far);
-  Quad sum = quad(triple_splat(0, 0, 0), neap_splat(0));
-  if (!lanes_any(near < far)) return sum;
-  for (Ray ray = ray_of(model, view, direction, near, far); lanes_any(goes_on(&ray));) {
-    for (Mask moves = goes_on(&ray); lanes_any(moves);)
-      moves = march(&ray, view, sample_clouds(model, &set, place_of(&ray, view), probe_of(&ray, view, moves)),
-                    moves);
-    Quad light = take_light(&ray, model, view);
-    sum = quad(triple_add(sum.v, light.v), sum.w + light.w);
-  }
-  return sum;
 }
 
 // The sky or the ground.

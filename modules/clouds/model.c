@@ -178,14 +178,17 @@ static bool make_map(OwnedModel *out, const NeapSky *sky, const NeapParcel *parc
     // A cloud that reaches about 500 m in from its edge is as deep as the mean parcel's.
     double narrowing = 250 / pow(fmax(layer->depth, 100), 2);
     double tallest = (sqrt(MAP_LEAN * MAP_LEAN + 4 * narrowing * widest) - MAP_LEAN) / (2 * narrowing);
-    out->model.shape = (Shape){.is_map = true,
-                               .base = layer->base,
-                               .top = layer->base + tallest + reach,
-                               .map_scale = MAP_SIDE / sky->tile,
-                               .narrowing = narrowing,
-                               .drift = {sky->wind[0] * sky->time, sky->wind[1] * sky->time},
-                               .rise = fmod(MAP_RISE * sky->time, 10 * NOISE_SIDE / MAP_NOISE_SCALE),
-                               .velocity = {sky->wind[0], MAP_RISE, sky->wind[1]}};
+    double x = sky->wind[0] * sky->time, z = sky->wind[1] * sky->time;
+    out->model.shape =
+        (Shape){.is_map = true,
+                .base = layer->base,
+                .top = layer->base + tallest + reach,
+                .map_scale = MAP_SIDE / sky->tile,
+                .narrowing = narrowing,
+                .drift = {fmod(x, sky->tile), fmod(z, sky->tile)},
+                .carried = {fmod(x, MAP_NOISE_PERIOD), fmod(MAP_RISE * sky->time, MAP_NOISE_PERIOD),
+                            fmod(z, MAP_NOISE_PERIOD)},
+                .velocity = {sky->wind[0], MAP_RISE, sky->wind[1]}};
   }
   neap_free(values);
   return out->map;

@@ -25,6 +25,9 @@ enum { TILE = 4 };
 #define MAP_NOISE_SCALE 0.027F
 #define MAP_RISE 1.2F
 
+// All their octaves repeat after this many metres.
+#define MAP_NOISE_PERIOD (10 * NOISE_SIDE / MAP_NOISE_SCALE)
+
 // How much wider than tall a puff's ball is.
 #define PUFF_WIDTH 1.3F
 
@@ -53,7 +56,7 @@ typedef struct {
   int puffs, is_map;
   float base, top;
   float map_scale, narrowing; // texels a metre; and how a cloud of the map narrows with its height squared
-  float drift[2], rise;       // how far the noise has moved along x and z, and up
+  float drift[2], carried[3]; // how far the map has moved along x and z, and its noise; less whole periods
   float velocity[3];
 } Shape;
 

@@ -67,33 +67,37 @@ NEAP_INLINE Real lerp(Real from, Real to, Real share) {
   return from + share * (to - from);
 }
 
-// A word's field of so many bits from `low` up, with its sign.
-NEAP_INLINE Real field_of(Whole word, int low, int bits) {
-  int sign = 1 << (bits - 1);
-  return to_real(((word >> low & (2 * sign - 1)) ^ sign) - sign);
-}
+// These two mix a word's signed halves, or its signed bytes, by weights from 0 to 255 that they do not divide
+// by.
+#if NEAP_LANES > 4
 
-// 255 times the value between a word's two signed halves, for a weight from 0 to 255.
 NEAP_INLINE Real mix_halves(Whole word, Whole weight) {
-#if NEAP_LANES > 4
-  return to_real((Whole)INTRINSIC(madd_epi16)((Integers)word, (Integers)((weight << 16 | weight) ^ 255)));
-#else
-  return field_of(word, 0, 16) * to_real(255 - weight) + field_of(word, 16, 16) * to_real(weight);
-#endif
+  Whole weights = ((Whole)INTRINSIC(slli_epi32)((Integers)weight, 16) | weight) ^ 255;
+  return to_real((Whole)INTRINSIC(madd_epi16)((Integers)word, (Integers)weights));
 }
 
-// 255 squared times the value between a word's four signed bytes.
-NEAP_INLINE Real mix_bytes(Whole word, Whole first, Whole second) {
-#if NEAP_LANES > 4
-  Whole weights = (first << 8 | first) ^ 255;
+NEAP_INLINE Real mix_bytes(Whole word, Whole inner, Whole outer) {
+  Whole weights = (inner << 8 | inner) ^ 255;
   weights |= (Whole)INTRINSIC(slli_epi32)((Integers)weights, 16);
-  return mix_halves((Whole)INTRINSIC(maddubs_epi16)((Integers)weights, (Integers)word), second);
-#else
-  Real low = to_real(255 - first), high = to_real(first);
-  return (field_of(word, 0, 8) * low + field_of(word, 8, 8) * high) * to_real(255 - second) +
-         (field_of(word, 16, 8) * low + field_of(word, 24, 8) * high) * to_real(second);
-#endif
+  return mix_halves((Whole)INTRINSIC(maddubs_epi16)((Integers)weights, (Integers)word), outer);
 }
+
+#else
+
+NEAP_INLINE Real mix_halves(Whole word, Whole weight) {
+  return (to_real((word & 65535) ^ 32768) - 32768) * to_real(255 - weight) +
+         to_real(word >> 16) * to_real(weight);
+}
+
+NEAP_INLINE Real mix_bytes(Whole word, Whole inner, Whole outer) {
+  word ^= ~0x7F7F7F7F; // adds 128 to each
+  Real low = to_real(255 - inner), high = to_real(inner);
+  Real near = to_real(word & 255) * low + to_real(word >> 8 & 255) * high;
+  Real far = to_real(word >> 16 & 255) * low + to_real(word >> 24 & 255) * high;
+  return near * to_real(255 - outer) + far * to_real(outer) - 128 * 255 * 255;
+}
+
+#endif
 
 // The noise's mean, where 0 and 1 are its least and its most.
 #define NOISE_MEAN 0.6F

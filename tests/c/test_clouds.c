@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "clouds/model.h"
 #include "clouds/parcels.h"
 #include "clouds/sky.h"
 
@@ -59,6 +60,17 @@ static void instruction_sets_draw_alike(void **state) {
   neap_release(&parcels);
 }
 
+static void a_layer_keeps_its_detail_however_far_it_drifts(void **state) {
+  (void)state;
+  NeapTensor parcels = cloudy_parcels(), near = {0}, far = {0};
+  NeapSky sky = sky_of(&parcels, MAP_NOISE_PERIOD);
+  assert_ok(neap_draw_sky(&near, &sky, &CAMERA, 160, 90));
+  sky.wind[0] += 30000 * sky.tile / sky.time;
+  assert_ok(neap_draw_sky(&far, &sky, &CAMERA, 160, 90));
+  assert_true(mean_difference(&near, &far) < 1e-4);
+  neap_release(&parcels), neap_release(&near), neap_release(&far);
+}
+
 static void the_bounds_hold_all_the_cloud(void **state) {
   (void)state;
   NeapTensor parcels = cloudy_parcels();
@@ -84,6 +96,7 @@ static void the_bounds_hold_all_the_cloud(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(instruction_sets_draw_alike),
+      cmocka_unit_test(a_layer_keeps_its_detail_however_far_it_drifts),
       cmocka_unit_test(the_bounds_hold_all_the_cloud),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

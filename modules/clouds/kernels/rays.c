@@ -1,8 +1,7 @@
 // Draws a block of pixels on the processor.
 //
-// Rays through puffs go a tile at a time, since neighbours share a short list of puffs. The map is the same
-// for all rays, so those of a whole block wait in a queue, and each pass takes a step for all of them. Rays
-// that stop drop out, which keeps the vectors full; and no vector waits for the one before it.
+// Its rays wait in a queue, and each pass takes a step for all of them. Those that stop drop out to be lit,
+// which keeps the vectors full; and no vector waits for the one before it.
 #include "clouds/kernels.h"
 #include "clouds/light.h"
 
@@ -15,6 +14,7 @@ typedef struct {
   Model model;
   View view;
   int left, top, width, height;
+  PuffSet set; // that its rays may meet
   Light lights[PIXELS];
 } Block;
 
@@ -65,62 +65,40 @@ NEAP_INLINE int append(Queue *queue, int count, const Entry *entry, Mask chosen)
   return count + __builtin_popcount(lanes);
 }
 
-NEAP_INLINE void add_light(Block *block, Whole pixels, Quad light) {
-  Light lights[NEAP_LANES];
-  quads_store((float *)lights, light);
-  for (int lane = 0; lane < NEAP_LANES; lane++) block->lights[pixels[lane]] += lights[lane];
+NEAP_INLINE Mask is_shown(const Block *block, Whole x, Whole y) {
+  return (x < block->width) & (y < block->height);
 }
 
-// The numbers of a vector of pixels, where `first` counts them tile by tile.
-NEAP_INLINE Whole pixels_from(int first) {
-  int tile = first / (TILE * TILE), y = tile / ACROSS * TILE + first / TILE % TILE;
-  return y * BLOCK_WIDTH + tile % ACROSS * TILE + (LANE_NUMBERS / TILE * BLOCK_WIDTH + LANE_NUMBERS % TILE);
-}
-
-NEAP_INLINE Mask is_shown(const Block *block, Whole pixels) {
-  return (pixels % BLOCK_WIDTH < block->width) & (pixels / BLOCK_WIDTH < block->height);
-}
-
-NEAP_INLINE Triple direction_at(const Block *block, Whole pixels) {
-  return direction_of(&block->view, to_real(block->left + pixels % BLOCK_WIDTH),
-                      to_real(block->top + pixels / BLOCK_WIDTH));
-}
-
-SHARED void trace_puffs(Block *block) {
-  for (int first = 0; first < PIXELS; first += NEAP_LANES) {
-    Whole pixels = pixels_from(first);
-    if (!lanes_any(is_shown(block, pixels))) continue;
-    Quad light =
-        trace(&block->model, &block->view, direction_at(block, pixels), neap_splat(0), neap_splat(FARTHEST));
-    if (lanes_any(light.w > 0)) add_light(block, pixels, light);
-  }
-}
-
-// Scouts the tiles, and queues the rays that may meet cloud.
-SHARED void launch(Queue *moving, const Block *block) {
-  const Model *model = &block->model;
-  const View *view = &block->view;
-  Cone cones[TILES / NEAP_LANES];
+NEAP_INLINE void scout_tiles(Cone *cones, const Block *block) {
   for (int i = 0; i < TILES / NEAP_LANES; i++) {
     Whole tiles = LANE_NUMBERS + i * NEAP_LANES, x = tiles % ACROSS * TILE, y = tiles / ACROSS * TILE;
-    cones[i] = cone_of(model, view, to_real(block->left + x), to_real(block->top + y));
-    cones[i].moves &= is_shown(block, y * BLOCK_WIDTH + x);
+    cones[i] = cone_of(&block->model, &block->view, to_real(block->left + x), to_real(block->top + y));
+    cones[i].moves &= is_shown(block, x, y);
   }
   for (bool moved = true; moved;) {
     moved = false;
     for (Cone *cone = cones; cone < cones + TILES / NEAP_LANES; cone++)
-      if (lanes_any(cone->moves)) scout(cone, model, view), moved = true;
+      if (lanes_any(cone->moves)) scout(cone, &block->model, &block->view), moved = true;
   }
-  moving->count = 0;
+}
+
+// Queues the rays that may meet cloud, tile by tile, since neighbours look up the same things.
+SHARED void launch(Queue *moving, Block *block) {
+  const Model *model = &block->model;
+  const View *view = &block->view;
+  Cone cones[TILES / NEAP_LANES];
+  scout_tiles(cones, block);
   for (int first = 0; first < PIXELS; first += NEAP_LANES) {
     int tile = first / (TILE * TILE);
     const Cone *cone = cones + tile / NEAP_LANES;
-    float near = cone->near[tile % NEAP_LANES], far = cone->far[tile % NEAP_LANES];
-    if (near >= far) continue;
-    Whole pixels = pixels_from(first);
-    Entry entry = {ray_of(model, view, direction_at(block, pixels), neap_splat(near), neap_splat(far)),
-                   to_real(pixels)};
-    moving->count = append(moving, moving->count, &entry, goes_on(&entry.ray));
+    Real near = neap_splat(cone->near[tile % NEAP_LANES]), far = neap_splat(cone->far[tile % NEAP_LANES]);
+    Whole x = tile % ACROSS * TILE + LANE_NUMBERS % TILE,
+          y = tile / ACROSS * TILE + first / TILE % TILE + LANE_NUMBERS / TILE;
+    Mask counts = is_shown(block, x, y) & (near < far);
+    if (!lanes_any(counts)) continue;
+    Triple direction = direction_of(view, to_real(block->left + x), to_real(block->top + y));
+    Entry entry = {ray_of(model, view, &block->set, direction, near, far), to_real(y * BLOCK_WIDTH + x)};
+    moving->count = append(moving, moving->count, &entry, counts & goes_on(&entry.ray));
   }
 }
 
@@ -131,12 +109,11 @@ SHARED void march_all(Queue *restrict moving, Queue *restrict stopped, const Blo
   pad(moving);
   for (int first = 0; first < count; first += NEAP_LANES) {
     Ray ray = entry_at(moving, first).ray;
-    samples[first / NEAP_LANES] =
-        sample_map(&block->model, place_of(&ray, &block->view), probe_of(&ray, &block->view, ray.steps > 0));
+    samples[first / NEAP_LANES] = sample_ray(&ray, &block->model, &block->view, &block->set);
   }
   for (int first = 0; first < count; first += NEAP_LANES) {
     Entry entry = entry_at(moving, first);
-    Mask moves = march(&entry.ray, &block->view, samples[first / NEAP_LANES], entry.ray.steps > 0);
+    Mask moves = march(&entry.ray, &block->view, samples[first / NEAP_LANES]);
     kept = append(moving, kept, &entry, moves);
     stopped->count = append(stopped, stopped->count, &entry, (moves == 0) & (entry.ray.weight > 0));
   }
@@ -147,16 +124,20 @@ SHARED void light_all(Queue *restrict moving, Queue *restrict stopped, Block *bl
   pad(stopped);
   for (int first = 0; first < stopped->count; first += NEAP_LANES) {
     Entry entry = entry_at(stopped, first);
-    add_light(block, to_whole(entry.pixel), take_light(&entry.ray, &block->model, &block->view));
+    Light lights[NEAP_LANES];
+    quads_store((float *)lights, take_light(&entry.ray, &block->model, &block->view));
+    Whole pixels = to_whole(entry.pixel);
+    for (int lane = 0; lane < NEAP_LANES; lane++) block->lights[pixels[lane]] += lights[lane];
     moving->count = append(moving, moving->count, &entry, goes_on(&entry.ray));
   }
   stopped->count = 0;
 }
 
-SHARED void trace_map(Block *block) {
+SHARED void trace(Block *block) {
   Queue moving, stopped;
+  moving.count = stopped.count = 0;
   launch(&moving, block);
-  for (stopped.count = 0; moving.count > 0;) {
+  while (moving.count > 0) {
     march_all(&moving, &stopped, block);
     if (stopped.count >= moving.count) light_all(&moving, &stopped, block);
   }
@@ -166,7 +147,7 @@ static void draw_block(float *picture, const Model *model, const View *view, int
   Block block = {.model = *model, .view = *view, .left = left, .top = top};
   block.width = (int)neap_min(BLOCK_WIDTH, view->width - left),
   block.height = (int)neap_min(BLOCK_HEIGHT, view->height - top);
-  (model->shape.is_map ? trace_map : trace_puffs)(&block);
+  trace(&block);
   for (int y = 0; y < block.height; y++) {
     float planes[3][BLOCK_WIDTH], *row = picture + 3 * ((int64_t)(top + y) * view->width + left);
     for (int x = 0; x < block.width; x += NEAP_LANES) {

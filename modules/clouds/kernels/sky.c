@@ -46,7 +46,8 @@ static void sample_row(float *density, float *velocity, const Model *model, cons
   Real near, far;
   float margin = 3 * voxel;
   Mask all = LANE_NUMBERS >= 0;
-  PuffSet set = cross_puffs(model, triple_of(first), triple_splat(1, 0, 0), all, margin, &near, &far);
+  PuffSet set = {{0}};
+  cross_puffs(&set, model, triple_of(first), triple_splat(1, 0, 0), all, margin, &near, &far);
   for (int x = 0; x < count; x += NEAP_LANES) {
     Triple at = triple_of(first), moving = triple_splat(0, 0, 0);
     at.x += voxel * to_real(LANE_NUMBERS + x);

@@ -32,7 +32,7 @@ typedef struct {
 NEAP_DECLARE_KERNELS(NeapSkyKernels, neap_sky_kernels);
 
 // The pixels that are drawn together.
-enum { BLOCK_WIDTH = 64, BLOCK_HEIGHT = 32 };
+enum { BLOCK_WIDTH = 32, BLOCK_HEIGHT = 32 };
 
 typedef struct {
   void (*draw_block)(float *picture, const Model *model, const View *view, int left, int top);

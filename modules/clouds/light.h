@@ -244,9 +244,13 @@ NEAP_INLINE Cone cone_of(const Model *model, const View *view, Real column, Real
   cone.direction = direction_of(view, column + 0.5F * (TILE - 1), row + 0.5F * (TILE - 1));
   cross_layer(model, neap_splat(view->eye[1]), cone.direction.y, spread_of(view), &cone.distance, &cone.end);
   cone.near = neap_splat(FARTHEST), cone.far = neap_splat(0), cone.steps = 0;
-  // Puffs gain nothing by scouting, since their spheres do the same.
-  if (!model->shape.is_map) cone.near = cone.distance, cone.far = cone.distance = cone.end;
   cone.moves = cone.distance < cone.end;
+  if (model->shape.is_map) return cone;
+  // Puffs need no steps, since their spheres give the stretch.
+  PuffSet set = {{0}};
+  cross_puffs(&set, model, triple_of(view->eye), cone.direction, cone.moves, spread_of(view) * FARTHEST,
+              &cone.near, &cone.far);
+  cone.moves &= 0;
   return cone;
 }
 
@@ -257,11 +261,11 @@ NEAP_INLINE void scout(Cone *cone, const Model *model, const View *view) {
   Probe probe = {neap_splat(0), cone->moves, radius, COARSE};
   Sample sample =
       sample_map(model, triple_step(triple_of(view->eye), cone->distance, cone->direction), probe);
-  Real gap = -sample.depth - radius, entry = cone->distance - 15 - lanes_max(0.5F * radius, -gap);
+  Real gap = -sample.depth - radius, entry = cone->distance - 15 - lanes_max(0.8F * radius, -gap);
   Mask is_buried = sample.depth > 0.35F * radius + 0.3F * edge_of(sample);
   Mask stops = ++cone->steps < MOST_SCOUTING ? cone->moves & is_buried : cone->moves;
   Mask touches = stops | (cone->moves & (gap < 0));
-  cone->distance += 15 + lanes_max(lanes_abs(sample.depth) - 0.5F * radius, 1.9F * radius);
+  cone->distance += 15 + lanes_max(lanes_abs(sample.depth) - 0.5F * radius, 1.4F * radius);
   cone->near = neap_blend(touches, lanes_min(cone->near, entry), cone->near);
   cone->far = neap_blend(touches, neap_blend(stops, cone->end, cone->distance), cone->far);
   cone->moves &= (cone->distance < cone->end) & (stops == 0);

@@ -115,7 +115,8 @@ SHARED void march_all(Queue *restrict moving, Queue *restrict stopped, const Blo
     Entry entry = entry_at(moving, first);
     Mask moves = march(&entry.ray, &block->view, samples[first / NEAP_LANES]);
     kept = append(moving, kept, &entry, moves);
-    stopped->count = append(stopped, stopped->count, &entry, (moves == 0) & (entry.ray.weight > 0));
+    Mask stops = (moves == 0) & (entry.ray.weight > 0);
+    if (NEAP_LANES == 16 || lanes_any(stops)) stopped->count = append(stopped, stopped->count, &entry, stops);
   }
   moving->count = kept;
 }

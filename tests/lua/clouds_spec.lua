@@ -262,17 +262,17 @@ describe("the clouds' shape", function()
   end)
 
   it("hides the ground where its voxels lie, seen from far above", function()
-    local overhead = { altitude = 3e4, elevation = -90, azimuth = 0, zoom = 6, size = 256, sun = { 0, 90 } }
-    local seen = (picture(layer, overhead):select(3, 1) - picture(
-      layer,
-      require("neap.tree").merge(overhead, { opacity = 0 })
-    ):select(3, 1) - 0.06):relu()
+    local function red(opacity)
+      local overhead = { altitude = 3e4, elevation = -90, azimuth = 0, zoom = 6, size = 256, opacity = opacity }
+      return picture(layer, overhead):select(3, 1)
+    end
+    local seen = (red(1) - red(0) - 0.06):relu()
     -- Near the clouds' base, a voxel of this size is a pixel.
     local voxel = (3e4 - layer.cloud_base - 200) * 1.25 / 6 / 256
     local columns = world:volumes(layer, voxel):tensor({ -128, 0, -72 }, { 127, 200, 71 }):sum(2)
     local drawn, stored = (seen * 1e6):minimum(1), ((columns * voxel - 10):relu() * 1e6):minimum(1)
     assert.near(0.35, stored:mean():item(), 0.25)
-    assert.is_true(difference(drawn, stored) < 0.03)
+    assert.is_true(difference(drawn, stored) < 0.02)
   end)
 
   it("is drawn from anywhere, and under any light", function()

@@ -49,6 +49,8 @@ local function time(total, world, state, frames)
     state = world:step(state)
     local stepped = host.clock()
     draw(state)
+    -- The next tensor sets off the collection of old pictures, which is a cost of drawing.
+    neap.zeros { 1 }
     total.physics, total.drawing = total.physics + stepped - start, total.drawing + host.clock() - stepped
   end
   total.processor = total.processor + os.clock()

@@ -1,18 +1,40 @@
-// The two passes over a strip of a picture, of `height` rows from `top`. `stretches` holds the near and the
-// far end of each tile's rays.
+// The two passes over a strip of a picture, of `height` rows from `top`, where a row of blocks starts.
 
-__kernel void scout_tiles(__global float2 *stretches, __global const Puff *puffs,
+// What a tile's rays may meet.
+typedef struct {
+  float near, far;
+  PuffSet set;
+} Stretch;
+
+__kernel void scout_tiles(__global Stretch *stretches, __global const Puff *puffs,
                           __global const unsigned *noise, __global const unsigned *map, Shape shape,
                           View view, int top, int height) {
   const Model model = {shape, puffs, noise, map};
   int tile = get_global_id(0), across = (view.width + TILE - 1) / TILE;
   if (tile / across * TILE >= height) return;
-  Cone cone = cone_of(&model, &view, tile % across * TILE, top + tile / across * TILE);
+  int left = tile % across * TILE, first = tile / across * TILE;
+  Cone cone = cone_of(&model, &view, left, top + first);
   while (cone.moves) scout(&cone, &model, &view);
-  stretches[tile] = (float2)(cone.near, cone.far);
+  Stretch stretch = {cone.near, cone.far, {{0}}};
+  for (int row = first; !shape.is_map && row < min(first + TILE, height); row++)
+    for (int column = left; column < min(left + TILE, view.width); column++)
+      ray_of(&model, &view, &stretch.set, direction_of(&view, column, top + row), cone.near, cone.far);
+  stretches[tile] = stretch;
 }
 
-__kernel void draw_pixels(__global const float2 *stretches, __global const Puff *puffs,
+// A ray's steps depend on the puffs in its set. So all rays of a block share one, as on the processor.
+static PuffSet set_of_block(__global const Stretch *stretches, int width, int height, int column, int row) {
+  PuffSet set = {{0}};
+  int left = column - column % BLOCK_WIDTH, top = row - row % BLOCK_HEIGHT,
+      across = (width + TILE - 1) / TILE;
+  for (int y = top; y < min(top + BLOCK_HEIGHT, height); y += TILE)
+    for (int x = left; x < min(left + BLOCK_WIDTH, width); x += TILE)
+      for (int i = 0; i < PUFF_WORDS; i++)
+        set.words[i] |= stretches[y / TILE * across + x / TILE].set.words[i];
+  return set;
+}
+
+__kernel void draw_pixels(__global const Stretch *stretches, __global const Puff *puffs,
                           __global const unsigned *noise, __global const unsigned *map, Shape shape,
                           View view, int top, int height, __global float *picture) {
   const Model model = {shape, puffs, noise, map};
@@ -22,7 +44,8 @@ __kernel void draw_pixels(__global const float2 *stretches, __global const Puff 
   if (column >= view.width || row >= height) return;
   PuffSet set = {{0}};
   Triple direction = direction_of(&view, column, top + row);
-  Ray ray = ray_of(&model, &view, &set, direction, stretches[tile].x, stretches[tile].y);
+  Ray ray = ray_of(&model, &view, &set, direction, stretches[tile].near, stretches[tile].far);
+  if (!shape.is_map && goes_on(&ray)) set = set_of_block(stretches, view.width, height, column, row);
   Quad light = quad(triple(0, 0, 0), 0);
   while (goes_on(&ray)) {
     while (march(&ray, &view, sample_ray(&ray, &model, &view, &set))) continue;

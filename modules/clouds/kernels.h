@@ -31,9 +31,6 @@ typedef struct {
 
 NEAP_DECLARE_KERNELS(NeapSkyKernels, neap_sky_kernels);
 
-// The pixels that are drawn together.
-enum { BLOCK_WIDTH = 32, BLOCK_HEIGHT = 32 };
-
 typedef struct {
   void (*draw_block)(float *picture, const Model *model, const View *view, int left, int top);
 } NeapRayKernels;

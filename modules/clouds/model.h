@@ -14,6 +14,9 @@ enum { NOISE_SIDE = 64, MAP_SIDE = 256, PUFF_WORDS = 4 };
 // Pixels along the side of a tile, whose rays are scouted together.
 enum { TILE = 4 };
 
+// The pixels that are drawn together.
+enum { BLOCK_WIDTH = 32, BLOCK_HEIGHT = 32 };
+
 // The map's 16 bits span this many metres, around zero.
 #define MAP_RANGE 8192.0F
 

@@ -84,8 +84,10 @@ static bool draw_on_gpu(NeapTensor *out, const Model *model, const View *view) {
   NeapGpuBuffer *form = model->map ? upload(gpu, model->map, sizeof(unsigned) * MAP_WORDS)
                                    : upload(gpu, model->puffs, sizeof(Puff) * model->shape.puffs);
   int64_t across = neap_divide_up(view->width, TILE), row_floats = 3L * view->width;
-  int rows = (int)neap_min(STRIP_PIXELS / (across * TILE * TILE), neap_divide_up(view->height, TILE)) * TILE;
-  NeapGpuBuffer *stretches = form ? neap_gpu_allocate(gpu, 2 * sizeof(float) * across * rows / TILE) : NULL;
+  int rows = BLOCK_HEIGHT * (int)neap_min(STRIP_PIXELS / (across * TILE * BLOCK_HEIGHT),
+                                          neap_divide_up(view->height, BLOCK_HEIGHT));
+  size_t stretch_bytes = 2 * sizeof(float) + PUFF_WORDS * sizeof(unsigned);
+  NeapGpuBuffer *stretches = form ? neap_gpu_allocate(gpu, stretch_bytes * across * rows / TILE) : NULL;
   NeapGpuBuffer *picture = stretches ? neap_gpu_allocate(gpu, sizeof(float) * row_floats * rows) : NULL;
   bool ok = picture != NULL;
   for (int top = 0; ok && top < view->height; top += rows) {

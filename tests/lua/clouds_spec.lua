@@ -301,7 +301,7 @@ describe("the clouds' shape", function()
       local given = { normals = state == cumulus, size = 100 }
       local on_cpu = picture(state, given)
       given.device = "gpu"
-      assert.is_true(difference(on_cpu, picture(state, given)) < 5e-4)
+      assert.is_true(difference(on_cpu, picture(state, given)) < 2e-5)
       assert.equal(launches + 2, gpu.use().launches)
     end
   end)
@@ -311,7 +311,7 @@ describe("the clouds' shape", function()
     local drawn = picture(layer, { size = 1002, elevation = 40, device = "gpu" })
     assert.equal(launches + 4, gpu.use().launches)
     local by_row = (drawn - picture(layer, { size = 1002, elevation = 40 })):abs():mean(3):mean(2)
-    assert.is_true(by_row:max():item() < 5e-3 and by_row:mean():item() < 5e-4)
+    assert.is_true(by_row:max():item() < 5e-3 and by_row:mean():item() < 2e-5)
   end)
 end)
 

@@ -114,9 +114,19 @@ describe("SPH", function()
 
       it("comes to rest in a full tank whose sides are just short of a multiple of the spacing", function()
         local fill = { box { min = { 0, 0 }, max = { 1, 1 } } }
-        local state = run(tank { method = method, size = { 0.2085, 0.2085 }, fill = fill }, 25)
-        assert(#state.particles.id >= 400 and state.density_error < 0.005)
-        assert(state.particles.velocity:abs():max():item() < 0.5)
+        for _, width in ipairs { 0.2085, 0.2 } do
+          local state = run(tank { method = method, size = { width, 0.2085 }, fill = fill }, 25)
+          assert(#state.particles.id >= 400 and state.density_error < 0.005)
+          assert(state.particles.velocity:abs():max():item() < 0.5)
+        end
+      end)
+
+      it("starts at the level of its fill in a tank whose sides are no multiple of the spacing", function()
+        for _, size in ipairs { { 0.063, 0.3, 0.047 }, { 0.0585, 0.3, 0.026 }, { 0.057, 0.3 } } do
+          local fill = { box { min = { 0, 0, size[3] and 0 }, max = { size[1], 0.2, size[3] } } }
+          local state = run(tank { method = method, size = size, fill = fill }, 15)
+          support.close(2 * state.particles.position:mean(1)[2] / 0.2, 1, 0.03)
+        end
       end)
 
       it("is fed through a wall or a solid, from and until a time within a step", function()
@@ -170,6 +180,39 @@ describe("SPH", function()
     local state = run(world, 10)
     support.close(#state.particles.id * 0.01 ^ 2 / (0.1 * (0.06 + 0.2)), 1, 0.05)
     assert.equal(0, #run(world:with { drains = { box { min = { 0, 0 }, max = { 1, 0.1 } } } }, 60, state).particles.id)
+  end)
+
+  it("is fed at the full rate by a slow inflow under the surface", function()
+    local spring = { shape = box { min = { -1, -1 }, max = { 1, 0.04 } }, velocity = { 0, 0.1 } }
+    local state = run(tank { size = { 0.2, 0.4 }, inflows = { spring } }, 25)
+    support.close(#state.particles.id, 20 * (15 + 5), 10)
+    assert(state.particles.velocity:abs():max():item() < 0.5)
+  end)
+
+  it("lets an inflow give way where it is blocked", function()
+    local rock = { shape = sphere { center = { 0.26, 0.07 }, radius = 0.03 } }
+    local right = { shape = box { min = { 0.1, 0.05 }, max = { 0.22, 0.1 } }, velocity = { 0.5, 0 } }
+    local left = { shape = box { min = { 0.18, 0.05 }, max = { 0.3, 0.1 } }, velocity = { -0.5, 0 } }
+    local set = run(tank { inflows = { right, left }, solids = { rock = rock } }, 25).particles
+    assert(set.velocity:abs():max():item() < 2 and rock.shape:distance(set.position):min():item() > 0)
+  end)
+
+  it("gives a density and a stride to particles that have not moved yet", function()
+    local tap = { shape = box { min = { 0.1, 0.3 }, max = { 0.2, 0.36 } }, velocity = { 0, -1 } }
+    local world = tank { method = "wcsph", regional_steps = true, inflows = { tap }, dt = 0.001 }
+    local state = world:initial()
+    for _ = 1, 12 do
+      assert(state.particles.stride:min():item() >= 1 and state.particles.density:min():item() > 300)
+      state = world:step(state)
+    end
+  end)
+
+  it("fills an odd tank once where two shapes overlap, and by the first", function()
+    local drop = { shape = sphere { center = { 0.1, 0.07 }, radius = 0.04 }, velocity = { 1, 0 } }
+    local plain = tank { size = { 0.207, 0.4 } }
+    local set = plain:with({ fill = { drop, plain.options.fill[1] } }):initial().particles
+    assert.equal(#plain:initial().particles.id, #set.id)
+    support.close(set.velocity:sum(1)[1], math.pi * 4 ^ 2, 4)
   end)
 
   it("stays out of a mesh", function()

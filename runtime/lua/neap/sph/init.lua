@@ -4,11 +4,13 @@
 --
 -- IISPH solves for the pressures that keep ρ at rest. WCSPH takes p = c² (ρ - ρ₀), and needs shorter substeps.
 
+local convey = require "neap.sph.convey"
 local detail = require "neap.sph.detail"
 local device = require "neap.device"
 local domain = require "neap.domain"
 local errors = require "neap.errors"
 local geometry = require "neap.native.geometry"
+local lattice = require "neap.sph.lattice"
 local native = require "neap.native.sph"
 local options = require "neap.options"
 local outline = require "neap.outline"
@@ -210,6 +212,9 @@ local function finish(self, now, course)
   if self.sleeps then
     detail.publish(self, now)
   end
+  local set = now.particles -- of which the newest have not been through a substep
+  set.stride = set.stride and set.stride:maximum(1)
+  set.density = self.inflows[1] and set.density + set.density:equal(0) * self.density or set.density
   now.bodies = course:report(now.time, self.dt)
   local state = states.new(now, self.derived)
   tensor.release_temporaries()
@@ -228,7 +233,8 @@ local function lay_out(self, given, course)
   if given.particles then
     now._issued = particles.check_initial(now.particles, self.size)
   else
-    supply.fill(self, now, course:union(0), given.velocity or self.options.velocity)
+    local union = course:union(0)
+    supply.fill(self, now, union, given.velocity or self.options.velocity, lattice.fitted(self, union))
   end
   supply.exchange(self, now, course:union(0), course.action, 0)
   now.sound_speed = sound_speed(self, now, course)
@@ -263,6 +269,7 @@ end
 local function stretch(self, now, course, last, switch)
   local began, set, rows = now.time, now.particles, nil
   local inflow, supplies = supply.speed(self, began, course.action), supply.shapes(self, began, course.action)
+  local conveyed = convey.mark(self, now, course.action)
   if self.sleeps then
     set, rows = detail.wake(self, now, course:moving(began, last - began), supplies)
   end
@@ -298,7 +305,9 @@ local function stretch(self, now, course, last, switch)
     now.particles = set
   end
   if self.inflows[1] or self.drains[1] then
-    supply.exchange(self, now, course:union(now.time), course.action, now.time - began)
+    local union = course:union(now.time)
+    convey.move(self, now, conveyed, union, course.action, now.time - began)
+    supply.exchange(self, now, union, course.action, now.time - began)
   end
 end
 

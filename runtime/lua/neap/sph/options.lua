@@ -22,5 +22,5 @@
 ---@field sound_speed number? of WCSPH, in m/s; ten times the speed that the liquid can reach, if absent
 ---@field cfl number? scales the substeps, and is the most spacings that a particle crosses in one; 0.4, if absent
 ---@field level_of_detail boolean? whether calm particles sleep
----@field regional_steps boolean? whether WCSPH computes forces less often where the flow is gentle
+---@field regional_steps boolean? whether WCSPH computes forces less often where the pressure is low
 ---@field actions integer? how many numbers a step takes

@@ -30,7 +30,7 @@ end
 
 local function dam(across, tolerance)
   local width = across * 0.01
-  return script.load("sph_dam"):world { particles = 2 * across ^ 3, width = width, tolerance = tolerance }
+  return (script.load("sph_dam"):world { particles = 2 * across ^ 3, width = width, tolerance = tolerance })
 end
 
 ---Prints what peers/splishsplash_dam.py does.

@@ -1,6 +1,7 @@
 -- Where a world's particles come from and go: the fill, inflows and drains.
 
 local errors = require "neap.errors"
+local geometry = require "neap.native.geometry"
 local native = require "neap.native.particles"
 local options = require "neap.options"
 local particles = require "neap.particles"
@@ -170,20 +171,29 @@ local function add(host, now, position, velocity)
   end
 end
 
+---@param points neap.Tensor
+---@param shapes neap.PlacedShape[]
+---@return neap.Tensor
+local function outside(points, shapes)
+  for _, placed in ipairs(shapes) do
+    points = points:take(1, particles.rows(geometry.distances(placed, points):greater_equal(0)))
+  end
+  return points
+end
+
+---Where parts of the fill overlap, the first counts.
 ---@param host neap.SuppliedWorld
 ---@param now table
 ---@param solids neap.PlacedShape?
 ---@param velocity any of the parts that have none
 ---@param points_of (fun(placed: neap.PlacedShape): neap.Tensor)? in place of the cubic lattice
 function supply.fill(host, now, solids, velocity, points_of)
+  local earlier = {}
   for i, part in ipairs(host.fill) do
     local placed = part.place(0, tensor.zeros { host.actions })
-    add(
-      host,
-      now,
-      points_of and points_of(placed) or vacancies(host, now, placed, solids, {}),
-      part.velocity or velocity
-    )
+    local points = points_of and outside(points_of(placed), earlier) or vacancies(host, now, placed, solids, {})
+    add(host, now, points, part.velocity or velocity)
+    earlier[i] = placed
     if #now.particles.id == 0 then
       errors.raise(
         "%s: entry %d of 'fill' holds no particle: it is outside the box, in a solid, or too thin",

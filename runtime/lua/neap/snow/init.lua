@@ -3,7 +3,6 @@
 local device = require "neap.device"
 local domain = require "neap.domain"
 local errors = require "neap.errors"
-local geometry = require "neap.native.geometry"
 local material = require "neap.snow.material"
 local native = require "neap.native.snow"
 local obstacles = require "neap.obstacles"
@@ -200,11 +199,8 @@ end
 ---@param solids neap.PlacedShape?
 ---@param velocity any
 local function fill(self, now, solids, velocity)
-  local earlier = {}
   supply.fill(self, now, solids, velocity, function(placed)
-    local rest = geometry.combine(WHO, "difference", { placed, unpack(earlier) })
-    earlier[#earlier + 1] = placed
-    return packing.points(self.size, self.diameter, rest, solids)
+    return packing.points(self.size, self.diameter, placed, solids)
   end)
   now.particles.bond = packing.bonds(now.particles.position, self.diameter, now._key)
 end

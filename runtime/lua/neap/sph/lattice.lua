@@ -65,21 +65,17 @@ local function points_about(world, pitch, placed)
   return tensor.stack(lines, dim + 1):reshape { total, dim }
 end
 
----For `supply.fill`: gives the points of each shape in turn, less those of the shapes before it.
+---For `supply.fill`: gives the points that are in a shape, and clear the solids.
 ---@param world neap.Sph
 ---@param solids neap.PlacedShape?
 ---@return (fun(placed: neap.PlacedShape): neap.Tensor)? absent if the cubic lattice fits
 function lattice.fitted(world, solids)
-  local pitch, earlier = fit(world), {}
+  local pitch = fit(world)
   return pitch
     and function(placed)
       local points = points_about(world, pitch, placed)
       local is_kept = geometry.distances(placed, points):less(0)
-      for _, other in ipairs(earlier) do
-        is_kept = is_kept * (1 - geometry.distances(other, points):less(0))
-      end
       is_kept = solids and is_kept * geometry.distances(solids, points):greater(world.seeding.clearance) or is_kept
-      earlier[#earlier + 1] = placed
       return points:take(1, particles.rows(is_kept))
     end
 end

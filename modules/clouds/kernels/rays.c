@@ -4,6 +4,7 @@
 // which keeps the vectors full; and no vector waits for the one before it.
 #include "clouds/kernels.h"
 #include "clouds/light.h"
+#include "particles/compress.h"
 
 enum { PIXELS = BLOCK_WIDTH * BLOCK_HEIGHT, TILES = PIXELS / (TILE * TILE), ACROSS = BLOCK_WIDTH / TILE };
 
@@ -45,23 +46,9 @@ NEAP_INLINE Entry entry_at(const Queue *queue, int first) {
 // Writes the chosen lanes from `count` on, and then anything. Returns the new count.
 NEAP_INLINE int append(Queue *queue, int count, const Entry *entry, Mask chosen) {
   LaneSet lanes = lanes_equal(chosen, -1);
-#if NEAP_LANES < 16
-  int order = 0; // three bits for each lane
-  for (int lane = NEAP_LANES - 1; lane >= 0; lane--)
-    order = order << 3 * (lanes >> lane & 1) | (chosen[lane] & lane);
-#endif
 #pragma GCC unroll 16
-  for (int i = 0; i < FIELDS; i++) {
-    Real field = ((const Real *)entry)[i];
-#if NEAP_LANES == 16
-    field = _mm512_mask_compress_ps(field, (__mmask16)lanes, field);
-#elif NEAP_LANES == 8
-    field = _mm256_permutevar8x32_ps(field, (Integers)(order >> 3 * LANE_NUMBERS));
-#else
-    field = (Real){field[order & 3], field[order >> 3 & 3], field[order >> 6 & 3], field[order >> 9]};
-#endif
-    neap_store(queue->fields[i] + count, field);
-  }
+  for (int i = 0; i < FIELDS; i++)
+    neap_store(queue->fields[i] + count, lanes_compress(((const Real *)entry)[i], lanes));
   return count + __builtin_popcount(lanes);
 }
 

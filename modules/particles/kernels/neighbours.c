@@ -2,6 +2,7 @@
 // whole vectors, with no branch.
 #include "particles/kernels/neighbours.h"
 
+#include "particles/compress.h"
 #include "particles/lanes.h"
 
 enum { MAX_CANDIDATES = 8 * NEAP_MAX_NEIGHBOURS };
@@ -57,37 +58,18 @@ NEAP_INLINE bool pack(Candidates *candidates, const NeapListing *listing, int ro
   return true;
 }
 
-#if NEAP_LANES == 8
-// For each set of lanes, their numbers in rising order, a byte each.
-#define BIT(set, lane) (((set) >> (lane)) & 1ULL)
-#define PLACE(set, lane) (BIT(set, lane) * (lane) << 8 * __builtin_popcount((set) & ((1U << (lane)) - 1)))
-#define ORDER(set)                                                                                           \
-  (PLACE(set, 1) | PLACE(set, 2) | PLACE(set, 3) | PLACE(set, 4) | PLACE(set, 5) | PLACE(set, 6) |           \
-   PLACE(set, 7))
-#define SIXTEEN(first) EACH_LANE_FROM(ORDER, first), EACH_LANE_FROM(ORDER, (first) + 8)
-#define EACH_LANE_FROM(f, first) FOUR_LANES(f, first), FOUR_LANES(f, (first) + 4)
-#define SIXTY_FOUR(first) SIXTEEN(first), SIXTEEN((first) + 16), SIXTEEN((first) + 32), SIXTEEN((first) + 48)
-static const uint64_t ORDERS[256] = {SIXTY_FOUR(0), SIXTY_FOUR(64), SIXTY_FOUR(128), SIXTY_FOUR(192)};
-#endif
-
 // Writes the links that are within reach, other than one's own, and then anything. Returns how many.
 NEAP_INLINE int keep_near(int32_t *to, Mask links, Real squares, float reach, int32_t own) {
 #if NEAP_LANES == 16
-  __mmask16 kept = _mm512_mask_cmp_ps_mask(_mm512_cmpneq_epi32_mask((Integers)links, _mm512_set1_epi32(own)),
-                                           squares, neap_splat(reach), _CMP_LT_OQ);
-  store_links(to, (Mask)_mm512_mask_compress_epi32((Integers)links, kept, (Integers)links));
-  return __builtin_popcount(kept);
+  LaneSet kept = _mm512_mask_cmp_ps_mask(_mm512_cmpneq_epi32_mask((Integers)links, _mm512_set1_epi32(own)),
+                                         squares, neap_splat(reach), _CMP_LT_OQ);
 #elif NEAP_LANES == 8
-  int kept = _mm256_movemask_ps((Real)((squares < reach) & (links != own)));
-  Integers order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&ORDERS[kept]));
-  store_links(to, (Mask)_mm256_permutevar8x32_epi32((Integers)links, order));
-  return __builtin_popcount((unsigned)kept);
+  LaneSet kept = (LaneSet)_mm256_movemask_ps((Real)((squares < reach) & (links != own)));
 #else
-  Mask kept = (squares < reach) & (links != own);
-  int count = 0;
-  for (int lane = 0; lane < NEAP_LANES; lane++) to[count] = links[lane], count -= kept[lane];
-  return count;
+  LaneSet kept = lanes_equal((squares < reach) & (links != own), -1);
 #endif
+  store_links(to, (Mask)lanes_compress((Real)links, kept));
+  return __builtin_popcount(kept);
 }
 
 NEAP_INLINE int find(Found found, const Candidates *candidates, const NeapListing *listing, int row) {
